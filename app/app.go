@@ -13,13 +13,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/results/report"
 	"msnsweep/param"
-	"msnsweep/results/report"
 
 	// The built-in problems of the sub-packages register themselves.
-	_ "msnsweep/problems/bbob"
-	_ "msnsweep/problems/mnist"
+	_ "msnsweep/internal/problems/bbob"
+	_ "msnsweep/internal/problems/mnist"
 )
 
 // release is set by the release script.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"msnsweep/internal/sweep"
 	"msnsweep/optimizers"
 	"msnsweep/problems"
-	"msnsweep/sweep"
 )
 
 func call(stdin string, args ...string) (status int, stdout, stderr string) {

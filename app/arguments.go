@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
 	"msnsweep/param"
 )
 

@@ -7,12 +7,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/results/report"
+	"msnsweep/internal/sweep"
 	"msnsweep/optimizers"
 	"msnsweep/param"
 	"msnsweep/problems"
-	"msnsweep/results/report"
-	"msnsweep/sweep"
 )
 
 // Each script asks `msnsweep completion --words` what may follow, and falls back on file names.

@@ -9,9 +9,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"msnsweep/campaign"
-	"msnsweep/results/study"
-	"msnsweep/runner"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/results/study"
+	"msnsweep/internal/runner"
 )
 
 // A display shows news and progress: a bar on a terminal, and plain lines in a log.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/results/export"
+	"msnsweep/internal/results/study"
 	"msnsweep/param"
-	"msnsweep/results/export"
-	"msnsweep/results/study"
 )
 
 func exportCommand() *cli.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/problems/mnist"
 	"msnsweep/param"
-	"msnsweep/problems/mnist"
 )
 
 func fetchCommand() *cli.Command {

@@ -10,11 +10,11 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/sweep"
 	"msnsweep/optimizers"
 	"msnsweep/param"
 	"msnsweep/problems"
-	"msnsweep/sweep"
 )
 
 func initCommand() *cli.Command {

@@ -15,13 +15,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/compute/cuda"
+	"msnsweep/internal/results/plots"
+	"msnsweep/internal/results/study"
+	"msnsweep/internal/runner"
+	"msnsweep/internal/sweep"
 	"msnsweep/problems"
-	"msnsweep/problems/network/cuda"
-	"msnsweep/results/plots"
-	"msnsweep/results/study"
-	"msnsweep/runner"
-	"msnsweep/sweep"
 )
 
 const (

@@ -7,11 +7,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/runner"
+	"msnsweep/internal/slurm"
+	"msnsweep/internal/sweep"
 	"msnsweep/param"
-	"msnsweep/runner"
-	"msnsweep/slurm"
-	"msnsweep/sweep"
 )
 
 func planCommand() *cli.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/results/plots"
+	"msnsweep/internal/results/report"
 	"msnsweep/param"
-	"msnsweep/results/plots"
-	"msnsweep/results/report"
 )
 
 // reportExtensions are those that differ from the name of their format.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/runner"
+	"msnsweep/internal/sweep"
 	"msnsweep/param"
-	"msnsweep/runner"
-	"msnsweep/sweep"
 )
 
 const sweepArgument = "SWEEP is a TOML file, a preset (see `msnsweep list`; the default is paper), or an\noutput folder, which stands for its latest sweep with the flags that it was given."

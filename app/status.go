@@ -13,9 +13,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"msnsweep/campaign"
-	"msnsweep/results"
-	"msnsweep/results/study"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/results"
+	"msnsweep/internal/results/study"
 )
 
 func statusCommand() *cli.Command {

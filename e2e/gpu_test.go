@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"msnsweep/internal/compute/computetest"
+	"msnsweep/internal/compute/cuda/cudatest"
+	"msnsweep/internal/results"
 	"msnsweep/internal/rig"
-	"msnsweep/problems/network/cuda/cudatest"
-	"msnsweep/problems/network/networktest"
-	"msnsweep/results"
 )
 
 const (
@@ -90,7 +90,7 @@ max_steps = %d
 algorithm = [%s]
 problem = [{name = "mnist", images = 20, target = 0, network = ["maxpool 4", "conv 4x4 4", "prelu", "maxpool 2", "dense 10"]}]
 `, steps, algorithms))
-	return fmt.Sprintf("msnsweep run net.toml --device cuda --data %q", networktest.MNIST(u.T))
+	return fmt.Sprintf("msnsweep run net.toml --device cuda --data %q", computetest.MNIST(u.T))
 }
 
 func TestEveryKindOfOptimizerTrainsANetworkBesideAGPU(t *testing.T) {

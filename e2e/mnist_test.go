@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"msnsweep/problems/network/networktest"
+	"msnsweep/internal/compute/computetest"
 )
 
 const digitSweep = `seeds = 1
@@ -28,7 +28,7 @@ target = 100
 `
 
 func TestFetchedDigitsAreTrainedOn(t *testing.T) {
-	mirror := httptest.NewServer(http.FileServer(http.Dir(networktest.MNIST(t))))
+	mirror := httptest.NewServer(http.FileServer(http.Dir(computetest.MNIST(t))))
 	defer mirror.Close()
 	p := newProject(t, map[string]string{"s.toml": digitSweep})
 	p.env = append(p.env, "HOME="+p.dir, "XDG_CACHE_HOME=")

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"msnsweep/campaign"
+	"msnsweep/internal/campaign"
+	"msnsweep/internal/results"
 	"msnsweep/internal/rig"
-	"msnsweep/results"
 )
 
 // A user types shell commands in a folder of their own, with msnsweep on the path.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"msnsweep/optimizers/cma"
+	"msnsweep/optimizers/internal/cma"
 	"msnsweep/param"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"msnsweep/internal/random"
-	"msnsweep/optimizers/cma"
+	"msnsweep/optimizers/internal/cma"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"math"
 	"testing"
 
+	_ "msnsweep/internal/problems/bbob"
 	"msnsweep/problems"
-	_ "msnsweep/problems/bbob"
 )
 
 // on aims the plan at a registered problem, whose values then count from its optimum.

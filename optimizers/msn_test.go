@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"msnsweep/problems/network"
-	"msnsweep/problems/network/host"
+	"msnsweep/internal/compute"
+	"msnsweep/internal/compute/host"
 	"msnsweep/search"
 )
 
@@ -35,7 +35,7 @@ func newMSNRig(t rapid.TB, population int, given map[string]any) *msnRig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fills := []network.Fill{{Span: network.Span{Len: rigDim}, Deviation: 1}}
+	fills := []compute.Fill{{Span: compute.Span{Len: rigDim}, Deviation: 1}}
 	r := &msnRig{Vectors: host.NewFilled(fills, population, 3, 1), t: t}
 	m, err := newMSN(Setup{Params: params, Seed: 3, Population: population, NewPool: func() (search.Pool, error) { return r, nil }})
 	if err != nil {
@@ -188,7 +188,7 @@ func TestMSNProbesAndBlendsComeFromTheScoredPool(t *testing.T) {
 					children[op.Source]++
 					continue
 				}
-				selection := network.NewNoise(3, r.m.step, op.Slot, op.Fraction, rigDim).Selection
+				selection := compute.NewNoise(3, r.m.step, op.Slot, op.Fraction, rigDim).Selection
 				for i, weight := range r.Slot(op.Slot) {
 					parent := op.Source
 					if selection.Has(uint32(i)) {

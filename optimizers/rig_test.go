@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"msnsweep/internal/compute/cpu"
 	"msnsweep/optimizers"
 	"msnsweep/problems"
-	"msnsweep/problems/network/cpu"
 	"msnsweep/search"
 )
 

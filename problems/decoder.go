@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
+	"msnsweep/internal/compute"
+	"msnsweep/internal/compute/host"
 	"msnsweep/internal/random"
-	"msnsweep/problems/network"
-	"msnsweep/problems/network/host"
 	"msnsweep/search"
 )
 
@@ -16,7 +16,7 @@ import (
 // All networks get one input, the origin, which the seed draws from the box; the
 // output, clipped to the box, is the point. With none, a vector is the point
 // itself in units that make the box [-1, 1], and the backend is not used.
-func NewDecoder(p Problem, request search.PoolRequest, backend network.Backend, seed uint64) (Pool, error) {
+func NewDecoder(p Problem, request search.PoolRequest, backend compute.Backend, seed uint64) (Pool, error) {
 	box := p.Space().Box
 	size := request.Slots * box.Dim()
 	d := &decoder{
@@ -36,7 +36,7 @@ func NewDecoder(p Problem, request search.PoolRequest, backend network.Backend, 
 	if err != nil {
 		return nil, err
 	}
-	if err := pool.Show(network.Examples{Inputs: d.origin(seed)}); err != nil {
+	if err := pool.Show(compute.Examples{Inputs: d.origin(seed)}); err != nil {
 		pool.Close()
 		return nil, err
 	}
@@ -45,15 +45,15 @@ func NewDecoder(p Problem, request search.PoolRequest, backend network.Backend, 
 }
 
 // DecoderNetwork is the network that turns an origin into a point of that dimension.
-func DecoderNetwork(dim, hidden int) (*network.Network, error) {
-	return network.New(network.Shape{Channels: dim, Height: 1, Width: 1}, []network.Layer{
-		{Kind: network.Dense, Units: hidden}, {Kind: network.ReLU}, {Kind: network.Dense, Units: dim},
+func DecoderNetwork(dim, hidden int) (*compute.Network, error) {
+	return compute.New(compute.Shape{Channels: dim, Height: 1, Width: 1}, []compute.Layer{
+		{Kind: compute.Dense, Units: hidden}, {Kind: compute.ReLU}, {Kind: compute.Dense, Units: dim},
 	})
 }
 
 // A source is a pool of vectors that each give one output.
 type source interface {
-	network.Vectors
+	compute.Vectors
 	Outputs(ctx context.Context, slots []int, outputs []float32) error
 }
 
@@ -156,7 +156,7 @@ type barePoints struct {
 }
 
 func newBarePoints(dim, slots int, seed uint64) *barePoints {
-	return &barePoints{host.NewFilled([]network.Fill{{Span: network.Span{Len: dim}}}, slots, seed, 1), seed}
+	return &barePoints{host.NewFilled([]compute.Fill{{Span: compute.Span{Len: dim}}}, slots, seed, 1), seed}
 }
 
 func (b *barePoints) Apply(step int, ops []search.Op) error {
@@ -166,7 +166,7 @@ func (b *barePoints) Apply(step int, ops []search.Op) error {
 	for _, op := range ops {
 		vector := b.Slot(op.Slot)
 		if op.Kind == search.Initialise {
-			stream := network.NewNoise(b.seed, step, op.Slot, 1, len(vector)).Gaussian
+			stream := compute.NewNoise(b.seed, step, op.Slot, 1, len(vector)).Gaussian
 			for i := range vector {
 				vector[i] = float32(int32(stream.Bits(uint32(i)))) * 0x1p-31
 			}

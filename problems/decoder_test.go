@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"msnsweep/problems/network/cpu"
+	"msnsweep/internal/compute/cpu"
 	"msnsweep/search"
 )
 

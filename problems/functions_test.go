@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"msnsweep/internal/problems/problemtest"
 	"msnsweep/problems"
-	"msnsweep/problems/problemtest"
 )
 
 func sumOver(x []float64, term func(i int, x float64) float64) (sum float64) {

@@ -6,8 +6,8 @@ import (
 	"context"
 	"io"
 
+	"msnsweep/internal/compute"
 	"msnsweep/param"
-	"msnsweep/problems/network"
 	"msnsweep/search"
 )
 
@@ -26,7 +26,7 @@ type Problem interface {
 
 // A Pool is a search.Pool whose vectors can be scored on a problem and saved.
 type Pool interface {
-	network.Vectors
+	compute.Vectors
 	// Score writes the problem's value for each of the slots.
 	Score(ctx context.Context, slots []int, values []float64) error
 	// Point writes the point of the problem's space that a slot stood for when it
@@ -55,7 +55,7 @@ type Setup struct {
 	// Seed picks the shift, the images or the instance.
 	Seed uint64
 	// Backend evaluates networks.
-	Backend network.Backend
+	Backend compute.Backend
 	// Cores is how many cores a slow problem may keep busy.
 	Cores int
 	// DataDir is the user's folder of data sets, or empty for the cache folder.

@@ -1,4 +1,4 @@
-// Command forward writes the AVX2 kernels of problems/network/cpu, whose kernels.go says what each one computes.
+// Command forward writes the AVX2 kernels of internal/compute/cpu, whose kernels.go says what each one computes.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Command noise generates the AVX2 kernels of problems/network/host.
+// Command noise generates the AVX2 kernels of internal/compute/host.
 package main
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
-	"msnsweep/problems/network"
+	"msnsweep/internal/compute"
 )
 
 const lanes = 8
@@ -64,7 +64,7 @@ func loop(width int, body func(), pointers ...operand.Mem) {
 	a.JG(operand.LabelRef("loop"))
 }
 
-// bits is network.Stream.Bits of the indices.
+// bits is compute.Stream.Bits of the indices.
 func bits(indices operand.Op, offset, mask reg.VecVirtual) reg.VecVirtual {
 	x, shifted := a.YMM(), a.YMM()
 	fold := func(n uint8) {
@@ -72,13 +72,13 @@ func bits(indices operand.Op, offset, mask reg.VecVirtual) reg.VecVirtual {
 		a.VPXOR(shifted, x, x)
 	}
 	a.VMOVDQU(indices, x)
-	a.VPMULLD(splat(network.WeylStep), x, x)
+	a.VPMULLD(splat(compute.WeylStep), x, x)
 	a.VPADDD(offset, x, x)
 	fold(16)
-	a.VPMULLD(splat(network.HashFirst), x, x)
+	a.VPMULLD(splat(compute.HashFirst), x, x)
 	fold(15)
 	a.VPXOR(mask, x, x)
-	a.VPMULLD(splat(network.HashSecond), x, x)
+	a.VPMULLD(splat(compute.HashSecond), x, x)
 	fold(15)
 	return x
 }
@@ -129,11 +129,11 @@ func normals() {
 			a.VMOVUPS(x, values.Offset(4*lanes*k))
 			t[k], exponent[k] = splitTail(x)
 		}
-		for k, log := range horner(network.MinusLog2[:], t[:]) {
+		for k, log := range horner(compute.MinusLog2[:], t[:]) {
 			a.VADDPS(log, exponent[k], t[k])
 			a.VSQRTPS(t[k], t[k])
 		}
-		for k, ratio := range horner(network.QuantileRatio[:], t[:]) {
+		for k, ratio := range horner(compute.QuantileRatio[:], t[:]) {
 			a.VMULPS(values.Offset(4*lanes*k), ratio, ratio)
 			a.VMOVUPS(ratio, values.Offset(4*lanes*k))
 		}

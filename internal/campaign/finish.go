@@ -1,0 +1,123 @@
+package campaign
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"runtime/debug"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/results/report"
+	"msnsweep/internal/runner"
+	"msnsweep/internal/safefile"
+)
+
+// reportFiles are what the last task leaves in the folder. A page of a larger
+// sweep could outgrow the task's memory, and is left to `report`.
+var reportFiles = []struct {
+	name, format string
+	maxRuns      int
+}{{"report.txt", "text", 0}, {"report.csv", "csv", 0}, {"report.html", "html", 20_000}}
+
+// Above manyCells a report needs more memory than the runs did, so `run` prints no tables and `plan` writes none.
+const manyCells = 50_000
+
+// Tidy leaves each run on disk once, in few files, and removes what finished runs left behind.
+func Tidy(folder results.Folder, say func(string)) (results.Compaction, error) {
+	compaction, err := folder.Compact(say)
+	if err != nil {
+		return compaction, err
+	}
+	return compaction, runner.RemoveLeftovers(folder)
+}
+
+func (c *Campaign) tidy() error {
+	_, err := Tidy(c.Folder, c.Say)
+	return err
+}
+
+// finish is the end of a sweep on Slurm.
+func (c *Campaign) finish() error {
+	if err := c.tidy(); err != nil {
+		return err
+	}
+	return c.writeReports()
+}
+
+// ReportOptions tells a report what the latest sweeps of its folders planned.
+// Reports do without that, so a sweep that cannot be read only earns a warning.
+func ReportOptions(dirs []string, say func(string)) (options report.Options) {
+	for _, dir := range dirs {
+		if !HasManifest(dir) {
+			continue
+		}
+		c, err := Open(dir, Voice{Say: say})
+		var failures []results.Failure
+		if err == nil {
+			failures, err = c.Folder.Failures()
+		}
+		if err != nil {
+			say("the report cannot tell which runs are missing: " + err.Error())
+			continue
+		}
+		failed := map[string][]int64{}
+		for _, failure := range failures {
+			failed[failure.CellID] = append(failed[failure.CellID], failure.Seeds...)
+		}
+		options.Sweep = cmp.Or(options.Sweep, c.Source.Text)
+		if len(dirs) == 1 { // of several folders, the report takes a cost only if their files agree
+			options.Cost = c.Sweep.Cost
+		}
+		for _, cell := range c.grid.Cells {
+			options.Planned = append(options.Planned, report.Planned{
+				CellID: cell.ID, AlgorithmLabel: cell.AlgorithmLabel(), ProblemLabel: cell.Problem.Label,
+				Seeds: c.grid.Seeds, Failed: failed[cell.ID],
+			})
+		}
+	}
+	return options
+}
+
+// WriteTables prints the folder's report as text, or a large grid's summary and the program's command for the rest.
+func (c *Campaign) WriteTables(w io.Writer, program string) error {
+	command := shellescape.QuoteCommand([]string{program, "report", c.Folder.Dir})
+	if cells := len(c.grid.Cells); cells > manyCells {
+		_, err := fmt.Fprintf(w, "For a row on each of the %d cells:\n  %s --format csv\n", cells, command)
+		return err
+	}
+	built, err := c.buildReport()
+	if err != nil {
+		return err
+	}
+	return built.WriteGlance(w, command)
+}
+
+func (c *Campaign) buildReport() (*report.Report, error) {
+	dirs := []string{c.Folder.Dir}
+	options := ReportOptions(dirs, c.Say)
+	// The report holds every run, and comes last: the runner's allowance for garbage would triple that.
+	debug.SetGCPercent(50)
+	return report.Build(dirs, options)
+}
+
+func (c *Campaign) writeReports() error {
+	built, err := c.buildReport()
+	if err != nil {
+		return err
+	}
+	for _, file := range reportFiles {
+		path := filepath.Join(c.Folder.Dir, file.name)
+		if file.maxRuns > 0 && c.grid.Runs() > file.maxRuns {
+			err = safefile.Remove(path)
+		} else {
+			err = safefile.Stream(path, 0o666, func(w io.Writer) error { return built.Write(w, file.format) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,247 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/runner"
+	"msnsweep/internal/slurm"
+	"msnsweep/internal/sweep"
+)
+
+// Counts sorts runs by state. Running and Pending are the unfinished runs of tasks in that state.
+type Counts struct {
+	Runs    int `json:"runs"`
+	Done    int `json:"done"`
+	Running int `json:"running"`
+	Pending int `json:"pending"`
+	Failed  int `json:"failed"`
+	Missing int `json:"missing"`
+}
+
+// CellStatus is one cell's progress.
+type CellStatus struct {
+	CellID    string `json:"cell_id"`
+	Algorithm string `json:"algorithm_label"`
+	Problem   string `json:"problem_label"`
+	Counts
+}
+
+// A Failure is runs whose latest attempt ended in the same error.
+type Failure struct {
+	results.Failure
+	Algorithm string `json:"algorithm_label"`
+	Problem   string `json:"problem_label"`
+}
+
+// Status is the state of a folder's latest sweep.
+type Status struct {
+	Name string `json:"name"`
+	Counts
+	// Checkpointed counts the unfinished runs that will not start from nothing.
+	Checkpointed int          `json:"checkpointed"`
+	Duplicates   int          `json:"duplicates"`
+	Damaged      []string     `json:"damaged"`
+	Cells        []CellStatus `json:"cells"`
+	Failures     []Failure    `json:"failures"`
+	// Tasks are those that still hold unfinished runs.
+	Tasks []*Task `json:"tasks"`
+	// NoSlurm is why Slurm's view is lacking, if the sweep was planned.
+	NoSlurm string `json:"no_slurm,omitempty"`
+	// Advice says what Next, a command, is for.
+	Advice string `json:"advice"`
+	Next   string `json:"next"`
+}
+
+// states holds a run's state by its number.
+type states []state
+
+type state uint8
+
+// A later state overrides an earlier one.
+const (
+	missing state = iota
+	failed
+	pending
+	running
+	done
+)
+
+// storedStatus is the status as far as result files and failure records tell.
+func (c *Campaign) storedStatus() (*Status, states, error) {
+	stored, survey, err := c.Folder.Done()
+	if err != nil {
+		return nil, nil, err
+	}
+	s := &Status{Name: c.Sweep.Name, Duplicates: survey.Duplicates, Damaged: []string{}, Failures: []Failure{}, Tasks: []*Task{}}
+	for _, damage := range survey.Damaged {
+		s.Damaged = append(s.Damaged, damage.Error())
+	}
+	runs := make(states, c.grid.Runs())
+	for n := range runs {
+		if run := c.grid.Run(n); stored.Has(run.Cell.ID, run.Seed) {
+			runs[n] = done
+		}
+	}
+	failures, err := c.Folder.Failures()
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(failures) > 0 {
+		s.addFailures(c.grid, failures, runs)
+	}
+	s.count(c.grid, runs)
+	return s, runs, nil
+}
+
+func (s *Status) addFailures(grid *sweep.Grid, failures []results.Failure, runs states) {
+	number := grid.Numbering()
+	slices.SortStableFunc(failures, func(a, b results.Failure) int { return b.Time.Compare(a.Time) })
+	for _, failure := range failures {
+		var cell *sweep.Cell
+		failure.Seeds = slices.DeleteFunc(failure.Seeds, func(seed int64) bool {
+			n, ok := number(failure.CellID, seed)
+			if !ok || runs[n] != missing {
+				return true
+			}
+			runs[n], cell = failed, grid.Run(n).Cell
+			return false
+		})
+		if cell != nil {
+			slices.Sort(failure.Seeds)
+			s.Failures = append(s.Failures, Failure{failure, cell.AlgorithmLabel(), cell.Problem.Label})
+		}
+	}
+}
+
+func (s *Status) count(grid *sweep.Grid, runs states) {
+	tally := func(runs states) Counts {
+		var n [done + 1]int
+		for _, state := range runs {
+			n[state]++
+		}
+		return Counts{len(runs), n[done], n[running], n[pending], n[failed], n[missing]}
+	}
+	s.Counts, s.Cells = tally(runs), make([]CellStatus, len(grid.Cells))
+	for i := range grid.Cells {
+		cell := &grid.Cells[i]
+		s.Cells[i] = CellStatus{cell.ID, cell.AlgorithmLabel(), cell.Problem.Label, tally(runs[i*len(grid.Seeds):][:len(grid.Seeds)])}
+	}
+}
+
+// Status reads the folder and asks Slurm. It changes nothing. program is how the user calls msnsweep.
+func (c *Campaign) Status(ctx context.Context, program string) (*Status, error) {
+	// Asked first, so that a task which ends meanwhile has its results counted.
+	who := c.survey(ctx)
+	s, runs, err := c.storedStatus()
+	if err != nil {
+		return nil, err
+	}
+	if who.noSlurm != nil && c.Planned {
+		s.NoSlurm = who.noSlurm.Error()
+	}
+	failedNow := c.failedSinceStart(s.Failures)
+	hold := func(n int, held state) {
+		if runs[n] != failed || !failedNow.Has(c.grid.Run(n).Cell.ID, c.grid.Run(n).Seed) {
+			runs[n] = max(runs[n], held)
+		}
+	}
+	for _, task := range who.tasks {
+		if slices.ContainsFunc(task.runs, func(n int32) bool { return runs[n] != done }) {
+			s.Tasks = append(s.Tasks, task)
+		}
+		for _, n := range task.runs {
+			if task.Running() {
+				hold(int(n), running)
+			} else if task.Pending() {
+				hold(int(n), pending)
+			}
+		}
+	}
+	begun, err := runner.Begun(c.Folder)
+	for n := range runs {
+		if who.local > 0 {
+			hold(n, running)
+		}
+		if run := c.grid.Run(n); runs[n] != done && begun.Has(run.Cell.ID, run.Seed) {
+			s.Checkpointed++
+		}
+	}
+	s.count(c.grid, runs)
+	c.explainEndings(ctx, s.Tasks)
+	s.advise(program, c.Folder.Dir, c.Planned)
+	return s, err
+}
+
+// failedSinceStart are the runs that the work in progress will not try again.
+func (c *Campaign) failedSinceStart(failures []Failure) (runs results.RunSet) {
+	for _, failure := range failures {
+		for _, seed := range failure.Seeds {
+			if failure.Time.UnixNano() >= c.Started {
+				runs.Add(failure.CellID, seed)
+			}
+		}
+	}
+	return runs
+}
+
+// explainEndings asks the accounts about tasks that the queue has forgotten.
+func (c *Campaign) explainEndings(ctx context.Context, tasks []*Task) {
+	var jobs []string
+	for _, t := range tasks {
+		if !t.InQueue && !t.live() && t.Job != "" && !slices.Contains(jobs, t.Job) {
+			jobs = append(jobs, t.Job)
+		}
+	}
+	if len(jobs) == 0 {
+		return
+	}
+	history := slurm.History(ctx, jobs)
+	for _, t := range tasks {
+		if state, known := history[slurm.Task{ArrayJob: t.Job, Index: t.Index}.ID()]; known && !t.InQueue && !t.live() {
+			t.State = state
+		}
+	}
+}
+
+func (s *Status) advise(program, dir string, planned bool) {
+	if !strings.Contains(dir, "/") || strings.HasPrefix(dir, "-") {
+		dir = "./" + dir // not a preset's name, nor a flag
+	}
+	command := func(verb string) string { return shellescape.QuoteCommand([]string{program, verb, dir}) }
+	resume := command("run")
+	if planned {
+		resume = command("plan") + " | sbatch"
+	}
+	stuck := slices.IndexFunc(s.Tasks, func(t *Task) bool { return t.Stuck() })
+	ended := func(state string) bool {
+		return slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.State == state })
+	}
+	switch {
+	case s.Done == s.Runs && s.Duplicates+len(s.Damaged) > 0:
+		s.Advice, s.Next = "All runs are done. To leave each on disk once, and nothing else", command("compact")
+	case s.Done == s.Runs:
+		s.Advice, s.Next = "All runs are done. For the tables", command("report")
+	case stuck >= 0 && s.Running == 0:
+		task := s.Tasks[stuck]
+		s.Advice = fmt.Sprintf("Job %s will not start by itself (%s). Release it, or cancel it and plan with other settings", task.Job, task.Reason)
+		s.Next = "scancel " + task.Job
+	case s.Failed+s.Missing == 0:
+		s.Advice, s.Next = "The rest is in hand. To look again", command("status")
+	case ended("OUT_OF_MEMORY"):
+		s.Advice, s.Next = "A task ran out of memory. Add a larger --mem to", resume
+	case s.Failed > 0:
+		s.Advice, s.Next = "Mend the cause of the failures. Then, to do what is left", resume
+	case ended(Vanished) || ended("FAILED"):
+		s.Advice, s.Next = "A task died; its log says why. Mend that. Then, to do what is left", resume
+	case s.NoSlurm != "" && ended(NotStarted):
+		s.Advice, s.Next = "Slurm does not answer here, so missing runs may still be queued. If they are not", resume
+	default:
+		s.Advice, s.Next = "To do what is left", resume
+	}
+}

@@ -1,0 +1,45 @@
+package compute
+
+import (
+	"context"
+
+	"msnsweep/search"
+)
+
+// A Backend is a device that evaluates networks. It serves many runs at once.
+type Backend interface {
+	// Device is "cpu" or the GPU's name.
+	Device() string
+	// Precision is "fp32" or "fp16".
+	Precision() string
+	// NewPool makes room for that many copies of the network. The seed keys their noise.
+	NewPool(net *Network, slots int, seed uint64) (Pool, error)
+}
+
+// Vectors is a search.Pool whose slots can be read and written from the host.
+type Vectors interface {
+	search.Pool
+	// Read copies a slot out. Writing it back restores the slot exactly.
+	Read(slot int, vector []float32) error
+	Write(slot int, vector []float32) error
+	Close() error
+}
+
+// Examples are inputs, stored one after another, and their classes if they have any.
+type Examples struct {
+	Inputs []float32
+	Labels []uint8
+}
+
+// A Pool is many copies of one network that all see the same examples. It is
+// used by one goroutine at a time. A slot's results depend on its weights and the
+// examples alone: not on the other slots, nor on the number of cores.
+type Pool interface {
+	Vectors
+	// Show sets the examples for later calls. The pool may keep the slices.
+	Show(examples Examples) error
+	// Losses writes each slot's mean cross-entropy. An overflow gives NaN or +Inf.
+	Losses(ctx context.Context, slots []int, losses []float64) error
+	// Outputs writes the last layer's values, by slot, then example, then output.
+	Outputs(ctx context.Context, slots []int, outputs []float32) error
+}

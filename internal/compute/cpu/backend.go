@@ -1,0 +1,207 @@
+// Package cpu evaluates pools of networks on the processor, in float32.
+//
+// Sixteen examples travel through a network side by side, one in each SIMD lane, and weights are broadcast from where
+// they lie. So no channel count wastes a lane, and an example's result does not depend on its neighbours or on the
+// goroutine that computes it. A network is cut into stages (plan.go), each a convolution or dense layer fused with its
+// pooling and activation; convolutions with enough channels use Winograd's method (winograd.go).
+// All arithmetic is in a few kernels (kernels.go), which have AVX2 and plain Go forms.
+package cpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"msnsweep/internal/compute"
+	"msnsweep/internal/compute/host"
+)
+
+// minShare is the least work, in FLOP, that repays waking another goroutine.
+const minShare = 8e6
+
+// New returns a backend whose pools each spread a call over that many goroutines.
+func New(cores int) compute.Backend { return backend{max(cores, 1)} }
+
+type backend struct{ cores int }
+
+func (backend) Device() string    { return "cpu" }
+func (backend) Precision() string { return "fp32" }
+
+func (b backend) NewPool(net *compute.Network, slots int, seed uint64) (compute.Pool, error) {
+	if slots < 1 {
+		return nil, fmt.Errorf("cpu: a pool has %d slots, want at least 1", slots)
+	}
+	plan := newPlan(net)
+	return &pool{
+		Vectors: host.New(net, slots, seed, b.cores),
+		net:     net, slots: slots, cores: b.cores, plan: plan, single: newSingle(plan),
+	}, nil
+}
+
+// Scratch is the most bytes that a pool needs beside its vectors and the caller's copy of the examples.
+func Scratch(net *compute.Network, examples, cores int) int64 {
+	plan := newPlan(net)
+	if examples == 1 && newSingle(plan) != nil {
+		return 4 * int64(workerSize(plan)/batchSize) // one example's share
+	}
+	packed := int64(ceilDiv(examples, lanes)) * int64(plan.stages[0].from.size)
+	return 4 * (packed + int64(max(cores, 1))*int64(workerSize(plan)))
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+type pool struct {
+	*host.Vectors
+	net          *compute.Network
+	slots, cores int
+	plan         *plan
+	single       *single
+	workers      []*worker // made when first needed
+
+	examples compute.Examples
+	count    int
+	packed   []float32 // the inputs in groups, laid out for the first stage
+
+	// The call in progress. A task is one slot on one batch.
+	request  request
+	nextTask atomic.Int64
+	sums     []float64 // of losses, by task
+}
+
+// A request asks for outputs, or for losses if outputs is nil.
+type request struct {
+	slots   []int
+	outputs []float32
+}
+
+func (p *pool) Show(examples compute.Examples) error {
+	count, err := examples.Count(p.net)
+	if err != nil {
+		return err
+	}
+	p.examples, p.count = examples, count
+	if !p.isSingle() {
+		p.pack()
+	}
+	return nil
+}
+
+func (p *pool) isSingle() bool { return p.count == 1 && p.single != nil }
+
+// pack puts each example in its lane.
+func (p *pool) pack() {
+	to, inputs := p.plan.stages[0].from, p.examples.Inputs
+	if size := ceilDiv(p.count, lanes) * to.size; size > len(p.packed) {
+		p.packed = aligned(size)
+	}
+	for first := 0; first < p.count; first += lanes {
+		group := p.packed[first/lanes*to.size:]
+		for row := range to.Channels * to.Height {
+			src, dst := inputs[first*to.Size()+row*to.Width:], group[to.at(row/to.Height, row%to.Height, 0):]
+			transposeAll(transposition{src, dst, min(lanes, p.count-first), to.Width, to.Size(), lanes})
+		}
+	}
+}
+
+func (p *pool) Losses(ctx context.Context, slots []int, losses []float64) error {
+	if len(p.examples.Labels) == 0 {
+		return errors.New("cpu: a loss needs examples with labels")
+	}
+	if len(losses) < len(slots) {
+		return fmt.Errorf("cpu: room for %d losses, want %d", len(losses), len(slots))
+	}
+	batches := ceilDiv(p.count, batchSize)
+	p.sums = append(p.sums[:0], make([]float64, len(slots)*batches)...)
+	if err := p.serve(ctx, request{slots: slots}); err != nil {
+		return err
+	}
+	for i := range slots {
+		total := 0.0
+		for _, sum := range p.sums[i*batches:][:batches] {
+			total += sum
+		}
+		losses[i] = total / float64(p.count)
+	}
+	return nil
+}
+
+func (p *pool) Outputs(ctx context.Context, slots []int, outputs []float32) error {
+	if p.count == 0 {
+		return errors.New("cpu: the pool has been shown no examples")
+	}
+	if want := len(slots) * p.count * p.net.Output.Size(); len(outputs) < want {
+		return fmt.Errorf("cpu: room for %d outputs, want %d", len(outputs), want)
+	}
+	return p.serve(ctx, request{slots, outputs})
+}
+
+func (p *pool) serve(ctx context.Context, r request) error {
+	for _, slot := range r.slots {
+		if slot < 0 || slot >= p.slots {
+			return fmt.Errorf("cpu: slot %d is not in a pool of %d", slot, p.slots)
+		}
+	}
+	p.request = r
+	if p.isSingle() {
+		for i := 0; i < len(r.slots) && ctx.Err() == nil; i++ {
+			p.record(i, i, 0, p.single.forward(p.Slot(r.slots[i]), p.examples.Inputs))
+		}
+	} else {
+		p.spread(ctx)
+	}
+	return ctx.Err()
+}
+
+// record takes one example's outputs under the request's i-th slot.
+func (p *pool) record(task, i, example int, outputs []float32) {
+	if p.request.outputs != nil {
+		copy(p.request.outputs[(i*p.count+example)*len(outputs):], outputs)
+	} else {
+		p.sums[task] += crossEntropy(outputs, p.examples.Labels[example])
+	}
+}
+
+// spread runs the request's tasks on as many goroutines as they repay.
+func (p *pool) spread(ctx context.Context) {
+	slots := len(p.request.slots)
+	shares := p.net.FLOP() * float64(slots*max(p.count, lanes)) / minShare
+	workers := max(1, min(p.cores, slots*ceilDiv(p.count, batchSize), int(shares)))
+	for len(p.workers) < workers {
+		p.workers = append(p.workers, newWorker(p.plan))
+	}
+	p.nextTask.Store(0)
+	if workers == 1 {
+		p.work(ctx, p.workers[0])
+		return
+	}
+	var group sync.WaitGroup
+	for _, w := range p.workers[:workers] {
+		group.Go(func() { p.work(ctx, w) })
+	}
+	group.Wait()
+}
+
+// work takes tasks until none is left.
+func (p *pool) work(ctx context.Context, w *worker) {
+	w.ctx = ctx
+	batches, loaded := ceilDiv(p.count, batchSize), -1
+	for !w.cancelled() {
+		task := int(p.nextTask.Add(1) - 1)
+		i, first := task/batches, task%batches*batchSize
+		if i >= len(p.request.slots) {
+			return
+		}
+		if i != loaded {
+			w.load(p.Slot(p.request.slots[i]))
+			loaded = i
+		}
+		count := min(batchSize, p.count-first)
+		result := w.forward(p.packed[first/lanes*p.plan.stages[0].from.size:], ceilDiv(count, lanes))
+		for example := range count {
+			result.read(example, w.example)
+			p.record(task, i, first+example, w.example)
+		}
+	}
+}

@@ -1,0 +1,11 @@
+//go:build !amd64
+
+package host
+
+import "msnsweep/internal/compute"
+
+func fastPick(*scratch, int, int, compute.Selection) (done, count int) { return 0, 0 }
+
+func fastNormals(*scratch, int, compute.Stream) (done int) { return 0 }
+
+func fastCanberra(*[lanes]float64, []float32, []float32) (done int) { return 0 }

@@ -1,0 +1,133 @@
+// Package mnist is the problem of training a network to classify MNIST's images,
+// or those of a data set in the same format. A point is the network's weights,
+// and its value the mean cross-entropy on training images that the seed picks.
+package mnist
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"msnsweep/internal/compute"
+	"msnsweep/internal/compute/cpu"
+	"msnsweep/param"
+	"msnsweep/problems"
+)
+
+var imageShape = compute.Shape{Channels: 1, Height: side, Width: side}
+
+// flopPerSecond is about what the CPU engine does on one core.
+const flopPerSecond = 80e9
+
+func init() {
+	problems.Register(problems.Definition{
+		Name:     "mnist",
+		Help:     "a network's cross-entropy on handwritten digits, or on other images in MNIST's format",
+		Revision: 1,
+		Params: param.Specs{
+			{
+				Name: "network", Help: "the network whose weights are searched", Default: "paper",
+				Allowed: `paper, small or a list of layers such as ["conv 3x3 8 pad 1", "prelu", "maxpool 2", "dense 10"]`,
+				Parse:   parseNetwork, IsOneValue: isLayerList,
+			},
+			param.Int("images", 2000, 1, 60_000, "how many training images the seed picks"),
+			param.Float("target", 0.15, 0, 100, "the loss on those images that solves the problem"),
+			{
+				Name: "dataset", Help: "the images; files that are not exactly these are refused", Default: published[0].name,
+				Allowed: dataSetsAllowed, Parse: parseDataSet,
+			},
+		},
+		Describe:   describe,
+		FromData:   fromData,
+		CheckFiles: func(params param.Values, dataDir string) error { _, err := loadFor(params, dataDir); return err },
+		New:        newProblem,
+	})
+}
+
+func parseNetwork(value any) (any, error) {
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		var isText bool
+		if texts[i], isText = item.(string); !isText {
+			return nil, fmt.Errorf(`network has %s, want a name or layers in quotes, such as "small" or "dense 10"`, param.Format(item))
+		}
+	}
+	net, err := compute.Parse(strings.Join(texts, ","), imageShape)
+	if err == nil && net.Output != (compute.Shape{Channels: classes, Height: 1, Width: 1}) {
+		err = errors.New(`it must end in one output for each class, as "dense 10" does`)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("network: %w", err)
+	}
+	return net.String(), nil
+}
+
+// isLayerList tells one network's layers from a grid axis, whose items are names,
+// lists, or strings of several layers.
+func isLayerList(list []any) bool {
+	return !slices.ContainsFunc(list, func(item any) bool {
+		text, isText := item.(string)
+		return !isText || compute.IsWhole(text)
+	})
+}
+
+const dataSetsAllowed = "mnist, fashion-mnist, or idx- and the fingerprint of your own files"
+
+var ownName = regexp.MustCompile(`^idx-[0-9a-f]{12}$`)
+
+func parseDataSet(value any) (any, error) {
+	text, _ := value.(string)
+	name := param.Fold(text)
+	if letters := strings.NewReplacer("-", "", "_", "", " ", "").Replace(name); letters == "fashion" || letters == "fashionmnist" {
+		name = "fashion-mnist"
+	}
+	if _, isPublished := publishedSource(name); !isPublished && !ownName.MatchString(name) {
+		return nil, fmt.Errorf("dataset is %s, want %s (leave it out, and --data decides)", param.Format(value), dataSetsAllowed)
+	}
+	return name, nil
+}
+
+func fromData(dataDir string) map[string]any {
+	if dataDir == "" {
+		return nil
+	}
+	if name := identify(dataDir); name != "" {
+		return map[string]any{"dataset": name}
+	}
+	return nil
+}
+
+func loadFor(params param.Values, dataDir string) (dataSet, error) {
+	data, err := load(params.Text("dataset"), dataDir)
+	if have := len(data.training.labels); err == nil && params.Int("images") > have {
+		err = fmt.Errorf("images is %d, but the data set in %s has only %d for training", params.Int("images"), dataDir, have)
+	}
+	return data, err
+}
+
+func describe(params param.Values) (problems.Traits, error) {
+	net, err := compute.Parse(params.Text("network"), imageShape)
+	if err != nil {
+		return problems.Traits{}, err
+	}
+	const (
+		files      = 70_000 * pixels
+		validation = 10_000 * pixels * 4
+		// perWeight covers the space's four limits, the vector that is uploaded and its copy for validation.
+		perWeight = 4*8 + 4 + 4
+	)
+	images, target := params.Int("images"), params.Float("target")
+	// A back end may keep a rearranged copy of the images and of the weights.
+	held := files + 2*(validation+4*images*pixels) + net.Parameters*(perWeight+2*4*uploadSlots(net))
+	return problems.Traits{
+		Dim: net.Parameters, DataSet: true, Images: images, Target: &target, Parallel: true,
+		Seconds: float64(images) * net.FLOP() / flopPerSecond,
+		Memory:  int64(held), CoreMemory: cpu.Scratch(net, 0, 1), GradientMemory: gradientMemory(net),
+	}, nil
+}

@@ -1,0 +1,210 @@
+package mnist
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"msnsweep/internal/compute"
+	"msnsweep/problems"
+	"msnsweep/search"
+)
+
+// weightLimit is far beyond any trained weight, and well within FP16's range.
+const weightLimit = 1000
+
+// A problem implements problems.DataSet.
+type problem struct {
+	problems.Setup
+	net  *compute.Network
+	data dataSet
+	// picked are the numbers of the run's training images, and training the images.
+	picked   []int
+	training compute.Examples
+	samples  sampler
+	images   int64
+	space    search.Space
+
+	// uploads is where points are scored. It is made on first use, since an optimizer with a pool has none.
+	uploads     compute.Pool
+	showsSample bool
+	vector      []float32
+}
+
+func newProblem(setup problems.Setup) (problems.Problem, error) {
+	net, err := compute.Parse(setup.Params.Text("network"), imageShape)
+	if err != nil {
+		return nil, err
+	}
+	data, err := loadFor(setup.Params, setup.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	p := &problem{Setup: setup, net: net, data: data, space: newSpace(net), vector: make([]float32, net.Parameters)}
+	p.picked = pick(setup.Seed, setup.Params.Int("images"), len(data.training.labels))
+	data.training.gather(p.picked, &p.training)
+	p.samples = sampler{from: data.training, picked: p.picked, seed: setup.Seed}
+	return p, nil
+}
+
+// newSpace starts each weight in the interval whose uniform distribution has the
+// deviation of a fresh weight. Biases and slopes, which start at one value, get a
+// range too, or an optimizer that scales its steps to it would never move them.
+func newSpace(net *compute.Network) search.Space {
+	const slopeRange = 0.1
+	n := net.Parameters
+	box := search.Box{Lower: slices.Repeat([]float64{-weightLimit}, n), Upper: slices.Repeat([]float64{weightLimit}, n)}
+	start := search.Box{Lower: make([]float64, n), Upper: make([]float64, n)}
+	for _, layer := range net.Layers {
+		centre, reach := compute.InitialSlope, slopeRange
+		if layer.Biases.Len > 0 {
+			centre, reach = 0, math.Sqrt(3)*layer.Deviation()
+		}
+		for i := layer.Weights.Offset; i < layer.Biases.End(); i++ {
+			start.Lower[i], start.Upper[i] = centre-reach, centre+reach
+		}
+	}
+	return search.Space{Box: box, Start: start}
+}
+
+func (p *problem) Space() search.Space { return p.space }
+
+// Optimum is unknown: no finite weights reach a loss of 0.
+func (p *problem) Optimum() (float64, bool) { return 0, false }
+
+func (p *problem) Images() int64 { return p.images }
+
+func (p *problem) Close() error {
+	if p.uploads == nil {
+		return nil
+	}
+	return p.uploads.Close()
+}
+
+// uploadSlots is how many points are scored at once: a usual population, or 64 MB.
+func uploadSlots(net *compute.Network) int { return max(1, min(64, 16<<20/net.Parameters)) }
+
+func (p *problem) Evaluate(ctx context.Context, points, values []float64) error {
+	if p.uploads == nil || p.showsSample {
+		if err := p.show(p.training); err != nil {
+			return err
+		}
+		p.showsSample = false
+	}
+	return p.score(ctx, len(p.picked), points, values)
+}
+
+func (p *problem) EvaluateSample(ctx context.Context, step, size int, points, values []float64) error {
+	sample := p.samples.batch(step, size)
+	p.showsSample = true
+	if err := p.show(sample); err != nil {
+		return err
+	}
+	return p.score(ctx, len(sample.Labels), points, values)
+}
+
+func (p *problem) show(examples compute.Examples) error {
+	if p.uploads == nil {
+		uploads, err := p.Backend.NewPool(p.net, uploadSlots(p.net), p.Seed)
+		if err != nil {
+			return err
+		}
+		p.uploads = uploads
+	}
+	return p.uploads.Show(examples)
+}
+
+func (p *problem) score(ctx context.Context, images int, points, values []float64) error {
+	for losses := range slices.Chunk(values, uploadSlots(p.net)) {
+		slots := sequence(len(losses))
+		for _, slot := range slots {
+			if err := p.uploads.Write(slot, p.narrow(points)); err != nil {
+				return err
+			}
+			points = points[p.net.Parameters:]
+		}
+		if err := p.uploads.Losses(ctx, slots, losses); err != nil {
+			return err
+		}
+	}
+	p.images += int64(images * len(values))
+	return nil
+}
+
+// narrow returns the first point as float32 weights, valid until the next call.
+func (p *problem) narrow(points []float64) []float32 {
+	for i, x := range points[:len(p.vector)] {
+		p.vector[i] = float32(x)
+	}
+	return p.vector
+}
+
+// Accuracy counts an image whose outputs are not all numbers as wrong.
+func (p *problem) Accuracy(ctx context.Context, weights []float64) (float64, error) {
+	var validation compute.Examples
+	p.data.validation.gather(sequence(len(p.data.validation.labels)), &validation)
+	single, err := p.newPool(1, validation)
+	if err != nil {
+		return 0, err
+	}
+	defer single.Close()
+	if err := single.Write(0, p.narrow(weights)); err != nil {
+		return 0, err
+	}
+	outputs := make([]float32, classes*len(validation.Labels))
+	if err := single.Outputs(ctx, []int{0}, outputs); err != nil {
+		return 0, err
+	}
+	right := 0
+	for i, label := range validation.Labels {
+		// Max is NaN if any output is, and Index finds no NaN.
+		if logits := outputs[i*classes:][:classes]; slices.Index(logits, slices.Max(logits)) == int(label) {
+			right++
+		}
+	}
+	return float64(right) / float64(len(validation.Labels)), nil
+}
+
+func (p *problem) newPool(slots int, examples compute.Examples) (compute.Pool, error) {
+	networks, err := p.Backend.NewPool(p.net, slots, p.Seed)
+	if err != nil {
+		return nil, err
+	}
+	if err := networks.Show(examples); err != nil {
+		return nil, errors.Join(err, networks.Close())
+	}
+	return networks, nil
+}
+
+func (p *problem) NewPool(slots int) (problems.Pool, error) {
+	networks, err := p.newPool(slots, p.training)
+	if err != nil {
+		return nil, err
+	}
+	return pool{networks, p}, nil
+}
+
+// A pool is networks that are scored on the run's training images.
+type pool struct {
+	compute.Pool
+	problem *problem
+}
+
+func (p pool) Score(ctx context.Context, slots []int, values []float64) error {
+	if err := p.Losses(ctx, slots, values); err != nil {
+		return err
+	}
+	p.problem.images += int64(len(slots) * len(p.problem.picked))
+	return nil
+}
+
+func (p pool) Point(slot int, point []float64) error {
+	if err := p.Read(slot, p.problem.vector); err != nil {
+		return err
+	}
+	for i, weight := range p.problem.vector {
+		point[i] = float64(weight)
+	}
+	return nil
+}

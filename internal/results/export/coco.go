@@ -1,0 +1,138 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/results/study"
+)
+
+// cocoPrecision is the finest target that cocopp evaluates.
+const cocoPrecision = 1e-8
+
+// A dataSet is what cocopp takes as one: an algorithm's runs on a function in one dimension.
+type dataSet struct{ function, dim int }
+
+// A COCO export has a folder for each algorithm, in the format bbob-new2.
+type COCO struct {
+	// Warnings say what was left out, and what cocopp will misread.
+	Warnings []string
+
+	study *study.Study
+	sets  map[string]map[dataSet][]*study.Cell
+}
+
+// NewCOCO picks the study's BBOB problems. cocopp would take any other for one of them.
+func NewCOCO(s *study.Study) (*COCO, error) {
+	c := &COCO{study: s, sets: map[string]map[dataSet][]*study.Cell{}}
+	others, loosest := 0, 0.0
+	for _, cell := range s.Cells() {
+		digits, isBBOB := strings.CutPrefix(cell.Problem, "bbob-f")
+		function, err := strconv.Atoi(digits)
+		if !isBBOB || err != nil {
+			others++
+			continue
+		}
+		if err := c.add(dataSet{function, int(cell.Dim)}, cell); err != nil {
+			return nil, err
+		}
+		loosest = max(loosest, cell.Tolerance)
+	}
+	if len(c.sets) == 0 {
+		return nil, study.Refuse("cocopp knows only the BBOB functions, and these results have none; the format ioh takes any problem")
+	}
+	if others > 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%d cells are left out, as their problems are not BBOB functions", others))
+	}
+	if loosest > cocoPrecision {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("runs stopped at a tolerance of %v, so cocopp's figures for finer targets mean nothing; its own tolerance is %v", loosest, cocoPrecision))
+	}
+	return c, nil
+}
+
+// add pools cells that differ only in their instances.
+func (c *COCO) add(key dataSet, cell *study.Cell) error {
+	if c.sets[cell.AlgorithmLabel] == nil {
+		c.sets[cell.AlgorithmLabel] = map[dataSet][]*study.Cell{}
+	}
+	set := c.sets[cell.AlgorithmLabel][key]
+	if len(set) > 0 && (set[0].Tolerance != cell.Tolerance || set[0].Revision != cell.Revision) {
+		return study.Refuse("cocopp would pool %q and %q; select one of these problems", set[0].ProblemLabel, cell.ProblemLabel)
+	}
+	c.sets[cell.AlgorithmLabel][key] = append(set, cell)
+	return nil
+}
+
+// Write fills a folder that is new or empty, since cocopp reads whatever it finds there.
+// It returns the algorithms' folders.
+func (c *COCO) Write(dir string) (folders []string, err error) {
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return nil, study.Refuse("%s is not empty; name a new folder", dir)
+	}
+	all, err := histories(c.study)
+	if err != nil {
+		return nil, err
+	}
+	var names study.FileNames
+	for _, algorithm := range c.study.Algorithms {
+		if sets := c.sets[algorithm]; sets != nil {
+			folders = append(folders, filepath.Join(dir, names.For(algorithm)))
+			for path, content := range cocoFiles(algorithm, sets, all) {
+				path = filepath.Join(folders[len(folders)-1], path)
+				if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return folders, nil
+}
+
+func cocoFiles(algorithm string, sets map[dataSet][]*study.Cell, all map[*study.Run][]results.Improvement) map[string][]byte {
+	// cocopp cuts the line with a regular expression before Python reads it, so a quote is written as a code.
+	id := strconv.QuoteToASCII(algorithm)
+	id = strings.ReplaceAll(id[1:len(id)-1], "'", `\x27`)
+	files := map[string][]byte{}
+	for _, key := range slices.SortedFunc(maps.Keys(sets), func(a, b dataSet) int { return a.dim - b.dim }) {
+		stem := fmt.Sprintf("data_f%d/bbobexp_f%[1]d_DIM%d", key.function, key.dim)
+		var entries, data bytes.Buffer
+		for _, cell := range sets[key] {
+			for i := range cell.Runs {
+				run := &cell.Runs[i]
+				if len(all[run]) > 0 {
+					fmt.Fprintf(&entries, ", %d:%.0f|%.1e", instance(cell, run), run.Evaluations, cell.Badness(run, run.Best))
+					writeRun(&data, cell, run, all[run])
+				}
+			}
+		}
+		info := fmt.Sprintf("bbobexp_f%d.info", key.function)
+		files[info] = fmt.Appendf(files[info], "suite = 'bbob', funcId = %d, DIM = %d, Precision = %.3e, algId = '%s', "+
+			"logger = 'bbob', data_format = 'bbob-new2', settings = ''\n%% exported by msnsweep\n%s.dat%s\n",
+			key.function, key.dim, cocoPrecision, id, stem, &entries)
+		// Every improvement is a superset of both what .dat holds, by target, and .tdat, by count.
+		files[stem+".dat"], files[stem+".tdat"] = data.Bytes(), data.Bytes()
+	}
+	return files
+}
+
+func instance(cell *study.Cell, run *study.Run) int64 {
+	var params struct{ Instance int64 }
+	_ = json.Unmarshal([]byte(cell.ProblemParams), &params) // without the parameter, its default holds
+	return cmp.Or(params.Instance, run.Seed+1)
+}
+
+func writeRun(data *bytes.Buffer, cell *study.Cell, run *study.Run, history []results.Improvement) {
+	fmt.Fprintf(data, "%% f evaluations | g evaluations | best noise-free fitness - Fopt (%.12e) + sum g_i+ | measured fitness | best measured fitness\n", run.Optimum)
+	for _, at := range history {
+		fmt.Fprintf(data, "%d 0 %+.9e %+.9e %+.9[3]e\n", at.Evaluations, max(0, cell.Badness(run, at.BestValue)), at.BestValue)
+	}
+}

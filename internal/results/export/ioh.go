@@ -1,0 +1,71 @@
+package export
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/results/study"
+	"msnsweep/internal/results/table"
+)
+
+// gridGrowth is the least ratio between two counts of a grid, the ends of runs aside.
+const gridGrowth = 1.05
+
+// IOH writes the one long table that IOHanalyzer reads as a custom CSV file. Its
+// column `value` is always to be minimised, and is the distance from the optimum where that is known.
+func IOH(w io.Writer, s *study.Study) error {
+	all, err := histories(s)
+	if err != nil {
+		return err
+	}
+	out := csv.NewWriter(w)
+	_ = out.Write([]string{"evaluations", "value", "function", "algorithm", "dimension", "run", "best_value"}) // Error has the first failure
+	number := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
+	for _, cell := range s.Cells() {
+		grid, function := commonGrid(cell, all), table.SpreadsheetText(functionOf(cell))
+		for i := range cell.Runs {
+			run := &cell.Runs[i]
+			for _, count := range grid {
+				if best := study.BestAt(all[run], study.Evaluations, float64(count)); float64(count) <= run.Evaluations && !math.IsNaN(best) {
+					_ = out.Write([]string{
+						strconv.FormatInt(count, 10), number(cell.Badness(run, best)),
+						function, table.SpreadsheetText(cell.AlgorithmLabel),
+						strconv.FormatInt(cell.Dim, 10), strconv.FormatInt(run.Seed, 10), number(best),
+					})
+				}
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// functionOf leaves out the dimension, which has its own column: IOHanalyzer follows a function across dimensions by its name.
+func functionOf(cell *study.Cell) string {
+	return strings.TrimSuffix(strings.Replace(cell.ProblemLabel+" ", fmt.Sprintf(" dim=%d ", cell.Dim), " ", 1), " ")
+}
+
+// commonGrid returns the counts at which all of a cell's runs are logged, since IOHanalyzer
+// misreads a run with gaps. It has every run's end, which keeps the ERT at the target exact.
+func commonGrid(cell *study.Cell, all map[*study.Run][]results.Improvement) (grid []int64) {
+	isEnd := map[int64]bool{}
+	for i := range cell.Runs {
+		history := all[&cell.Runs[i]]
+		for j, at := range history {
+			isEnd[at.Evaluations] = isEnd[at.Evaluations] || j == len(history)-1
+		}
+	}
+	for _, count := range slices.Sorted(maps.Keys(isEnd)) {
+		if len(grid) == 0 || isEnd[count] || float64(count) >= gridGrowth*float64(grid[len(grid)-1]) {
+			grid = append(grid, count)
+		}
+	}
+	return grid
+}

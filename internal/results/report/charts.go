@@ -1,0 +1,236 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"msnsweep/internal/results/curves"
+	"msnsweep/internal/results/plots"
+	"msnsweep/internal/results/study"
+)
+
+// A gallery is the charts of one kind.
+type gallery struct {
+	// name starts the names of their files.
+	name, title, caption string
+	charts               []plots.Chart
+}
+
+// A painter makes the charts of a report.
+type painter struct {
+	*Report
+	curves map[*study.Cell]*curves.Curve
+	// unit and trainingUnit are the costs along the charts.
+	unit, trainingUnit study.Cost
+	// seats gives each algorithm its chart, of the several that many algorithms need, and its style there.
+	seats map[string]seat
+	pages int
+}
+
+type seat struct{ page, style int }
+
+// galleries reads the traces. With a *study.MissingTraces error the charts show the other runs.
+func (r *Report) galleries() ([]gallery, error) {
+	p := painter{Report: r, unit: r.cost, trainingUnit: study.Steps}
+	if r.cost == study.Seconds {
+		p.unit = study.Evaluations
+	}
+	if r.options.Budget != nil {
+		p.trainingUnit = r.cost
+	}
+	var err error
+	p.curves, err = curves.Collect(r.study, p.unit, p.trainingUnit)
+	p.seat()
+	const bands = "A line is the median over the runs, and its band spans the quartiles. A run that has ended keeps its last value."
+	targets := fmt.Sprintf("The share of (run, target) pairs that were reached within a cost; higher is better. The targets are gaps "+
+		"to the optimal value, %d to a decade, from the tolerance up to 100 (or over two decades, if that is more).", curves.TargetsPerDecade)
+	all := []gallery{
+		{"training", "Training loss", "The lowest loss so far on the training images. " + bands, nil},
+		{"ecdf-pooled", "Runtime distributions across problems", targets + " Each problem has the same weight.", p.pooledDistributions()},
+		{"convergence", "Convergence", "The best value so far. " + bands, nil},
+		{"ecdf", "Runtime distributions by problem", targets, nil},
+	}
+	for _, problem := range r.study.Problems {
+		if problem.Cells[0].DataSet {
+			all[0].charts = append(all[0].charts, p.convergence(problem)...)
+			continue
+		}
+		all[2].charts = append(all[2].charts, p.convergence(problem)...)
+		all[3].charts = append(all[3].charts, p.distributions(problem.Label, []*study.Problem{problem})...)
+	}
+	return slices.DeleteFunc(all, func(g gallery) bool { return len(g.charts) == 0 }), err
+}
+
+// seat spreads the algorithms evenly over as few charts as can tell them apart. The reference is in each.
+func (p *painter) seat() {
+	others := slices.DeleteFunc(slices.Clone(p.study.Algorithms), func(label string) bool { return label == p.reference })
+	const free = plots.MaxSeries - 1
+	p.pages = max(1, (len(others)+free-1)/free)
+	size := (len(others) + p.pages - 1) / p.pages
+	p.seats = map[string]seat{}
+	for i, label := range others {
+		p.seats[label] = seat{i / size, 1 + i%size}
+	}
+}
+
+// spread deals series out to copies of a chart.
+func (p *painter) spread(chart plots.Chart, all []plots.Series) (charts []plots.Chart) {
+	var reference []plots.Series
+	pages := map[int][]plots.Series{}
+	for _, series := range all {
+		if at, seated := p.seats[series.Label]; seated {
+			series.Style = at.style
+			pages[at.page] = append(pages[at.page], series)
+		} else {
+			reference = append(reference, series)
+		}
+	}
+	if len(pages) == 0 && len(reference) > 0 {
+		pages[0] = nil
+	}
+	for i, page := range slices.Sorted(maps.Keys(pages)) {
+		charts = append(charts, chart)
+		charts[i].Series = slices.Concat(reference, pages[page])
+		if len(pages) > 1 {
+			charts[i].Title += fmt.Sprintf(" (%d of %d)", i+1, len(pages))
+		}
+	}
+	return charts
+}
+
+func (p *painter) convergence(problem *study.Problem) []plots.Chart {
+	first := problem.Cells[0]
+	chart := plots.Chart{Title: problem.Label, X: plots.Axis{Label: string(p.unit), Log: true}, Y: plots.Axis{Label: "best value"}}
+	var all []plots.Series
+	for _, cell := range problem.Cells {
+		if curve := p.curves[cell]; curve != nil {
+			series := plots.Series{Label: cell.AlgorithmLabel, X: curve.Costs, Y: curve.Median, Low: curve.Low, High: curve.High}
+			if cell.Maximize && !cell.HasOptimum() {
+				series.Y, series.Low, series.High = negated(curve.Median), negated(curve.High), negated(curve.Low)
+			}
+			all = append(all, series)
+		}
+	}
+	chart.Y.Log = first.HasOptimum()
+	if !fitAxes(&chart, all) {
+		return nil
+	}
+	switch target := first.Runs[0].Target; {
+	case first.DataSet:
+		chart.X = plots.Axis{Label: string(p.trainingUnit), Max: chart.X.Max}
+		chart.Y.Label, chart.Y.Min = "training loss", 0
+		if first.HasTarget() {
+			chart.Target = &target
+		}
+	case first.HasOptimum():
+		chart.Y.Label = "gap to the optimal value"
+		if first.Tolerance > 0 {
+			chart.Target = &first.Tolerance
+			// Runs stop at the target, so how far below it they fell means nothing.
+			chart.Y.Min, chart.Y.Max = first.Tolerance, max(chart.Y.Max, 2*first.Tolerance)
+		}
+	}
+	return p.spread(chart, all)
+}
+
+func negated(values []float64) []float64 {
+	out := make([]float64, len(values))
+	for i, x := range values {
+		out[i] = -x
+	}
+	return out
+}
+
+// fitAxes sets the ranges to what the series cover, and reports whether there is anything to see.
+func fitAxes(chart *plots.Chart, all []plots.Series) bool {
+	x, y := &chart.X, &chart.Y
+	x.Min, x.Max, y.Min, y.Max = math.Inf(1), 0, math.Inf(1), math.Inf(-1)
+	for _, s := range all {
+		for i := range s.Y {
+			if !isFinite(s.Y[i]) {
+				continue
+			}
+			x.Min, x.Max = min(x.Min, s.X[i]), max(x.Max, s.X[i])
+			for _, value := range [...]float64{s.Low[i], s.Y[i], s.High[i]} {
+				if isFinite(value) && (value > 0 || !y.Log) {
+					y.Min, y.Max = min(y.Min, value), max(y.Max, value)
+				}
+			}
+		}
+	}
+	return y.Min <= y.Max
+}
+
+// pooledDistributions pools the problems of each dimension on which all algorithms have runs.
+func (p *painter) pooledDistributions() (charts []plots.Chart) {
+	byDim := map[int64][]*study.Problem{}
+	for _, problem := range p.study.Problems {
+		if first := problem.Cells[0]; first.HasOptimum() && len(problem.Cells) == len(p.study.Algorithms) {
+			byDim[first.Dim] = append(byDim[first.Dim], problem)
+		}
+	}
+	for _, dim := range slices.Sorted(maps.Keys(byDim)) {
+		if problems := byDim[dim]; len(problems) > 1 {
+			charts = append(charts, p.distributions(fmt.Sprintf("%d problems in %d-D", len(problems), dim), problems)...)
+		}
+	}
+	return charts
+}
+
+// distributions takes problems that have the same algorithms.
+func (p *painter) distributions(title string, problems []*study.Problem) []plots.Chart {
+	chart := plots.Chart{
+		Title: title,
+		X:     plots.Axis{Label: string(p.unit), Log: true, Min: math.Inf(1)},
+		Y:     plots.Axis{Label: "share of targets reached", Max: 1},
+	}
+	pools := make([][]*curves.Curve, len(problems[0].Cells))
+	for _, problem := range problems {
+		for i, cell := range problem.Cells {
+			if curve := p.curves[cell]; curve != nil && curve.Reached != nil {
+				pools[i] = append(pools[i], curve)
+				chart.X.Max = max(chart.X.Max, slices.Max(curve.Costs))
+				chart.X.Min = min(chart.X.Min, curve.Costs[max(0, slices.IndexFunc(curve.Low, isFinite))])
+			}
+		}
+	}
+	var all []plots.Series
+	for i, pool := range pools {
+		if len(pool) == len(problems) {
+			costs, reached := curves.Pool(pool, chart.X.Max)
+			all = append(all, plots.Series{Label: problems[0].Cells[i].AlgorithmLabel, X: costs, Y: reached})
+		}
+	}
+	return p.spread(chart, all)
+}
+
+// WritePlots writes every chart into a folder, in each of the formats, and returns the number of files.
+func (r *Report) WritePlots(dir string, formats []string) (int, error) {
+	galleries, err := r.galleries()
+	if err != nil {
+		return 0, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return 0, err
+	}
+	var charts []plots.Chart
+	var names []string
+	var namer study.FileNames
+	for _, g := range galleries {
+		for _, chart := range g.charts {
+			names, charts = append(names, namer.For(g.name+" "+chart.Title)), append(charts, chart)
+		}
+	}
+	failures := make([]error, len(charts))
+	inParallel(len(charts), func(i int) {
+		for _, format := range formats {
+			failures[i] = cmp.Or(failures[i], charts[i].Figure().Save(filepath.Join(dir, names[i]+"."+format), format))
+		}
+	})
+	return len(charts) * len(formats), cmp.Or(failures...)
+}

@@ -1,0 +1,165 @@
+// Package report turns the runs of output folders into tables and a web page.
+//
+// Build loads a study, applies the options and computes each cell's statistics.
+// CSV and JSON list those as they are; the other formats share one set of tables.
+package report
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"slices"
+
+	"msnsweep/internal/results/stats"
+	"msnsweep/internal/results/study"
+	"msnsweep/param"
+)
+
+type (
+	// Planned is a cell of a folder's latest sweep.
+	Planned = study.Planned
+	// InputError is an option that the results cannot honour, or a folder without results.
+	InputError = study.InputError
+)
+
+// Options say what a report shows. The zero value gives the default report.
+type Options struct {
+	// Planned are the cells of the folders' latest sweeps, in order. It may be empty.
+	Planned []Planned
+	// Sweep is the sweep file's text, for the HTML page.
+	Sweep string
+	// Reference is the algorithm that the others are compared with; by default the first.
+	Reference string
+	// Cost is steps, evaluations or seconds. By default it is what the sweep names, else
+	// steps where all algorithms make as many evaluations in one, else evaluations.
+	Cost string
+	// Algorithms and Problems filter the cells, as study.Select takes them.
+	Algorithms, Problems []string
+	// Tolerance, if not nil, replaces the runs' own with a looser one.
+	Tolerance *float64
+	// Budget, if not nil, cuts the runs at that cost and compares their best values.
+	Budget *float64
+	// Details keeps in the text format the tables that the paper's tables summarise.
+	Details bool
+}
+
+// A Report holds the statistics of every cell.
+type Report struct {
+	options   Options
+	study     *study.Study
+	cost      study.Cost
+	reference string
+	problems  []*problem
+	resampler stats.Resampler
+	// stepsCompare says that the algorithms make as many evaluations in a step.
+	stepsCompare bool
+	// comparisons is the number of rank tests, for which their p-values are corrected.
+	comparisons int
+}
+
+// Build reads the folders and computes the statistics.
+func Build(dirs []string, options Options) (*Report, error) {
+	s, err := study.LoadFor(dirs, options.Planned, options.Tolerance)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{options: options, study: s}
+	for _, step := range []func() error{r.choose, r.chooseCost, r.rewind} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	r.analyse()
+	return r, nil
+}
+
+// choose settles the cells and the reference.
+func (r *Report) choose() (err error) {
+	if r.options.Reference != "" {
+		if r.reference, err = r.study.Algorithm(r.options.Reference); err != nil {
+			return study.Refuse("reference: %w", err)
+		}
+	}
+	if err := r.study.Select(r.options.Algorithms, r.options.Problems, r.reference); err != nil {
+		return err
+	}
+	r.reference = cmp.Or(r.reference, r.study.Algorithms[0])
+	if !slices.Contains(r.study.Algorithms, r.reference) {
+		return study.Refuse("the reference %q has finished no run on these problems", r.reference)
+	}
+	return nil
+}
+
+func (r *Report) chooseCost() (err error) {
+	r.stepsCompare = r.study.StepsCompare()
+	switch named := cmp.Or(r.options.Cost, string(r.study.Cost)); {
+	case named != "":
+		r.cost, err = study.ParseCost(named)
+	case r.stepsCompare:
+		r.cost = study.Steps
+	default:
+		r.cost = study.Evaluations
+	}
+	return err
+}
+
+// rewind ends the runs earlier, from their traces, where the options ask for that.
+func (r *Report) rewind() error {
+	tolerance, budget := r.options.Tolerance, r.options.Budget
+	if r.cost == study.Seconds && (tolerance != nil || budget != nil) {
+		return study.Refuse("traces hold no times, so another tolerance or a budget needs a cost in steps or evaluations")
+	}
+	if budget != nil && !(*budget >= 1 && math.Mod(*budget, 1) == 0) {
+		return study.Refuse("the budget is %v, want a whole number from 1 up", *budget)
+	}
+	if tolerance != nil {
+		if err := r.study.Loosen(*tolerance); err != nil {
+			return err
+		}
+	}
+	if budget != nil {
+		return r.study.Cut(r.cost, *budget)
+	}
+	return nil
+}
+
+// budget is the cost at which runs were cut, or NaN.
+func (r *Report) budget() float64 {
+	if r.options.Budget == nil {
+		return math.NaN()
+	}
+	return *r.options.Budget
+}
+
+// Formats are those that Write knows.
+var Formats = []string{"text", "markdown", "csv", "json", "latex", "html"}
+
+// CheckFormat refuses a format that Write does not know.
+func CheckFormat(format string) error {
+	if !slices.Contains(Formats, param.Fold(format)) {
+		return &InputError{Err: param.Unknown("format", format, Formats)}
+	}
+	return nil
+}
+
+// Write writes the report in one of the Formats.
+func (r *Report) Write(w io.Writer, format string) error {
+	switch param.Fold(format) {
+	case "text":
+		return r.document(!r.options.Details).WriteText(w)
+	case "markdown":
+		return r.document(false).WriteMarkdown(w)
+	case "latex":
+		return r.document(false).WriteLaTeX(w)
+	case "csv":
+		return r.writeCSV(w)
+	case "json":
+		return r.writeJSON(w)
+	case "html":
+		return r.writeHTML(w)
+	}
+	return CheckFormat(format)
+}
+
+// Unread names the files whose runs the report lacks, because they are damaged or not ours.
+func (r *Report) Unread() []error { return r.study.Unread }

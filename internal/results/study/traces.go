@@ -1,0 +1,201 @@
+package study
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"sort"
+
+	"msnsweep/internal/results"
+)
+
+// A MissingTraces error says that a scan visited only some of the runs.
+type MissingTraces struct {
+	Runs int
+	// Damaged names the trace files that could not be read.
+	Damaged []error
+}
+
+func (e *MissingTraces) Error() string {
+	message := fmt.Sprintf("the traces of %d runs are not in traces/*.parquet", e.Runs)
+	if len(e.Damaged) > 0 {
+		message += fmt.Sprintf(" (%v)", e.Damaged[0])
+	}
+	return message
+}
+
+type index map[string]*Cell
+
+func (s *Study) index() index {
+	cells := index{}
+	for _, cell := range s.Cells() {
+		cells[cell.CellID] = cell
+	}
+	return cells
+}
+
+// find returns a run of the study if it was read from that folder, and else nil.
+func (cells index) find(cellID string, seed int64, folder int) *Run {
+	if cell := cells[cellID]; cell != nil {
+		if run := cell.Find(seed); run != nil && int(run.folder) == folder {
+			return run
+		}
+	}
+	return nil
+}
+
+// Rows visits the whole stored row of each run of the study.
+func (s *Study) Rows(visit func(cell *Cell, row *results.Row)) error {
+	cells := s.index()
+	for folder, dir := range s.Dirs {
+		_, err := results.Folder{Dir: dir}.ScanRuns(results.Everything, func(row *results.Row) error {
+			if cells.find(row.CellID, row.Seed, folder) != nil {
+				visit(cells[row.CellID], row)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Traces visits each run of the study once with its improvements, in no particular order.
+func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvement)) error {
+	cells, visited := s.index(), results.RunSet{}
+	var missing MissingTraces
+	for folder, dir := range s.Dirs {
+		survey, err := results.Folder{Dir: dir}.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
+			if run := cells.find(cellID, seed, folder); run != nil {
+				visited.Add(cellID, seed)
+				visit(cells[cellID], run, trace)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		missing.Damaged = append(missing.Damaged, survey.Damaged...)
+	}
+	for _, cell := range cells {
+		for i := range cell.Runs {
+			switch run := &cell.Runs[i]; {
+			case visited.Has(cell.CellID, run.Seed):
+			case math.IsNaN(run.Best):
+				visit(cell, run, nil) // it never had a value
+			default:
+				missing.Runs++
+			}
+		}
+	}
+	if missing.Runs > 0 {
+		return &missing
+	}
+	return nil
+}
+
+// BestAt returns the best value of the steps that were whole within a budget, or NaN.
+func BestAt(trace []results.Improvement, cost Cost, budget float64) float64 {
+	if n := sort.Search(len(trace), func(i int) bool { return cost.At(trace[i]) > budget }); n > 0 {
+		return trace[n-1].BestValue
+	}
+	return math.NaN()
+}
+
+// Loosen makes each run what it would have been at a looser tolerance. Problems
+// that have a target of their own, or none, stay as they are.
+func (s *Study) Loosen(tolerance float64) error {
+	if !(tolerance >= 0) || math.IsInf(tolerance, 1) {
+		return Refuse("the tolerance is %v, want a number from 0 up", tolerance)
+	}
+	cells := slices.DeleteFunc(s.Cells(), func(c *Cell) bool { return !c.usesTolerance() })
+	if len(cells) == 0 {
+		return Refuse("no problem here uses a tolerance: each has a target of its own, or no known optimum")
+	}
+	for _, cell := range cells {
+		if tolerance < cell.Tolerance {
+			return Refuse("the tolerance %v is too tight: runs on %s stopped at %v, so only that or a looser one can be reported",
+				tolerance, cell.ProblemLabel, cell.Tolerance)
+		}
+	}
+	err := s.Traces(func(cell *Cell, run *Run, trace []results.Improvement) {
+		if cell.usesTolerance() {
+			cell.loosen(run, trace, tolerance)
+		}
+	})
+	for _, cell := range cells {
+		cell.Tolerance = tolerance
+	}
+	return err
+}
+
+var toleranceInLabel = regexp.MustCompile(` tolerance=\S+`)
+
+// unify gives cells a looser tolerance before they are labelled. Where the same runs were
+// done at several tolerances, the cell with the most stays, so that none counts twice.
+func (s *Study) unify(cells []*Cell, tolerance float64) []*Cell {
+	slices.SortFunc(cells, func(a, b *Cell) int {
+		return cmp.Or(len(b.Runs)-len(a.Runs), cmp.Compare(a.planned, b.planned), cmp.Compare(a.CellID, b.CellID))
+	})
+	kept := map[[2]identity]float64{}
+	return slices.DeleteFunc(cells, func(c *Cell) bool {
+		own := c.Tolerance
+		if !c.usesTolerance() || !(own <= tolerance) {
+			return false
+		}
+		c.Tolerance, c.ProblemLabel = tolerance, toleranceInLabel.ReplaceAllString(c.ProblemLabel, "")
+		algorithm, _ := algorithmOf(c)
+		problem, _ := problemOf(c)
+		key := [...]identity{algorithm, problem}
+		if other, seen := kept[key]; seen && other != own {
+			s.Repeated++
+			return true
+		}
+		kept[key] = own
+		return false
+	})
+}
+
+func (c *Cell) usesTolerance() bool { return c.HasOptimum() && !math.IsNaN(c.Tolerance) }
+
+func (c *Cell) loosen(run *Run, trace []results.Improvement, tolerance float64) {
+	sign := 1.0
+	if c.Maximize {
+		sign = -1
+	}
+	run.Target = run.Optimum + sign*tolerance
+	hit := slices.IndexFunc(trace, func(at results.Improvement) bool { return sign*at.BestValue <= sign*run.Target })
+	if hit < 0 {
+		return
+	}
+	if float64(trace[hit].Step) < run.Steps {
+		run.forgetEnd()
+		run.Steps, run.Evaluations, run.Best = float64(trace[hit].Step), float64(trace[hit].Evaluations), trace[hit].BestValue
+	}
+	run.Solved = true
+}
+
+// Cut makes each run what it would have been with a budget in steps or evaluations.
+func (s *Study) Cut(cost Cost, budget float64) error {
+	return s.Traces(func(_ *Cell, run *Run, trace []results.Improvement) {
+		if cost.Of(run) <= budget {
+			return
+		}
+		run.forgetEnd()
+		run.Solved, run.Best = false, BestAt(trace, cost, budget)
+		if cost == Steps {
+			run.Steps = budget
+		} else {
+			run.Evaluations = budget
+		}
+	})
+}
+
+// forgetEnd drops what was measured only at the end of a run.
+func (r *Run) forgetEnd() {
+	unknown := math.NaN()
+	r.Steps, r.Evaluations, r.Images, r.Seconds, r.Accuracy = unknown, unknown, unknown, unknown, unknown
+}
