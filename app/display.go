@@ -12,6 +12,7 @@ import (
 	"msnsweep/internal/campaign"
 	"msnsweep/internal/results/study"
 	"msnsweep/internal/runner"
+	"msnsweep/internal/words"
 )
 
 // A display shows news and progress: a bar on a terminal, and plain lines in a log.
@@ -39,11 +40,11 @@ func newDisplay(out io.Writer) *display {
 	return d
 }
 
-func (d *display) voice() campaign.Voice {
-	return campaign.Voice{Say: d.say, Progress: d.progress, Version: Version()}
+func (d *display) reporter() campaign.Reporter {
+	return campaign.Reporter{Log: d.log, Progress: d.progress, Version: Version()}
 }
 
-func (d *display) say(line string) {
+func (d *display) log(line string) {
 	if d.bar != nil {
 		_ = d.bar.Clear()
 	}
@@ -62,9 +63,9 @@ func (d *display) progress(status runner.Status) {
 	if elapsed := time.Since(d.started); elapsed >= d.nextLine && status.Finished+status.Failed < status.Total {
 		// Often at first, then rarely enough for a job of days.
 		d.nextLine = elapsed + min(max(elapsed/4, 10*time.Second), 5*time.Minute)
-		d.say(d.count())
+		d.log(d.count())
 		for _, activity := range status.Active[:min(len(status.Active), 8)] {
-			d.say(fmt.Sprintf("  %v: %s", activity.Run, describeActivity(activity)))
+			d.log(fmt.Sprintf("  %v: %s", activity.Run, describeActivity(activity)))
 		}
 	}
 }
@@ -76,7 +77,7 @@ func (d *display) drawBar() {
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
 			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish())
 	}
-	text := campaign.Duration(time.Since(d.started).Seconds())
+	text := words.Duration(time.Since(d.started).Seconds())
 	// Long runs take turns in the one line that there is.
 	if active := d.status.Active; len(active) > 0 {
 		if a := active[int(time.Since(d.started)/(3*time.Second))%len(active)]; a.Seconds > 2 {
@@ -92,11 +93,11 @@ func describeActivity(a runner.Activity) string {
 	if a.Run.Problem.Traits.DataSet {
 		measure = "loss"
 	}
-	return fmt.Sprintf("step %d/%d, %s %.4g, up to %s left", a.Step, a.MaxSteps, measure, a.Best, campaign.Duration(a.SecondsLeft))
+	return fmt.Sprintf("step %d/%d, %s %.4g, up to %s left", a.Step, a.MaxSteps, measure, a.Best, words.Duration(a.SecondsLeft))
 }
 
 func (d *display) count() string {
-	line := fmt.Sprintf("%d of %d runs finished in %s", d.status.Finished, d.status.Total, campaign.Duration(time.Since(d.started).Seconds()))
+	line := fmt.Sprintf("%d of %d runs finished in %s", d.status.Finished, d.status.Total, words.Duration(time.Since(d.started).Seconds()))
 	if d.status.Failed > 0 {
 		line += fmt.Sprintf(", %d failed", d.status.Failed)
 	}
@@ -106,7 +107,7 @@ func (d *display) count() string {
 // end replaces the bar with the final count.
 func (d *display) end() {
 	if d.status.Total > 0 {
-		d.say(d.count())
+		d.log(d.count())
 	}
 	d.bar = nil
 }

@@ -46,7 +46,7 @@ func fetch(c *cli.Context) error {
 	screen := newDisplay(c.App.ErrWriter)
 	folder, err := mnist.Fetch(c.Context, mnist.Download{DataSet: param.Fold(name), DataDir: c.String("data"), Mirror: mirror, Progress: screen.download})
 	if err == nil {
-		screen.say(fmt.Sprintf("%s is in %s, with the right checksums", param.Fold(name), folder))
+		screen.log(fmt.Sprintf("%s is in %s, with the right checksums", param.Fold(name), folder))
 	}
 	return err
 }
@@ -54,7 +54,7 @@ func fetch(c *cli.Context) error {
 // download shows a file's progress: a bar on a terminal, and one line in a log.
 func (d *display) download(file string, size int64) io.WriteCloser {
 	if d.width == 0 {
-		d.say("downloading " + file)
+		d.log("downloading " + file)
 	}
 	return byteBar{progressbar.NewOptions64(size,
 		progressbar.OptionSetWriter(d.out), progressbar.OptionSetVisibility(d.width > 0), progressbar.OptionSetDescription(file),

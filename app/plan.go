@@ -64,7 +64,7 @@ func planSweep(c *cli.Context) error {
 			return campaign.WrongInput(err)
 		}
 	}
-	work, err := campaign.New(manifest, dir, newDisplay(c.App.ErrWriter).voice())
+	work, err := campaign.New(manifest, dir, newDisplay(c.App.ErrWriter).reporter())
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func workCommand() *cli.Command {
 			display := newDisplay(c.App.ErrWriter)
 			display.stamped = true
 			defer display.end()
-			return campaign.Work(ctx, path, display.voice())
+			return campaign.Work(ctx, path, display.reporter())
 		},
 	}
 }

@@ -114,7 +114,7 @@ func runSweep(c *cli.Context) error {
 		return refuse("--jobs is %d, want a whole number from 1 to 4096", jobs)
 	}
 	display := newDisplay(c.App.ErrWriter)
-	work, err := campaign.New(manifest, dir, display.voice())
+	work, err := campaign.New(manifest, dir, display.reporter())
 	if err != nil {
 		return err
 	}

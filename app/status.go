@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -30,7 +29,7 @@ func statusCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			work, err := campaign.Open(dir, newDisplay(c.App.ErrWriter).voice())
+			work, err := campaign.Open(dir, newDisplay(c.App.ErrWriter).reporter())
 			if err != nil {
 				return err
 			}
@@ -158,13 +157,14 @@ func compactCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := os.Stat(filepath.Join(dir, "runs")); err != nil {
+			folder := results.Folder{Dir: dir}
+			if _, err := os.Stat(folder.RunsDir()); err != nil {
 				return refuse("%s holds no results: %w", dir, err)
 			}
 			display := newDisplay(c.App.ErrWriter)
-			done, err := campaign.Tidy(results.Folder{Dir: dir}, display.say)
+			done, err := campaign.Tidy(folder, display.log)
 			if err == nil {
-				display.say(fmt.Sprintf("files in runs/: %d before, %d now; duplicate runs dropped: %d", done.Before, done.After, done.Duplicates))
+				display.log(fmt.Sprintf("files in runs/: %d before, %d now; duplicate runs dropped: %d", done.Before, done.After, done.Duplicates))
 			}
 			return err
 		},

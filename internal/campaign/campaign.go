@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
-	"unicode"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/runner"
@@ -21,10 +18,8 @@ import (
 	"msnsweep/param"
 )
 
-// recordFormat is the version of the manifest, of plans and of attempts.
+// recordFormat is the version of the manifest, of plans and of heartbeats.
 const recordFormat = 1
-
-const manifestFile = "sweep.json"
 
 // The devices that a user can ask for.
 const (
@@ -33,12 +28,12 @@ const (
 	CUDA = "cuda"
 )
 
-// An InputError is the user's to mend. It comes before any work.
+// An InputError is a fault in what the user gave. It comes before any work.
 type InputError struct{ error }
 
 func (e InputError) Unwrap() error { return e.error }
 
-// WrongInput marks an error as the user's to mend.
+// WrongInput marks an error as an InputError.
 func WrongInput(err error) error {
 	if err == nil {
 		return nil
@@ -58,16 +53,17 @@ type Manifest struct {
 	SaveEvery  time.Duration `json:"save_every_ns"`
 	// Planned says that it was meant for Slurm.
 	Planned bool `json:"planned"`
-	// Started is in Unix nanoseconds.
+	// Started is when it was run or planned, in Unix nanoseconds.
 	Started int64 `json:"started"`
 	// Cells fingerprints the identities that the build of that time gave the cells.
 	Cells string `json:"cells"`
 }
 
-// A Voice is how a campaign speaks to its user.
-type Voice struct {
-	// Say takes a line of news or a warning.
-	Say      func(string)
+// A Reporter receives what a campaign has to tell its user.
+type Reporter struct {
+	// Log takes a line of news or a warning.
+	Log func(string)
+	// Progress takes the state of the runs, several times a second.
 	Progress func(runner.Status)
 	// Version is recorded in rows.
 	Version string
@@ -76,7 +72,7 @@ type Voice struct {
 // A Campaign is a sweep and its output folder.
 type Campaign struct {
 	Manifest
-	Voice
+	Reporter
 	Sweep  *sweep.Sweep
 	Folder results.Folder
 	// grid is the sweep's, once Device is settled.
@@ -84,16 +80,17 @@ type Campaign struct {
 }
 
 // New checks a sweep. It writes nothing. An empty dir means out/ and the sweep's name.
-func New(manifest Manifest, dir string, voice Voice) (*Campaign, error) {
+func New(manifest Manifest, dir string, reporter Reporter) (*Campaign, error) {
 	loaded, err := sweep.Load(manifest.Source, slurm.Keys)
 	if err != nil {
 		return nil, WrongInput(err)
 	}
 	manifest.Source = loaded.Source
+	folder := results.Folder{Dir: dir}
 	if dir == "" {
-		dir = filepath.Join("out", folderName(loaded.Name))
+		folder = results.DefaultFolder(loaded.Name)
 	}
-	c := &Campaign{Manifest: manifest, Voice: voice, Sweep: loaded, Folder: results.Folder{Dir: dir}}
+	c := &Campaign{Manifest: manifest, Reporter: reporter, Sweep: loaded, Folder: folder}
 	runner.LimitGarbage(c.gridBytes())
 	return c, c.expand(manifest.Device != CPU)
 }
@@ -108,9 +105,10 @@ func (c *Campaign) expand(gpu bool) (err error) {
 	return WrongInput(err)
 }
 
-// settle fixes the device. Until then the grid supposes a GPU, unless the CPU was asked for.
-func (c *Campaign) settle(device string) error {
-	if c.Device = device; device == CPU && usesGPU(c.grid.Cells) {
+// setDevice fixes the device. Until then the grid supposes a GPU, unless the CPU was asked for.
+func (c *Campaign) setDevice(device string) error {
+	c.Device = device
+	if device == CPU && usesGPU(c.grid.Cells) {
 		return c.expand(false)
 	}
 	return nil
@@ -134,22 +132,9 @@ func (c *Campaign) gpuRuns(runs sweep.Selection) (total int) {
 	return total
 }
 
-// folderName keeps a sweep's name from leading out of out/.
-func folderName(name string) string {
-	if strings.Trim(name, ".") == "" {
-		return "_" + name
-	}
-	return strings.Map(func(r rune) rune {
-		if r == '/' || r == '\\' || unicode.IsControl(r) {
-			return '_'
-		}
-		return r
-	}, name)
-}
-
 // ReadManifest returns the latest sweep of a folder.
 func ReadManifest(dir string) (manifest Manifest, err error) {
-	err = safefile.ReadJSON(filepath.Join(dir, manifestFile), recordFormat, &manifest)
+	err = safefile.ReadJSON(results.Folder{Dir: dir}.ManifestPath(), recordFormat, &manifest)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = WrongInput(fmt.Errorf("%s is not the output folder of a sweep: %w", dir, err))
 	}
@@ -158,51 +143,53 @@ func ReadManifest(dir string) (manifest Manifest, err error) {
 
 // HasManifest says whether a sweep was run or planned in a folder.
 func HasManifest(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, manifestFile))
+	_, err := os.Stat(results.Folder{Dir: dir}.ManifestPath())
 	return err == nil
 }
 
 // Open returns the latest sweep of a folder.
-func Open(dir string, voice Voice) (*Campaign, error) {
+func Open(dir string, reporter Reporter) (*Campaign, error) {
 	manifest, err := ReadManifest(dir)
 	if err != nil {
 		return nil, err
 	}
-	c, err := New(manifest, dir, voice)
+	c, err := New(manifest, dir, reporter)
 	if err == nil && c.grid.Fingerprint() != c.Cells {
-		c.Say(dir + " was started by a build in which some of its algorithms or problems differ; " +
-			"their runs stay in reports, but count as missing here. A plan's own build is in " + filepath.Join(dir, binDir))
+		c.Log(dir + " was started by a build in which some of its algorithms or problems differ; " +
+			"their runs stay in reports, but count as missing here. A plan's own build is in " + c.Folder.BinDir())
 	}
 	return c, err
 }
 
-// done sets damaged files aside and returns the runs that are stored.
-func (c *Campaign) done() (*results.RunSet, error) {
+// storedRuns sets damaged files aside and returns the runs that are done.
+func (c *Campaign) storedRuns() (*results.RunSet, error) {
 	if info, err := os.Stat(c.Folder.Dir); err == nil && !info.IsDir() {
 		return nil, WrongInput(fmt.Errorf("%s is a file; the output needs a folder", c.Folder.Dir))
 	}
-	return c.Folder.Mend(c.Say)
+	return c.Folder.QuarantineDamaged(c.Log)
 }
 
-// begin makes this the folder's latest sweep.
-func (c *Campaign) begin() error {
-	path := filepath.Join(c.Folder.Dir, manifestFile)
+// writeManifest makes this the folder's latest sweep.
+func (c *Campaign) writeManifest() error {
+	path := c.Folder.ManifestPath()
 	if _, err := ReadManifest(c.Folder.Dir); safefile.IsDamaged(err) {
 		kept, moveErr := c.Folder.SetAside(path)
 		if moveErr != nil {
 			return moveErr
 		}
-		c.Say(fmt.Sprintf("%v; it is now %s", err, kept))
+		c.Log(fmt.Sprintf("%v; it is now %s", err, kept))
 	} else if _, newer := errors.AsType[*safefile.NewerError](err); newer {
 		return err
 	}
-	c.Started, c.Cells = time.Now().UnixNano(), c.grid.Fingerprint()
+	c.Started = time.Now().UnixNano()
+	c.Cells = c.grid.Fingerprint()
 	return safefile.WriteJSON(path, recordFormat, c.Manifest)
 }
 
 func (c *Campaign) describe(missing sweep.Selection) string {
 	s := c.Sweep
 	return fmt.Sprintf("%s: %s x %s x %s = %s, %d done, %d to do, in %s", s.Name,
-		words.Count(len(s.Algorithms), "algorithm"), words.Count(len(s.Problems), "problem"), words.Count(len(s.Seeds), "seed"),
-		words.Count(c.grid.Runs(), "run"), c.grid.Runs()-missing.Len(), missing.Len(), c.Folder.Dir)
+		words.Count(len(s.Algorithms), "algorithm"), words.Count(len(s.Problems), "problem"),
+		words.Count(len(s.Seeds), "seed"), words.Count(c.grid.Runs(), "run"),
+		c.grid.Runs()-missing.Len(), missing.Len(), c.Folder.Dir)
 }

@@ -15,12 +15,16 @@ func FindCell(dirs []string, row *results.Cell) (*sweep.Cell, error) {
 	if err == nil {
 		return cell, nil
 	}
-	for _, dir := range slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !HasManifest(dir) }) {
-		c, err := Open(dir, Voice{Say: func(string) {}})
+	for _, dir := range dirs {
+		if !HasManifest(dir) {
+			continue
+		}
+		c, err := Open(dir, Reporter{Log: func(string) {}})
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(c.grid.Cells, func(cell sweep.Cell) bool { return cell.ID == row.CellID }); i >= 0 {
+		i := slices.IndexFunc(c.grid.Cells, func(cell sweep.Cell) bool { return cell.ID == row.CellID })
+		if i >= 0 {
 			return &c.grid.Cells[i], nil
 		}
 	}

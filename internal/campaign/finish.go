@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"path/filepath"
 	"runtime/debug"
 
 	"al.essio.dev/pkg/shellescape"
@@ -18,16 +17,20 @@ import (
 // reportFiles are what the last task leaves in the folder. A page of a larger
 // sweep could outgrow the task's memory, and is left to `report`.
 var reportFiles = []struct {
-	name, format string
-	maxRuns      int
-}{{"report.txt", "text", 0}, {"report.csv", "csv", 0}, {"report.html", "html", 20_000}}
+	format string
+	// maxRuns is the largest sweep that gets the file, or 0 for any.
+	maxRuns int
+}{{"text", 0}, {"csv", 0}, {"html", 20_000}}
+
+// A report takes this much memory for each run and each cell of the sweep.
+const reportRunBytes, reportCellBytes = 400, 2000
 
 // Above manyCells a report needs more memory than the runs did, so `run` prints no tables and `plan` writes none.
 const manyCells = 50_000
 
 // Tidy leaves each run on disk once, in few files, and removes what finished runs left behind.
-func Tidy(folder results.Folder, say func(string)) (results.Compaction, error) {
-	compaction, err := folder.Compact(say)
+func Tidy(folder results.Folder, log func(string)) (results.Compaction, error) {
+	compaction, err := folder.Compact(log)
 	if err != nil {
 		return compaction, err
 	}
@@ -35,7 +38,7 @@ func Tidy(folder results.Folder, say func(string)) (results.Compaction, error) {
 }
 
 func (c *Campaign) tidy() error {
-	_, err := Tidy(c.Folder, c.Say)
+	_, err := Tidy(c.Folder, c.Log)
 	return err
 }
 
@@ -49,18 +52,18 @@ func (c *Campaign) finish() error {
 
 // ReportOptions tells a report what the latest sweeps of its folders planned.
 // Reports do without that, so a sweep that cannot be read only earns a warning.
-func ReportOptions(dirs []string, say func(string)) (options report.Options) {
+func ReportOptions(dirs []string, log func(string)) (options report.Options) {
 	for _, dir := range dirs {
 		if !HasManifest(dir) {
 			continue
 		}
-		c, err := Open(dir, Voice{Say: say})
+		c, err := Open(dir, Reporter{Log: log})
 		var failures []results.Failure
 		if err == nil {
 			failures, err = c.Folder.Failures()
 		}
 		if err != nil {
-			say("the report cannot tell which runs are missing: " + err.Error())
+			log("the report cannot tell which runs are missing: " + err.Error())
 			continue
 		}
 		failed := map[string][]int64{}
@@ -97,7 +100,7 @@ func (c *Campaign) WriteTables(w io.Writer, program string) error {
 
 func (c *Campaign) buildReport() (*report.Report, error) {
 	dirs := []string{c.Folder.Dir}
-	options := ReportOptions(dirs, c.Say)
+	options := ReportOptions(dirs, c.Log)
 	// The report holds every run, and comes last: the runner's allowance for garbage would triple that.
 	debug.SetGCPercent(50)
 	return report.Build(dirs, options)
@@ -109,7 +112,7 @@ func (c *Campaign) writeReports() error {
 		return err
 	}
 	for _, file := range reportFiles {
-		path := filepath.Join(c.Folder.Dir, file.name)
+		path := c.Folder.ReportPath(file.format)
 		if file.maxRuns > 0 && c.grid.Runs() > file.maxRuns {
 			err = safefile.Remove(path)
 		} else {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/cuda"
 	"msnsweep/internal/runner"
-	"msnsweep/internal/safefile"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 	"msnsweep/internal/words"
@@ -23,7 +21,7 @@ import (
 // Run does the missing runs on this machine, with that many cores, or all if 0.
 func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	var none runner.Summary
-	done, err := c.done()
+	done, err := c.storedRuns()
 	if err != nil {
 		return none, err
 	}
@@ -35,47 +33,50 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	resources, memory := c.resources(cores, gpus)
 	largest, needs := runner.Largest(c.grid, missing, resources.Cores)
 	if needs > memory {
-		return none, WrongInput(fmt.Errorf("a run of %v needs about %s of memory, and there is %s here; lower its population or size",
+		return none, WrongInput(fmt.Errorf(
+			"a run of %v needs about %s of memory, and there is %s here; lower its population or size",
 			largest, humanize.IBytes(uint64(needs)), humanize.IBytes(uint64(memory))))
 	}
 	if err := c.grid.CheckFiles(missing); err != nil {
 		return none, WrongInput(err)
 	}
 	c.Planned = false
-	if err := c.begin(); err != nil {
+	if err := c.writeManifest(); err != nil {
 		return none, err
 	}
-	c.Say(c.describe(missing))
+	c.Log(c.describe(missing))
 
 	summary := none
 	if missing.Len() > 0 {
-		c.Say(words.Count(resources.Cores, "core") + memoryNote(needs, resources) + choice)
-		if jobs := c.jobsAtWork(ctx, missing); len(jobs) > 0 {
-			c.Say(fmt.Sprintf("job %s has some of these runs in hand; doing them here too is safe, but they are then done twice", strings.Join(jobs, ", ")))
+		c.Log(words.Count(resources.Cores, "core") + memoryNote(needs, resources) + choice)
+		if jobs := c.overlappingJobs(ctx, missing); len(jobs) > 0 {
+			c.Log("job " + strings.Join(jobs, ", ") + " has some of these runs in hand; " +
+				"doing them here too is safe, but they are then done twice")
 		}
-		live := newAttempt(filepath.Join(c.Folder.Dir, localDir, safefile.Unique()+".json"), c.SaveEvery)
-		defer os.Remove(live.path)
-		if summary, err = c.perform(ctx, missing, resources, live); err != nil || ctx.Err() != nil {
+		beat := newHeartbeat(c.Folder.NewHeartbeatPath(), c.SaveEvery)
+		defer os.Remove(beat.path)
+		summary, err = c.execute(ctx, missing, resources, beat)
+		if err != nil || ctx.Err() != nil {
 			return summary, err
 		}
 	}
 	if err := c.tidy(); err != nil {
 		return summary, err
 	}
-	if _, err := os.Stat(filepath.Join(c.Folder.Dir, reportFiles[0].name)); err == nil {
+	if _, err := os.Stat(c.Folder.ReportPath("text")); err == nil {
 		return summary, c.writeReports() // the ones that a task left would now be out of date
 	}
 	return summary, nil
 }
 
-// chooseDevice settles the device for runs on this machine, and words the choice.
+// chooseDevice sets the device for runs on this machine, and describes the choice.
 func (c *Campaign) chooseDevice(wanted bool) (gpus []compute.Backend, choice string, err error) {
 	// Asked for by name, a GPU must be there even if no run needs it: that is how users test for one.
 	if c.Device == CPU || !wanted && (c.Device == Auto || usesGPU(c.grid.Cells)) {
 		if !usesGPU(c.grid.Cells) {
-			return nil, "; device cpu", c.settle(CPU)
+			return nil, "; device cpu", c.setDevice(CPU)
 		}
-		return nil, "; the GPU's runs are all done", c.settle(CUDA)
+		return nil, "; the GPU's runs are all done", c.setDevice(CUDA)
 	}
 	gpus, err = cuda.Open()
 	switch {
@@ -84,14 +85,15 @@ func (c *Campaign) chooseDevice(wanted bool) (gpus []compute.Backend, choice str
 		for i, gpu := range gpus {
 			names[i] = gpu.Device()
 		}
-		return gpus, "; device cuda: networks run in FP16 on " + strings.Join(names, ", "), c.settle(CUDA)
+		return gpus, "; device cuda: networks run in FP16 on " + strings.Join(names, ", "), c.setDevice(CUDA)
 	case c.Device == CUDA && c.Inherited:
-		return nil, "", WrongInput(fmt.Errorf("this folder's sweep runs its networks on a GPU, and there is no usable one here: %w; "+
-			"--device cpu does all the network runs anew, as separate FP32 runs", err))
+		return nil, "", WrongInput(fmt.Errorf(
+			"this folder's sweep runs its networks on a GPU, and there is no usable one here: %w; "+
+				"--device cpu does all the network runs anew, as separate FP32 runs", err))
 	case c.Device == CUDA:
 		return nil, "", WrongInput(fmt.Errorf("--device cuda: no usable GPU: %w", err))
 	}
-	return nil, fmt.Sprintf("; device cpu, as there is no usable GPU:\n  %v", err), c.settle(CPU)
+	return nil, fmt.Sprintf("; device cpu, as there is no usable GPU:\n  %v", err), c.setDevice(CPU)
 }
 
 // resources returns what runs may use here, and the memory of the whole process.
@@ -113,13 +115,16 @@ func memoryNote(largest int64, resources runner.Resources) string {
 		return ""
 	}
 	fit := min(max(1, int(resources.Memory/largest)), resources.Cores)
-	return fmt.Sprintf("; the largest runs need about %s of memory each, %d at a time", humanize.IBytes(uint64(largest)), fit)
+	return fmt.Sprintf("; the largest runs need about %s of memory each, %d at a time",
+		humanize.IBytes(uint64(largest)), fit)
 }
 
-// perform is the same for a local run and an array task: only the runs differ.
-func (c *Campaign) perform(ctx context.Context, runs sweep.Selection, resources runner.Resources, live *attempt) (runner.Summary, error) {
+// execute is the same for a local run and an array task: only the runs differ.
+func (c *Campaign) execute(
+	ctx context.Context, runs sweep.Selection, resources runner.Resources, beat *heartbeat,
+) (runner.Summary, error) {
 	// This also finds a folder that cannot be written, before time is spent.
-	if err := live.write(); err != nil || runs.Len() == 0 {
+	if err := beat.write(); err != nil || runs.Len() == 0 {
 		return runner.Summary{}, err
 	}
 	_, largest := runner.Largest(c.grid, runs, resources.Cores)
@@ -127,10 +132,10 @@ func (c *Campaign) perform(ctx context.Context, runs sweep.Selection, resources 
 	runner.LimitGarbage(largest + c.gridBytes())
 	return runner.Run(ctx, runner.Job{
 		Resources: resources, Grid: c.grid, Runs: runs, Folder: c.Folder, Notes: c.grid.Notes(c.Started),
-		Origin:    runner.Origin{Host: live.Host, SlurmJob: live.Job, Log: live.Log, Version: c.Version},
-		SaveEvery: c.SaveEvery, Warn: c.Say,
+		Origin:    runner.Origin{Host: beat.Host, SlurmJob: beat.Job, Log: beat.LogPath, Version: c.Version},
+		SaveEvery: c.SaveEvery, Warn: c.Log,
 		Progress: func(status runner.Status) {
-			live.beat()
+			beat.writeIfDue()
 			c.Progress(status)
 		},
 	})

@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -9,23 +8,16 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 
+	"msnsweep/internal/results"
+	"msnsweep/internal/runner"
 	"msnsweep/internal/safefile"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 	"msnsweep/param"
 )
 
-const (
-	plansDir = "plans"
-	logsDir  = "logs"
-	binDir   = "bin"
-	planFile = "plan.json"
-)
-
-// A plan is a frozen share-out of runs. It lives in plans/ID/ with its tasks' records.
+// A plan is a frozen share-out of runs. Its directory also holds its tasks' heartbeats.
 type plan struct {
 	Manifest
 	// JobName and User are how its jobs are found in the queue.
@@ -36,15 +28,11 @@ type plan struct {
 	Runs  sweep.Selection `json:"runs"`
 	Check string          `json:"check"`
 
-	dir string
-}
-
-func (p *plan) taskPath(task int, suffix string) string {
-	return filepath.Join(p.dir, fmt.Sprintf("task-%d%s", task, suffix))
+	dir results.PlanDir
 }
 
 func readPlan(path string) (*plan, error) {
-	p := &plan{dir: filepath.Dir(path)}
+	p := &plan{dir: results.PlanDirOf(path)}
 	return p, safefile.ReadJSON(path, recordFormat, p)
 }
 
@@ -64,16 +52,18 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		return "", err
 	}
 	settings, err := slurm.Merge(site, c.Sweep.Cluster, c.SlurmFlags)
-	if err := cmp.Or(err, slurm.CheckLogDir(dir)); err != nil {
+	if err != nil {
 		return "", WrongInput(err)
 	}
-	done, err := c.done()
+	if err := slurm.CheckLogDir(dir); err != nil {
+		return "", WrongInput(err)
+	}
+	done, err := c.storedRuns()
 	if err != nil {
 		return "", err
 	}
-	order := order{Settings: settings, cluster: askCluster(ctx)}
-	device, err := order.placeGPU(c.Device, c.gpuRuns(c.grid.Missing(done)) > 0, usesGPU(c.grid.Cells))
-	if err := cmp.Or(WrongInput(err), c.settle(device)); err != nil {
+	request := &slurm.JobRequest{Settings: settings, Cluster: slurm.QueryCluster(ctx)}
+	if err := c.planDevice(request, done); err != nil {
 		return "", err
 	}
 	missing := c.grid.Missing(done)
@@ -81,61 +71,85 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		return "", WrongInput(err)
 	}
 	c.Planned = true
-	if err := c.begin(); err != nil {
+	if err := c.writeManifest(); err != nil {
 		return "", err
 	}
-	c.Say(c.describe(missing))
+	c.Log(c.describe(missing))
 	if missing.Len() == 0 {
-		c.Say("nothing is missing, so there is nothing to submit (sbatch will say that the script is empty)")
+		c.Log("nothing is missing, so there is nothing to submit (sbatch will say that the script is empty)")
 		if len(c.grid.Cells) > manyCells {
 			return "", c.tidy()
 		}
 		return "", c.finish() // the last task may have been killed before it could
 	}
 
-	_, inSweep := c.Sweep.Cluster["gres"]
-	_, inFlags := c.SlurmFlags["gres"]
-	order.size(c.grid, missing, !inSweep && !inFlags)
-	array := slurm.Array{Settings: order.Settings, LogDir: filepath.Join(dir, logsDir)}
-	jobs := c.jobsAtWork(ctx, missing)
-	if _, ownDependency := order.ExtraOption("--dependency", "-d"); len(jobs) > 0 && ownDependency {
-		order.note("job %s already has some of these runs in hand; unless your --dependency waits for it, they may be done twice", strings.Join(jobs, ", "))
-	} else if array.After = jobs; len(jobs) > 0 {
-		order.note("job %s already has some of these runs in hand; this array waits for it and skips what it has done (scancel it to start sooner)", strings.Join(jobs, ", "))
-	}
-	if err := c.freeze(dir, missing, &array); err != nil {
+	request.Size(slurm.Workload{Grid: c.grid, Runs: missing, TaskMemory: c.taskMemory})
+	request.WaitFor(c.overlappingJobs(ctx, missing))
+	array, err := c.freeze(results.Folder{Dir: dir}, missing, request)
+	if err != nil {
 		return "", err
 	}
-	for _, line := range order.notes {
-		c.Say(line)
+	for _, line := range request.Notes {
+		c.Log(line)
 	}
 	return array.Script(), nil
 }
 
+// planDevice sets the device for runs on the cluster, and finds a partition for those that need a GPU.
+func (c *Campaign) planDevice(request *slurm.JobRequest, done *results.RunSet) error {
+	if !usesGPU(c.grid.Cells) {
+		return c.setDevice(CPU)
+	}
+	if c.gpuRuns(c.grid.Missing(done)) == 0 {
+		return c.setDevice(CUDA)
+	}
+	placed, err := request.PlaceOnGPU(c.Device == CUDA)
+	if err != nil {
+		return WrongInput(err)
+	}
+	if !placed {
+		return c.setDevice(CPU)
+	}
+	return c.setDevice(CUDA)
+}
+
+// taskMemory is the bytes that a task needs if its runs hold runBytes. Any task may be the one to write the report.
+func (c *Campaign) taskMemory(runBytes int64, gpu bool) int64 {
+	memory := runner.MemoryFor(runBytes)
+	memory += int64(reportRunBytes*c.grid.Runs() + reportCellBytes*len(c.grid.Cells))
+	if gpu {
+		memory += runner.DriverMemory
+	}
+	return memory
+}
+
 var notInJobName = regexp.MustCompile(`[^\pL\pN_.+-]+`)
 
-// freeze stores the plan and the binary, and points the array at them.
-func (c *Campaign) freeze(dir string, missing sweep.Selection, array *slurm.Array) error {
-	program, err := copyProgram(filepath.Join(dir, binDir))
+// freeze stores the plan and the binary in a folder given by its absolute path, and returns the array that runs them.
+func (c *Campaign) freeze(folder results.Folder, runs sweep.Selection, request *slurm.JobRequest) (slurm.Array, error) {
+	program, err := copyProgram(folder)
 	if err != nil {
-		return err
+		return slurm.Array{}, err
 	}
 	// Without its folder a task fails and leaves no log.
-	if err := os.MkdirAll(array.LogDir, 0o777); err != nil {
-		return err
+	if err := os.MkdirAll(folder.LogsDir(), 0o777); err != nil {
+		return slurm.Array{}, err
 	}
-	id := safefile.Unique()
+	dir := folder.NewPlanDir()
 	// The name is how `status` finds tasks that have not started: plan never learns the job's id.
-	array.Name = fmt.Sprintf("%.40s.%s", notInJobName.ReplaceAllString(c.Sweep.Name, "_"), id[len(id)-6:])
-	path := filepath.Join(dir, plansDir, id, planFile)
-	array.MarkDir, array.Command = filepath.Dir(path), []string{program, "work", path}
-	return safefile.WriteJSON(path, recordFormat, plan{
-		Manifest: c.Manifest, JobName: array.Name, User: os.Getuid(), Tasks: array.Tasks, Runs: missing, Check: fingerprint(c.grid, missing, array.Tasks),
+	name := fmt.Sprintf("%.40s.%s", notInJobName.ReplaceAllString(c.Sweep.Name, "_"), dir[len(dir)-6:])
+	array := slurm.Array{
+		Settings: request.Settings, After: request.After,
+		Name: name, PlanDir: dir, Command: []string{program, "work", dir.PlanPath()},
+	}
+	return array, safefile.WriteJSON(dir.PlanPath(), recordFormat, plan{
+		Manifest: c.Manifest, JobName: name, User: os.Getuid(),
+		Tasks: array.Tasks, Runs: runs, Check: fingerprint(c.grid, runs, array.Tasks),
 	})
 }
 
 // copyProgram keeps one copy of each build, so that rebuilding cannot disturb queued tasks.
-func copyProgram(dir string) (string, error) {
+func copyProgram(folder results.Folder) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -150,7 +164,7 @@ func copyProgram(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(dir, fmt.Sprintf("msnsweep-%x", hash.Sum(nil)[:6]))
+	path := folder.ProgramPath(hash.Sum(nil))
 	if info, err := os.Stat(path); err == nil && info.Size() == size && info.Mode()&0o100 != 0 {
 		return path, nil
 	}
@@ -158,22 +172,4 @@ func copyProgram(dir string) (string, error) {
 		_, err := io.Copy(w, io.NewSectionReader(source, 0, size))
 		return err
 	})
-}
-
-// jobsAtWork finds the arrays that have some of the same runs in hand, and tells
-// of a `run` that has. Doing those twice would be harmless, but a waste of time.
-func (c *Campaign) jobsAtWork(ctx context.Context, missing sweep.Selection) (jobs []string) {
-	who := c.survey(ctx)
-	if who.local > 0 {
-		c.Say("another `run` is at work in this folder; that is safe, but some runs may be done twice")
-	}
-	for _, task := range who.tasks {
-		if !task.InQueue || task.Stuck() || !task.Running() && !task.Pending() || slices.Contains(jobs, task.Job) {
-			continue
-		}
-		if slices.ContainsFunc(task.runs, func(n int32) bool { return missing.Has(int(n)) }) {
-			jobs = append(jobs, task.Job)
-		}
-	}
-	return jobs
 }

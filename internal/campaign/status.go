@@ -2,11 +2,7 @@ package campaign
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/runner"
@@ -44,11 +40,12 @@ type Status struct {
 	Name string `json:"name"`
 	Counts
 	// Checkpointed counts the unfinished runs that will not start from nothing.
-	Checkpointed int          `json:"checkpointed"`
-	Duplicates   int          `json:"duplicates"`
-	Damaged      []string     `json:"damaged"`
-	Cells        []CellStatus `json:"cells"`
-	Failures     []Failure    `json:"failures"`
+	Checkpointed int `json:"checkpointed"`
+	// Duplicates counts the rows whose run is stored twice, and Damaged describes each unreadable file.
+	Duplicates int          `json:"duplicates"`
+	Damaged    []string     `json:"damaged"`
+	Cells      []CellStatus `json:"cells"`
+	Failures   []Failure    `json:"failures"`
 	// Tasks are those that still hold unfinished runs.
 	Tasks []*Task `json:"tasks"`
 	// NoSlurm is why Slurm's view is lacking, if the sweep was planned.
@@ -74,12 +71,15 @@ const (
 
 // storedStatus is the status as far as result files and failure records tell.
 func (c *Campaign) storedStatus() (*Status, states, error) {
-	stored, survey, err := c.Folder.Done()
+	stored, scanned, err := c.Folder.Done()
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &Status{Name: c.Sweep.Name, Duplicates: survey.Duplicates, Damaged: []string{}, Failures: []Failure{}, Tasks: []*Task{}}
-	for _, damage := range survey.Damaged {
+	s := &Status{
+		Name: c.Sweep.Name, Duplicates: scanned.Duplicates,
+		Damaged: []string{}, Failures: []Failure{}, Tasks: []*Task{}, // lists in JSON, even when empty
+	}
+	for _, damage := range scanned.Damaged {
 		s.Damaged = append(s.Damaged, damage.Error())
 	}
 	runs := make(states, c.grid.Runs())
@@ -99,21 +99,23 @@ func (c *Campaign) storedStatus() (*Status, states, error) {
 	return s, runs, nil
 }
 
+// addFailures marks each missing run that has failed, under its latest failure only.
 func (s *Status) addFailures(grid *sweep.Grid, failures []results.Failure, runs states) {
 	number := grid.Numbering()
 	slices.SortStableFunc(failures, func(a, b results.Failure) int { return b.Time.Compare(a.Time) })
 	for _, failure := range failures {
 		var cell *sweep.Cell
-		failure.Seeds = slices.DeleteFunc(failure.Seeds, func(seed int64) bool {
-			n, ok := number(failure.CellID, seed)
-			if !ok || runs[n] != missing {
-				return true
+		var seeds []int64
+		for _, seed := range failure.Seeds {
+			if n, ok := number(failure.CellID, seed); ok && runs[n] == missing {
+				runs[n] = failed
+				cell = grid.Run(n).Cell
+				seeds = append(seeds, seed)
 			}
-			runs[n], cell = failed, grid.Run(n).Cell
-			return false
-		})
+		}
 		if cell != nil {
-			slices.Sort(failure.Seeds)
+			slices.Sort(seeds)
+			failure.Seeds = seeds
 			s.Failures = append(s.Failures, Failure{failure, cell.AlgorithmLabel(), cell.Problem.Label})
 		}
 	}
@@ -125,25 +127,33 @@ func (s *Status) count(grid *sweep.Grid, runs states) {
 		for _, state := range runs {
 			n[state]++
 		}
-		return Counts{len(runs), n[done], n[running], n[pending], n[failed], n[missing]}
+		return Counts{
+			Runs: len(runs), Done: n[done], Running: n[running], Pending: n[pending],
+			Failed: n[failed], Missing: n[missing],
+		}
 	}
-	s.Counts, s.Cells = tally(runs), make([]CellStatus, len(grid.Cells))
+	s.Counts = tally(runs)
+	s.Cells = make([]CellStatus, len(grid.Cells))
+	seeds := len(grid.Seeds)
 	for i := range grid.Cells {
 		cell := &grid.Cells[i]
-		s.Cells[i] = CellStatus{cell.ID, cell.AlgorithmLabel(), cell.Problem.Label, tally(runs[i*len(grid.Seeds):][:len(grid.Seeds)])}
+		s.Cells[i] = CellStatus{
+			CellID: cell.ID, Algorithm: cell.AlgorithmLabel(), Problem: cell.Problem.Label,
+			Counts: tally(runs[i*seeds : (i+1)*seeds]),
+		}
 	}
 }
 
 // Status reads the folder and asks Slurm. It changes nothing. program is how the user calls msnsweep.
 func (c *Campaign) Status(ctx context.Context, program string) (*Status, error) {
 	// Asked first, so that a task which ends meanwhile has its results counted.
-	who := c.survey(ctx)
+	found := c.findWorkers(ctx)
 	s, runs, err := c.storedStatus()
 	if err != nil {
 		return nil, err
 	}
-	if who.noSlurm != nil && c.Planned {
-		s.NoSlurm = who.noSlurm.Error()
+	if found.noSlurm != nil && c.Planned {
+		s.NoSlurm = found.noSlurm.Error()
 	}
 	failedNow := c.failedSinceStart(s.Failures)
 	hold := func(n int, held state) {
@@ -151,7 +161,7 @@ func (c *Campaign) Status(ctx context.Context, program string) (*Status, error) 
 			runs[n] = max(runs[n], held)
 		}
 	}
-	for _, task := range who.tasks {
+	for _, task := range found.tasks {
 		if slices.ContainsFunc(task.runs, func(n int32) bool { return runs[n] != done }) {
 			s.Tasks = append(s.Tasks, task)
 		}
@@ -165,7 +175,7 @@ func (c *Campaign) Status(ctx context.Context, program string) (*Status, error) 
 	}
 	begun, err := runner.Begun(c.Folder)
 	for n := range runs {
-		if who.local > 0 {
+		if found.local > 0 {
 			hold(n, running)
 		}
 		if run := c.grid.Run(n); runs[n] != done && begun.Has(run.Cell.ID, run.Seed) {
@@ -174,7 +184,7 @@ func (c *Campaign) Status(ctx context.Context, program string) (*Status, error) 
 	}
 	s.count(c.grid, runs)
 	c.explainEndings(ctx, s.Tasks)
-	s.advise(program, c.Folder.Dir, c.Planned)
+	s.Advice, s.Next = s.advise(program, c.Folder.Dir, c.Planned)
 	return s, err
 }
 
@@ -203,45 +213,9 @@ func (c *Campaign) explainEndings(ctx context.Context, tasks []*Task) {
 	}
 	history := slurm.History(ctx, jobs)
 	for _, t := range tasks {
-		if state, known := history[slurm.Task{ArrayJob: t.Job, Index: t.Index}.ID()]; known && !t.InQueue && !t.live() {
+		state, known := history[slurm.Task{ArrayJob: t.Job, Index: t.Index}.ID()]
+		if known && !t.InQueue && !t.live() {
 			t.State = state
 		}
-	}
-}
-
-func (s *Status) advise(program, dir string, planned bool) {
-	if !strings.Contains(dir, "/") || strings.HasPrefix(dir, "-") {
-		dir = "./" + dir // not a preset's name, nor a flag
-	}
-	command := func(verb string) string { return shellescape.QuoteCommand([]string{program, verb, dir}) }
-	resume := command("run")
-	if planned {
-		resume = command("plan") + " | sbatch"
-	}
-	stuck := slices.IndexFunc(s.Tasks, func(t *Task) bool { return t.Stuck() })
-	ended := func(state string) bool {
-		return slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.State == state })
-	}
-	switch {
-	case s.Done == s.Runs && s.Duplicates+len(s.Damaged) > 0:
-		s.Advice, s.Next = "All runs are done. To leave each on disk once, and nothing else", command("compact")
-	case s.Done == s.Runs:
-		s.Advice, s.Next = "All runs are done. For the tables", command("report")
-	case stuck >= 0 && s.Running == 0:
-		task := s.Tasks[stuck]
-		s.Advice = fmt.Sprintf("Job %s will not start by itself (%s). Release it, or cancel it and plan with other settings", task.Job, task.Reason)
-		s.Next = "scancel " + task.Job
-	case s.Failed+s.Missing == 0:
-		s.Advice, s.Next = "The rest is in hand. To look again", command("status")
-	case ended("OUT_OF_MEMORY"):
-		s.Advice, s.Next = "A task ran out of memory. Add a larger --mem to", resume
-	case s.Failed > 0:
-		s.Advice, s.Next = "Mend the cause of the failures. Then, to do what is left", resume
-	case ended(Vanished) || ended("FAILED"):
-		s.Advice, s.Next = "A task died; its log says why. Mend that. Then, to do what is left", resume
-	case s.NoSlurm != "" && ended(NotStarted):
-		s.Advice, s.Next = "Slurm does not answer here, so missing runs may still be queued. If they are not", resume
-	default:
-		s.Advice, s.Next = "To do what is left", resume
 	}
 }

@@ -25,14 +25,10 @@ const (
 	lateFiles = time.Minute
 	// maxStalls attempts in a row without a gain end a task's requeues.
 	maxStalls = 2
-	// endedSuffix marks a task that will not come back by itself.
-	endedSuffix = ".ended"
-
-	finished = "finished"
 )
 
 // Work does one array task's share of a plan. ctx is from runner.Signals.
-func Work(ctx context.Context, planPath string, voice Voice) error {
+func Work(ctx context.Context, planPath string, reporter Reporter) error {
 	task, err := slurm.CurrentTask()
 	if err != nil {
 		return WrongInput(err)
@@ -42,53 +38,77 @@ func Work(ctx context.Context, planPath string, voice Voice) error {
 		return err
 	}
 	if task.Index < 0 || task.Index >= p.Tasks {
-		return WrongInput(fmt.Errorf("this is task %d, but the plan has tasks 0 to %d; was --array or SBATCH_ARRAY_INX given to sbatch?", task.Index, p.Tasks-1))
+		return WrongInput(fmt.Errorf("this is task %d, but the plan has tasks 0 to %d; "+
+			"was --array or SBATCH_ARRAY_INX given to sbatch?", task.Index, p.Tasks-1))
 	}
-	c, err := p.open(voice)
+	c, err := p.open(reporter)
 	if err != nil {
 		return err
 	}
-	live := newAttempt(p.taskPath(task.Index, ".json"), c.SaveEvery)
-	if log, _ := os.Readlink("/proc/self/fd/2"); filepath.IsAbs(log) && !strings.HasPrefix(log, "/dev/") {
-		live.Log = log // the user may have chosen another than the script's
-	}
-	if earlier := readAttempt(live.path); earlier != nil && earlier.Job == live.Job {
-		live.Stalls = earlier.Stalls
-	}
-
-	summary, err := c.doShare(ctx, p, task, live)
+	beat := newTaskHeartbeat(p.dir.HeartbeatPath(task.Index), c.SaveEvery)
+	summary, err := c.doShare(ctx, p, task, beat)
 	if cause := context.Cause(ctx); err == nil && cause != nil && !summary.complete {
 		if !errors.Is(cause, runner.ErrTimeLimit) {
-			live.Ending = "stopped by a signal"
-			return cmp.Or(live.write(), c.finishIfLast(p), errors.New("stopped by a signal; finished runs and checkpoints are saved"))
+			return c.stopTask(p, beat)
 		}
-		if err = c.requeue(task, live, summary.Advanced); err == nil {
+		err = c.requeue(task, beat, summary.Advanced)
+		if err == nil {
 			return nil
 		}
 	}
 	if err == nil && summary.Failed > 0 {
 		err = fmt.Errorf("%s failed", words.Count(summary.Failed, "run"))
 	}
-	if live.Ending = finished; err != nil {
-		live.Ending = err.Error()
+	return c.endTask(p, task, beat, err)
+}
+
+// newTaskHeartbeat carries on from the heartbeat of the task's earlier attempt, if there was one.
+func newTaskHeartbeat(path string, period time.Duration) *heartbeat {
+	beat := newHeartbeat(path, period)
+	if log, _ := os.Readlink("/proc/self/fd/2"); filepath.IsAbs(log) && !strings.HasPrefix(log, "/dev/") {
+		beat.LogPath = log // the user may have chosen another than the script's
 	}
-	return cmp.Or(err, live.write(), safefile.Write(p.taskPath(task.Index, endedSuffix), nil), c.finishIfLast(p))
+	if earlier := readHeartbeat(path); earlier != nil && earlier.Job == beat.Job {
+		beat.Stalls = earlier.Stalls
+	}
+	return beat
+}
+
+// stopTask ends a task that was cancelled or preempted. Slurm may start it again, so it leaves no end mark.
+func (c *Campaign) stopTask(p *plan, beat *heartbeat) error {
+	beatErr := beat.end("stopped by a signal")
+	finishErr := c.finishIfLast(p)
+	return cmp.Or(beatErr, finishErr, errors.New("stopped by a signal; finished runs and checkpoints are saved"))
+}
+
+// endTask ends a task for good, after a failure or none. It takes every step, and returns the first error.
+func (c *Campaign) endTask(p *plan, task slurm.Task, beat *heartbeat, failure error) error {
+	ending := "finished"
+	if failure != nil {
+		ending = failure.Error()
+	}
+	beatErr := beat.end(ending)
+	markErr := safefile.Write(p.dir.EndMarkPath(task.Index), nil)
+	finishErr := c.finishIfLast(p)
+	return cmp.Or(failure, beatErr, markErr, finishErr)
 }
 
 func awaitPlan(ctx context.Context, path string) (*plan, error) {
-	for deadline := time.Now().Add(lateFiles); ; time.Sleep(time.Second / 2) {
+	deadline := time.Now().Add(lateFiles)
+	for {
 		p, err := readPlan(path)
 		if !errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) || ctx.Err() != nil {
 			return p, err
 		}
+		time.Sleep(time.Second / 2)
 	}
 }
 
 // open returns the plan's own campaign, which need not be its folder's latest.
-func (p *plan) open(voice Voice) (*Campaign, error) {
-	c, err := New(p.Manifest, filepath.Join(p.dir, "..", ".."), voice)
+func (p *plan) open(reporter Reporter) (*Campaign, error) {
+	c, err := New(p.Manifest, p.dir.Folder().Dir, reporter)
 	if err == nil && fingerprint(c.grid, p.Runs, p.Tasks) != p.Check {
-		err = fmt.Errorf("%s is damaged, or was made by another build; plan again", filepath.Join(p.dir, planFile))
+		err = fmt.Errorf("%s is damaged, or was made by another build; plan again", p.dir.PlanPath())
 	}
 	return c, err
 }
@@ -99,14 +119,14 @@ type shareSummary struct {
 	complete bool
 }
 
-func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, live *attempt) (shareSummary, error) {
-	done, err := c.done()
+func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, beat *heartbeat) (shareSummary, error) {
+	done, err := c.storedRuns()
 	if err != nil {
 		return shareSummary{}, err
 	}
 	failedBefore := 0
 	if task.Restarts > 0 {
-		if failedBefore, err = c.skipFailed(done, live.Job); err != nil {
+		if failedBefore, err = c.skipFailed(done, beat.Job); err != nil {
 			return shareSummary{}, err
 		}
 	}
@@ -117,14 +137,16 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, live *
 	if waiting := c.gpuRuns(runs); waiting > 0 {
 		// The other runs still go ahead. These never move to the CPU: they would be other runs.
 		if gpus, err = cuda.Open(); err != nil {
-			noGPU = fmt.Errorf("%s need a GPU, and %s has no usable one: %w", words.Count(waiting, "run"), live.Host, err)
-			c.Say(noGPU.Error())
+			noGPU = fmt.Errorf("%s need a GPU, and %s has no usable one: %w",
+				words.Count(waiting, "run"), beat.Host, err)
+			c.Log(noGPU.Error())
 		}
 	}
 	resources, _ := c.resources(0, gpus)
-	c.Say(fmt.Sprintf("task %s, attempt %d, on %s with %s and %s: %d of its %s to do", task.ID(), task.Restarts+1,
-		live.Host, words.Count(resources.Cores, "core"), words.Count(len(gpus), "GPU"), runs.Len(), words.Count(share.Len(), "run")))
-	summary, err := c.perform(ctx, runs, resources, live)
+	c.Log(fmt.Sprintf("task %s, attempt %d, on %s with %s and %s: %d of its %s to do",
+		task.ID(), task.Restarts+1, beat.Host, words.Count(resources.Cores, "core"), words.Count(len(gpus), "GPU"),
+		runs.Len(), words.Count(share.Len(), "run")))
+	summary, err := c.execute(ctx, runs, resources, beat)
 	complete := summary.Finished+summary.Failed == runs.Len()
 	summary.Failed += failedBefore
 	return shareSummary{summary, complete}, cmp.Or(err, noGPU)
@@ -135,8 +157,12 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, live *
 func (c *Campaign) skipFailed(done *results.RunSet, job string) (skipped int, err error) {
 	failures, err := c.Folder.Failures()
 	for _, failure := range failures {
+		if failure.SlurmJob != job || failure.Time.UnixNano() < c.Started {
+			continue
+		}
 		for _, seed := range failure.Seeds {
-			if failure.SlurmJob == job && failure.Time.UnixNano() >= c.Started && done.Add(failure.CellID, seed) {
+			if !done.Has(failure.CellID, seed) {
+				done.Add(failure.CellID, seed)
 				skipped++
 			}
 		}
@@ -145,20 +171,23 @@ func (c *Campaign) skipFailed(done *results.RunSet, job string) (skipped int, er
 }
 
 // requeue puts a warned task back into the queue, unless that would get it nowhere.
-func (c *Campaign) requeue(task slurm.Task, live *attempt, advanced bool) error {
-	if live.Stalls++; advanced {
-		live.Stalls = 0
+func (c *Campaign) requeue(task slurm.Task, beat *heartbeat, advanced bool) error {
+	if advanced {
+		beat.Stalls = 0
+	} else {
+		beat.Stalls++
 	}
-	if live.Stalls >= maxStalls {
-		return fmt.Errorf("giving up: %d attempts in a row made no progress before the time limit; plan again with a longer --time", maxStalls)
+	if beat.Stalls >= maxStalls {
+		return fmt.Errorf("giving up: %d attempts in a row made no progress before the time limit; "+
+			"plan again with a longer --time", maxStalls)
 	}
-	live.Ending = "requeued itself before the time limit"
-	if err := live.write(); err != nil {
+	if err := beat.end("requeued itself before the time limit"); err != nil {
 		return err
 	}
-	c.Say("the time limit is near: the work so far is saved, and the task requeues itself")
+	c.Log("the time limit is near: the work so far is saved, and the task requeues itself")
 	if err := task.Requeue(context.Background()); err != nil {
-		return fmt.Errorf("the time limit is near and the task cannot requeue itself (%w); its work is saved, so plan again for the rest", err)
+		return fmt.Errorf("the time limit is near and the task cannot requeue itself (%w); "+
+			"its work is saved, so plan again for the rest", err)
 	}
 	return nil
 }
@@ -166,13 +195,13 @@ func (c *Campaign) requeue(task slurm.Task, live *attempt, advanced bool) error 
 // finishIfLast tidies up and writes the report once every task has ended. Two
 // tasks may both find that they are last, which does no harm.
 func (c *Campaign) finishIfLast(p *plan) error {
-	ended, err := safefile.List(p.dir, endedSuffix)
-	if err != nil || len(ended) < p.Tasks {
+	ended, err := p.dir.EndedTasks()
+	if err != nil || ended < p.Tasks {
 		return err
 	}
 	if err := c.finish(); err != nil {
 		return err
 	}
-	c.Say("all tasks have ended; the report is " + filepath.Join(c.Folder.Dir, reportFiles[0].name))
+	c.Log("all tasks have ended; the report is " + c.Folder.ReportPath("text"))
 	return nil
 }

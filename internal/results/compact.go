@@ -31,7 +31,7 @@ type Compaction struct {
 func (f Folder) Compact(warn func(string)) (Compaction, error) {
 	var done Compaction
 	for round := range 100 {
-		files, err := safefile.List(f.path(runsDir, ""), extension)
+		files, err := safefile.List(f.path(runsDir, ""), parquetSuffix)
 		if err != nil {
 			return done, err
 		}
@@ -71,7 +71,7 @@ type input struct {
 
 // chooseInputs returns the small batches, or all of them if any run is stored twice.
 func (f Folder) chooseInputs(runFiles []string, mergeSmall bool) (inputs []input, duplicates int, err error) {
-	traceFiles, err := safefile.List(f.path(tracesDir, ""), extension)
+	traceFiles, err := safefile.List(f.path(tracesDir, ""), parquetSuffix)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -191,7 +191,7 @@ func (f Folder) merge(inputs []input) error {
 		}
 		if merged.bytes >= fullBatch || i == len(inputs)-1 && merged.bytes > 0 {
 			outputs++
-			file := fmt.Sprintf("merged-%04d-%x%s", outputs, history.Sum(nil)[:8], extension)
+			file := fmt.Sprintf("merged-%04d-%x%s", outputs, history.Sum(nil)[:8], parquetSuffix)
 			if err := f.writeBatch(file, notes, &merged); err != nil {
 				return err
 			}

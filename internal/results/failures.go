@@ -1,17 +1,13 @@
 package results
 
 import (
-	"path/filepath"
 	"time"
 
 	"msnsweep/internal/safefile"
 )
 
-const (
-	failuresDir = "failures"
-	// Messages can differ in every run; beyond this many for a cell they are lumped together.
-	maxCauses = 10
-)
+// Messages can differ in every run; beyond maxCauses for a cell they are lumped together.
+const maxCauses = 10
 
 // A Failure is runs of one cell that ended in the same error.
 type Failure struct {
@@ -34,7 +30,7 @@ type FailureLog struct {
 
 // NewFailureLog returns a log whose file name no other has.
 func (f Folder) NewFailureLog() *FailureLog {
-	return &FailureLog{path: f.path(failuresDir, safefile.Unique()+".json"), byCell: map[string][]*Failure{}}
+	return &FailureLog{path: f.path(failuresDir, safefile.Unique()+jsonSuffix), byCell: map[string][]*Failure{}}
 }
 
 // Add records a failure for the next Flush and says whether its cause is new for the cell.
@@ -67,14 +63,14 @@ func (l *FailureLog) Flush() error {
 // Failures returns every failure on record, some of whose runs may have finished
 // since. A damaged record is left out: its runs simply count as missing.
 func (f Folder) Failures() ([]Failure, error) {
-	files, err := safefile.List(f.path(failuresDir, ""), ".json")
+	paths, err := f.paths(failuresDir, jsonSuffix)
 	if err != nil {
 		return nil, err
 	}
 	var all []Failure
-	for _, file := range files {
+	for _, path := range paths {
 		var some []Failure
-		err := safefile.ReadJSON(filepath.Join(f.Dir, failuresDir, file), FormatVersion, &some)
+		err := safefile.ReadJSON(path, FormatVersion, &some)
 		if err != nil && !safefile.IsDamaged(err) {
 			return nil, err
 		}

@@ -15,12 +15,6 @@ import (
 // only once newer files hold all its runs, so processes need no locks.
 type Folder struct{ Dir string }
 
-const (
-	runsDir   = "runs"
-	tracesDir = "traces"
-	extension = ".parquet"
-)
-
 // A Result is all that is stored of a finished run.
 type Result struct {
 	Row
@@ -50,15 +44,13 @@ func (b *batch) add(result Result) {
 	b.addTrace(trace{cellID: result.CellID, seed: result.Seed, steps: result.Trace})
 }
 
-func (f Folder) path(kind, file string) string { return filepath.Join(f.Dir, kind, file) }
-
 // Write stores results as one batch.
 func (f Folder) Write(name string, notes Notes, results []Result) error {
 	var b batch
 	for _, result := range results {
 		b.add(result)
 	}
-	return f.writeBatch(name+extension, notes, &b)
+	return f.writeBatch(name+parquetSuffix, notes, &b)
 }
 
 // writeBatch writes the traces first: the runs file is what makes a run done.
@@ -78,7 +70,7 @@ func (f Folder) writeBatch(file string, notes Notes, b *batch) error {
 
 // SetAside moves a damaged file into damaged/ and returns its new path.
 func (f Folder) SetAside(path string) (string, error) {
-	kept := f.path("damaged", fmt.Sprintf("%s-%s-%s", safefile.Unique(), filepath.Base(filepath.Dir(path)), filepath.Base(path)))
+	kept := f.path(damagedDir, fmt.Sprintf("%s-%s-%s", safefile.Unique(), filepath.Base(filepath.Dir(path)), filepath.Base(path)))
 	if err := os.MkdirAll(filepath.Dir(kept), 0o777); err != nil {
 		return "", fmt.Errorf("cannot set %s aside: %w", path, err)
 	}
@@ -89,9 +81,9 @@ func (f Folder) SetAside(path string) (string, error) {
 }
 
 // Done returns the runs that are stored whole.
-func (f Folder) Done() (*RunSet, Survey, error) {
+func (f Folder) Done() (*RunSet, ScanSummary, error) {
 	done, duplicates := &RunSet{}, 0
-	survey, err := scan(f, runsDir, func(t *table) ([]Row, error) {
+	summary, err := scan(f, runsDir, func(t *table) ([]Row, error) {
 		// A run without its trace is not whole. A user's rewrite may pair no files.
 		err := withTable(f.path(tracesDir, filepath.Base(t.path)), func(t *table) error { return require(t, traceColumns) })
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -104,18 +96,18 @@ func (f Folder) Done() (*RunSet, Survey, error) {
 		}
 		return nil
 	})
-	survey.Duplicates = duplicates
-	return done, survey, err
+	summary.Duplicates = duplicates
+	return done, summary, err
 }
 
-// Mend is Done for a caller who will do the missing runs: it sets damaged
+// QuarantineDamaged is Done for a caller who will do the missing runs: it sets damaged
 // batches aside, and tells warn of each.
-func (f Folder) Mend(warn func(string)) (*RunSet, error) {
-	done, survey, err := f.Done()
+func (f Folder) QuarantineDamaged(warn func(string)) (*RunSet, error) {
+	done, summary, err := f.Done()
 	if err != nil {
 		return nil, err
 	}
-	for _, cause := range survey.Damaged {
+	for _, cause := range summary.Damaged {
 		if err := f.setBatchAside(cause, warn); err != nil {
 			return nil, err
 		}
@@ -130,6 +122,6 @@ func (f Folder) setBatchAside(cause error, warn func(string)) error {
 			return err
 		}
 	}
-	warn(fmt.Sprintf("%v; it is now in %s, and its runs count as missing", cause, f.path("damaged", "")))
+	warn(fmt.Sprintf("%v; it is now in %s, and its runs count as missing", cause, f.path(damagedDir, "")))
 	return nil
 }

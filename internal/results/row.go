@@ -2,8 +2,6 @@
 // Statistics, tables and plots are in its sub-packages.
 package results
 
-import "strconv"
-
 // A Cell is what runs that differ only in seed have in common.
 type Cell struct {
 	CellID string
@@ -42,9 +40,6 @@ type Row struct {
 	Device, Host       string
 	SlurmJob, Version  string
 }
-
-// RunID names a run.
-func RunID(cellID string, seed int64) string { return cellID + "-" + strconv.FormatInt(seed, 10) }
 
 // An Improvement is a step that bettered a run's best value.
 type Improvement struct {

@@ -10,8 +10,8 @@ import (
 	"msnsweep/internal/safefile"
 )
 
-// A Survey says what a scan met.
-type Survey struct {
+// A ScanSummary says what a scan met.
+type ScanSummary struct {
 	// Notes are those of the latest sweep that wrote to the folder.
 	Notes Notes
 	// Files counts the files that were read whole.
@@ -23,7 +23,7 @@ type Survey struct {
 }
 
 // ScanRuns visits each run in the folder once. Rows of a cell share one *Cell.
-func (f Folder) ScanRuns(detail Detail, visit func(*Row) error) (Survey, error) {
+func (f Folder) ScanRuns(detail Detail, visit func(*Row) error) (ScanSummary, error) {
 	var seen RunSet
 	cells := map[string]*Cell{}
 	var decoded, shared *Cell
@@ -42,10 +42,10 @@ func (f Folder) ScanRuns(detail Detail, visit func(*Row) error) (Survey, error) 
 }
 
 // ScanTraces visits each run's trace once. A trace may belong to a run whose row is not stored yet.
-func (f Folder) ScanTraces(visit func(cellID string, seed int64, trace []Improvement) error) (Survey, error) {
+func (f Folder) ScanTraces(visit func(cellID string, seed int64, trace []Improvement) error) (ScanSummary, error) {
 	var seen RunSet
 	var pieces []trace
-	survey, err := scan(f, tracesDir, decodeTraces, func(t *trace) error {
+	summary, err := scan(f, tracesDir, decodeTraces, func(t *trace) error {
 		if t.piece {
 			pieces = append(pieces, *t)
 		} else if seen.Add(t.cellID, t.seed) {
@@ -58,26 +58,26 @@ func (f Folder) ScanTraces(visit func(cellID string, seed int64, trace []Improve
 			err = visit(t.cellID, t.seed, t.steps)
 		}
 	}
-	return survey, err
+	return summary, err
 }
 
 // scan decodes the files of one kind side by side and visits their records in
 // the order of the names. Files come and go while a sweep runs, but a run's new
 // file always appears before its old one goes; so it lists until none went.
-func scan[R any](f Folder, kind string, decode func(*table) ([]R, error), visit func(*R) error) (Survey, error) {
+func scan[R any](f Folder, kind string, decode func(*table) ([]R, error), visit func(*R) error) (ScanSummary, error) {
 	type content struct {
 		path    string
 		records []R
 		notes   Notes
 		err     error
 	}
-	var survey Survey
+	var summary ScanSummary
 	read := map[string]bool{}
 	// The second listing also catches a file that was replaced during the first.
 	for listings := 2; listings > 0; listings-- {
-		files, err := safefile.List(f.path(kind, ""), extension)
+		files, err := safefile.List(f.path(kind, ""), parquetSuffix)
 		if err != nil {
-			return survey, err
+			return summary, err
 		}
 		files = slices.DeleteFunc(files, func(file string) bool { return read[file] })
 		var ahead []chan content
@@ -102,21 +102,21 @@ func scan[R any](f Folder, kind string, decode func(*table) ([]R, error), visit 
 				listings = 2
 				continue
 			case safefile.IsDamaged(c.err):
-				survey.Damaged = append(survey.Damaged, c.err)
+				summary.Damaged = append(summary.Damaged, c.err)
 				continue
 			case c.err != nil:
-				return survey, c.err
+				return summary, c.err
 			}
-			survey.Files++
-			survey.Notes = later(survey.Notes, c.notes)
+			summary.Files++
+			summary.Notes = later(summary.Notes, c.notes)
 			for i := range c.records {
 				if err := visit(&c.records[i]); err != nil {
-					return survey, err
+					return summary, err
 				}
 			}
 		}
 	}
-	return survey, nil
+	return summary, nil
 }
 
 // vanished says that reading failed because another process removed the file.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 )
@@ -171,9 +170,8 @@ func decodeTraces(t *table) ([]trace, error) {
 			traces[place].steps = append(traces[place].steps, all[start:end]...)
 			continue
 		}
-		cell, digits, _ := strings.Cut(id, "-")
-		seed, err := strconv.ParseInt(digits, 10, 64)
-		if err != nil {
+		cell, seed, ok := ParseRunID(id)
+		if !ok {
 			return nil, t.foreign(errors.New("its run_id " + strconv.Quote(id) + " is none of ours"))
 		}
 		places[id] = len(traces)

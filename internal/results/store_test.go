@@ -102,10 +102,10 @@ func expectContent(t *testing.T, f Folder, results []Result) {
 
 func rowsOnDisk(t *testing.T, f Folder) (files, rows int) {
 	t.Helper()
-	survey := must(t, func() (Survey, error) {
+	summary := must(t, func() (ScanSummary, error) {
 		return scan(f, runsDir, func(t *table) ([]Row, error) { return decodeRows(t, Identities) }, func(*Row) error { rows++; return nil })
 	})
-	return survey.Files, rows
+	return summary.Files, rows
 }
 
 func TestRowsComeBackOnceEach(t *testing.T) {
@@ -166,11 +166,11 @@ func TestNoDamageChangesANumber(t *testing.T) {
 			t.Fatal(err)
 		}
 		visited := 0
-		survey, err := f.ScanRuns(Everything, func(*Row) error { visited++; return nil })
-		if len(survey.Damaged) == 0 {
+		summary, err := f.ScanRuns(Everything, func(*Row) error { visited++; return nil })
+		if len(summary.Damaged) == 0 {
 			expectContent(t, f, samples(0, 5)) // only the writer's name was hit
-		} else if err != nil || visited > 0 || !strings.Contains(survey.Damaged[0].Error(), path) {
-			t.Fatalf("trial %d: visited %d rows, %v, %v", trial, visited, survey.Damaged, err)
+		} else if err != nil || visited > 0 || !strings.Contains(summary.Damaged[0].Error(), path) {
+			t.Fatalf("trial %d: visited %d rows, %v, %v", trial, visited, summary.Damaged, err)
 		}
 	}
 }
@@ -184,7 +184,7 @@ func TestMendSetsBothFilesOfADamagedBatchAside(t *testing.T) {
 			t.Fatal(err)
 		}
 		warned := ""
-		done := must(t, func() (*RunSet, error) { return f.Mend(func(message string) { warned += message }) })
+		done := must(t, func() (*RunSet, error) { return f.QuarantineDamaged(func(message string) { warned += message }) })
 		cell := sample(0, 0).CellID
 		kept, _ := os.ReadDir(f.path("damaged", ""))
 		if done.Has(cell, 4) || !done.Has(cell, 5) || len(kept) != 2 || !strings.Contains(warned, f.path(kind, "a.parquet")) {
@@ -200,8 +200,8 @@ func TestNewerAndForeignFilesAreNamed(t *testing.T) {
 	if err := os.Rename(f.path(tracesDir, "a.parquet"), f.path(runsDir, "other.parquet")); err != nil {
 		t.Fatal(err)
 	}
-	_, survey, _ := f.Done()
-	if damaged := survey.Damaged; len(damaged) != 1 || !strings.Contains(damaged[0].Error(), "other.parquet is not an msnsweep result file") {
+	_, summary, _ := f.Done()
+	if damaged := summary.Damaged; len(damaged) != 1 || !strings.Contains(damaged[0].Error(), "other.parquet is not an msnsweep result file") {
 		t.Errorf("foreign file: %v", damaged)
 	}
 
@@ -213,7 +213,7 @@ func TestNewerAndForeignFilesAreNamed(t *testing.T) {
 	if err := os.WriteFile(path, data, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	_, err := f.Mend(func(string) {})
+	_, err := f.QuarantineDamaged(func(string) {})
 	if newer, ok := errors.AsType[*safefile.NewerError](err); !ok || newer.Format != 7 || newer.Path != path {
 		t.Errorf("newer file: %v", err)
 	}

@@ -49,7 +49,7 @@ func (w *Writer) Flush() error {
 		return nil
 	}
 	w.serial++
-	file := fmt.Sprintf("%s-%04d%s", w.name, w.serial, extension)
+	file := fmt.Sprintf("%s-%04d%s", w.name, w.serial, parquetSuffix)
 	if err := w.folder.writeBatch(file, w.notes, &w.batch); err != nil {
 		_ = safefile.Remove(w.folder.path(tracesDir, file)) // give a full disk its space back
 		return err

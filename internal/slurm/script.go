@@ -3,17 +3,14 @@ package slurm
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
-	"msnsweep/internal/safefile"
-	"msnsweep/param"
+	"msnsweep/internal/results"
 )
 
 // An Array is one array job.
@@ -21,10 +18,9 @@ type Array struct {
 	Settings
 	// Name is also the job's comment, so that it can be found under another name.
 	Name string
-	// LogDir is the absolute folder of the tasks' logs. It must exist.
-	LogDir string
-	// MarkDir is where the script leaves the job's id, for Jobs.
-	MarkDir string
+	// PlanDir is the absolute directory of the plan. The script leaves the job's id there,
+	// and logs in the LogsDir of the plan's folder, which must exist.
+	PlanDir results.PlanDir
 	// Command is a task's program, by its absolute path, and its arguments.
 	Command []string
 	// After lists jobs that must end first.
@@ -34,24 +30,10 @@ type Array struct {
 // CheckLogDir refuses a folder that an #SBATCH line cannot name.
 func CheckLogDir(dir string) error {
 	if strings.ContainsAny(dir, `\`+lineBreaks) {
-		return fmt.Errorf("the folder %q has a backslash or a line break in its path, which Slurm cannot take for a log file; choose another with --out", dir)
+		return fmt.Errorf("the folder %q has a backslash or a line break in its path, "+
+			"which Slurm cannot take for a log file; choose another with --out", dir)
 	}
 	return nil
-}
-
-// LogName is the name of a task's log in LogDir.
-func LogName(arrayJob, task string) string { return arrayJob + "_" + task + ".log" }
-
-const markSuffix = ".job"
-
-// Jobs lists the array jobs of a script that have started, the latest last.
-func Jobs(markDir string) (jobs []string) {
-	marks, _ := safefile.List(markDir, markSuffix)
-	for _, mark := range marks {
-		jobs = append(jobs, strings.TrimSuffix(mark, markSuffix))
-	}
-	slices.SortFunc(jobs, param.CompareNatural)
-	return jobs
 }
 
 // Script writes the batch script.
@@ -78,7 +60,7 @@ func (a Array) Script() string {
 	directive("cpus-per-task", strconv.Itoa(a.CPUs))
 	directive("mem", a.Mem)
 	directive("gres", a.Gres)
-	directive("output", filepath.Join(strings.ReplaceAll(a.LogDir, "%", "%%"), LogName("%A", "%a")))
+	directive("output", a.logPattern())
 	directive("open-mode", "append")
 	directive("signal", fmt.Sprintf("B:USR1@%.0f", a.warningLead().Seconds()))
 	if len(a.After) > 0 {
@@ -95,23 +77,32 @@ func (a Array) Script() string {
 		}
 	}
 
-	script.WriteString("\n# A warning that comes before the task has started must not end the shell.\ntrap : USR1\n")
+	script.WriteString("\n# A warning that comes before the task has started must not end the shell.\n")
+	script.WriteString("trap : USR1\n")
 	script.WriteString("# With the job's id, `status` finds the log even of a task that dies in its setup.\n")
-	fmt.Fprintf(&script, "true >%s/\"$SLURM_ARRAY_JOB_ID\"%s\n", shellescape.Quote(a.MarkDir), markSuffix)
+	planDir := shellescape.Quote(string(a.PlanDir))
+	fmt.Fprintf(&script, "true >%s/\"$SLURM_ARRAY_JOB_ID\"%s\n", planDir, results.JobMarkSuffix)
 	if a.Setup != "" {
 		script.WriteString("set -e\n" + a.Setup + "\nset +e\n")
 	}
-	fmt.Fprintf(&script, "# A shared file system can show a new file late.\nprogram=%s\n", shellescape.Quote(a.Command[0]))
+	script.WriteString("# A shared file system can show a new file late.\n")
+	fmt.Fprintf(&script, "program=%s\n", shellescape.Quote(a.Command[0]))
 	script.WriteString("for _ in {1..60}; do [ -x \"$program\" ] && break; sleep 1; done\n")
 	// Only exec lets the signals reach the task.
 	fmt.Fprintf(&script, "exec \"$program\" %s\n", shellescape.QuoteCommand(a.Command[1:]))
 	return script.String()
 }
 
+// logPattern is the path of a task's log, in the form that --output takes.
+func (a Array) logPattern() string {
+	escaped := results.Folder{Dir: strings.ReplaceAll(a.PlanDir.Folder().Dir, "%", "%%")}
+	return escaped.LogPath("%A", "%a")
+}
+
 // warningLead leaves time to save without eating much of a short limit. Slurm
 // may warn up to a minute earlier still.
 func (a Array) warningLead() time.Duration {
-	extra, _ := a.ExtraOption("--time", "-t")
+	extra, _ := a.extraOption("--time", "-t")
 	limit, ok := ParseTime(cmp.Or(extra, a.Time))
 	if !ok {
 		limit = time.Hour

@@ -1,5 +1,5 @@
-// Package slurm writes the batch script, reads a task's environment, asks Slurm
-// for its state and requeues tasks.
+// Package slurm sizes an array job, writes its batch script, reads a task's
+// environment, asks Slurm for its state and requeues tasks.
 package slurm
 
 import (
@@ -17,20 +17,20 @@ import (
 
 // Keys are those of a [slurm] table. Each is also a flag of `msnsweep plan`.
 var Keys = param.Specs{
-	word("partition", "partition to submit to (default: the only one with GPUs if they are needed, else Slurm's)"),
-	word("account", "account to charge"),
-	word("qos", "quality of service"),
-	word("time", "time limit of a task, as sbatch takes it (default: estimated)"),
-	count("cpus", "cores of a task (default: 1, or 4 with a GPU, a data set or a slow program)"),
-	word("mem", "memory of a task, as sbatch takes it (default: estimated)"),
-	word("gres", "generic resources of a task (default: gpu:1 when a GPU is used)"),
-	count("tasks", "tasks in the array, if there are that many runs (default: estimated)"),
-	count("throttle", "most tasks running at once"),
-	lines("extra", "further sbatch options, such as --constraint=a100", checkExtra),
-	lines("setup", "shell lines to run before the task, such as module load cuda", func(string) error { return nil }),
+	textKey("partition", "partition to submit to (default: the only one with GPUs if they are needed, else Slurm's)"),
+	textKey("account", "account to charge"),
+	textKey("qos", "quality of service"),
+	textKey("time", "time limit of a task, as sbatch takes it (default: estimated)"),
+	countKey("cpus", "cores of a task (default: 1, or 4 with a GPU, a data set or a slow program)"),
+	textKey("mem", "memory of a task, as sbatch takes it (default: estimated)"),
+	textKey("gres", "generic resources of a task (default: gpu:1 when a GPU is used)"),
+	countKey("tasks", "tasks in the array, if there are that many runs (default: estimated)"),
+	countKey("throttle", "most tasks running at once"),
+	linesKey("extra", "further sbatch options, such as --constraint=a100", checkExtra),
+	linesKey("setup", "shell lines to run before the task, such as module load cuda", anyLine),
 }
 
-func count(name, help string) param.Spec {
+func countKey(name, help string) param.Spec {
 	spec := param.Int(name, 0, 1, 4_000_000, help)
 	parse := spec.Parse
 	spec.Parse = func(value any) (any, error) {
@@ -44,9 +44,9 @@ func count(name, help string) param.Spec {
 	return spec
 }
 
-func word(name, help string) param.Spec {
+func textKey(name, help string) param.Spec {
 	const allowed = "one line of text or a whole number"
-	return param.Spec{Name: name, Help: help, Allowed: allowed, Default: "", Parse: func(value any) (any, error) {
+	parse := func(value any) (any, error) {
 		if x, ok := param.Number(value); ok && x == math.Trunc(x) && x >= 0 {
 			return strconv.FormatFloat(x, 'f', 0, 64), nil
 		}
@@ -54,15 +54,16 @@ func word(name, help string) param.Spec {
 			return strings.TrimSpace(text), nil
 		}
 		return nil, fmt.Errorf("%s is %s, want %s", name, param.Format(value), allowed)
-	}}
+	}
+	return param.Spec{Name: name, Help: help, Allowed: allowed, Default: "", Parse: parse}
 }
 
 const lineBreaks = "\n\r\x00"
 
-// lines declares a list of lines, kept as one text.
-func lines(name, help string, check func(line string) error) param.Spec {
+// linesKey declares a list of lines, kept as one text.
+func linesKey(name, help string, check func(line string) error) param.Spec {
 	const allowed = "text or a list of texts"
-	return param.Spec{Name: name, Help: help, Allowed: allowed, Default: "", IsOneValue: func([]any) bool { return true }, Parse: func(value any) (any, error) {
+	parse := func(value any) (any, error) {
 		items, isList := value.([]any)
 		if !isList {
 			items = []any{value}
@@ -81,8 +82,14 @@ func lines(name, help string, check func(line string) error) param.Spec {
 			}
 		}
 		return strings.Join(all, "\n"), nil
-	}}
+	}
+	return param.Spec{
+		Name: name, Help: help, Allowed: allowed, Default: "",
+		IsOneValue: func([]any) bool { return true }, Parse: parse,
+	}
 }
+
+func anyLine(string) error { return nil }
 
 func checkExtra(line string) error {
 	if line != "" && !strings.HasPrefix(line, "-") {
@@ -100,13 +107,20 @@ type Settings struct {
 	CPUs, Tasks, Throttle                    int
 	// Extra and Setup hold one entry a line.
 	Extra, Setup string
+	// siteGres says that Gres, if set, is only the site's default.
+	siteGres bool
 }
 
-// Merge checks several layers of settings and lets later ones win, key by key.
-func Merge(layers ...param.Values) (Settings, error) {
+// Merge checks the site's defaults and the layers above them, and lets later ones win, key by key.
+func Merge(site param.Values, layers ...param.Values) (Settings, error) {
 	given := param.Values{}
+	maps.Copy(given, site)
+	siteGres := true
 	for _, layer := range layers {
 		maps.Copy(given, layer)
+		if _, set := layer["gres"]; set {
+			siteGres = false
+		}
 	}
 	v, err := Keys.Resolve(given, false)
 	if err != nil {
@@ -116,13 +130,13 @@ func Merge(layers ...param.Values) (Settings, error) {
 		Partition: v.Text("partition"), Account: v.Text("account"), QOS: v.Text("qos"),
 		Time: v.Text("time"), Mem: v.Text("mem"), Gres: v.Text("gres"),
 		CPUs: v.Int("cpus"), Tasks: v.Int("tasks"), Throttle: v.Int("throttle"),
-		Extra: v.Text("extra"), Setup: v.Text("setup"),
+		Extra: v.Text("extra"), Setup: v.Text("setup"), siteGres: siteGres,
 	}, nil
 }
 
-// ExtraOption returns the value of any of those sbatch options in Extra, where
+// extraOption returns the value of any of those sbatch options in Extra, where
 // a default of ours would clash with it.
-func (s Settings) ExtraOption(names ...string) (value string, found bool) {
+func (s Settings) extraOption(names ...string) (value string, found bool) {
 	return option(s.Extra, names...)
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"msnsweep/internal/need"
+	"msnsweep/internal/results"
 	"msnsweep/param"
 )
 
@@ -20,7 +21,10 @@ func TestScript(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	script := Array{Settings: settings, Name: "x", LogDir: "/a b/100%/logs", Command: []string{"/a b/bin", "work"}, After: []string{"4", "7"}}.Script()
+	script := Array{
+		Settings: settings, Name: "x", PlanDir: "/a b/100%/plans/1",
+		Command: []string{"/a b/bin", "work"}, After: []string{"4", "7"},
+	}.Script()
 	const want = `#!/bin/bash
 #SBATCH --job-name=x
 #SBATCH --comment=x
@@ -51,18 +55,23 @@ func TestArgumentsStayTextInTheShell(t *testing.T) {
 	if err := os.WriteFile(program, []byte("#!/bin/sh\nprintf %s \"$GREETING$1\"\n"), 0o777); err != nil {
 		t.Fatal(err)
 	}
-	script := Array{Settings: Settings{Setup: "export GREETING=hi"}, MarkDir: filepath.Dir(program), Command: []string{program, odd}}.Script()
+	planDir := results.PlanDirOf(program)
+	settings := Settings{Setup: "export GREETING=hi"}
+	script := Array{Settings: settings, PlanDir: planDir, Command: []string{program, odd}}.Script()
 	t.Setenv("SLURM_ARRAY_JOB_ID", "7")
-	if output, err := exec.Command(need.Program(t, "bash"), "-c", script).CombinedOutput(); err != nil || string(output) != "hi"+odd {
+	output, err := exec.Command(need.Program(t, "bash"), "-c", script).CombinedOutput()
+	if err != nil || string(output) != "hi"+odd {
 		t.Errorf("got %q, %v", output, err)
 	}
-	if jobs := Jobs(filepath.Dir(program)); len(jobs) != 1 || jobs[0] != "7" {
+	if jobs, _ := planDir.Jobs(); len(jobs) != 1 || jobs[0] != "7" {
 		t.Errorf("the script left the job ids %q", jobs)
 	}
 }
 
 func TestOnlyWhatSlurmCannotExpressIsRefused(t *testing.T) {
-	for _, given := range []param.Values{{"account": "a\nrm x"}, {"extra": "--nice\nrm x"}, {"extra": "-a0-3"}, {"cpus": 0}, {"time": 1.5}} {
+	for _, given := range []param.Values{
+		{"account": "a\nrm x"}, {"extra": "--nice\nrm x"}, {"extra": "-a0-3"}, {"cpus": 0}, {"time": 1.5},
+	} {
 		if _, err := Merge(given); err == nil {
 			t.Errorf("%q was taken", given)
 		}
@@ -73,7 +82,10 @@ func TestOnlyWhatSlurmCannotExpressIsRefused(t *testing.T) {
 }
 
 func TestTimes(t *testing.T) {
-	for text, want := range map[string]string{"90": "1h30m", "1:30": "90s", "2:00:05": "2h5s", "1-2": "26h", "1-2:03": "26h3m", "1-0:0:9": "24h9s", "infinite": "0"} {
+	for text, want := range map[string]string{
+		"90": "1h30m", "1:30": "90s", "2:00:05": "2h5s", "1-2": "26h",
+		"1-2:03": "26h3m", "1-0:0:9": "24h9s", "infinite": "0",
+	} {
 		limit, _ := time.ParseDuration(want)
 		if got, ok := ParseTime(text); got != limit || ok != (limit > 0) {
 			t.Errorf("%s is %v", text, got)

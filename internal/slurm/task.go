@@ -18,7 +18,8 @@ type Task struct {
 	Restarts int
 }
 
-func number(variable string) int {
+// envInt is the whole number in an environment variable, or 0.
+func envInt(variable string) int {
 	n, _ := strconv.Atoi(os.Getenv(variable))
 	return n
 }
@@ -29,7 +30,7 @@ func CurrentTask() (Task, error) {
 	if err != nil {
 		return Task{}, errors.New("SLURM_ARRAY_TASK_ID is not set: `work` is called by the script that `plan` prints")
 	}
-	return Task{os.Getenv("SLURM_ARRAY_JOB_ID"), index, number("SLURM_RESTART_COUNT")}, nil
+	return Task{ArrayJob: os.Getenv("SLURM_ARRAY_JOB_ID"), Index: index, Restarts: envInt("SLURM_RESTART_COUNT")}, nil
 }
 
 // ID names the task alone. SLURM_JOB_ID does not: the last task shares it with the whole array.
@@ -39,7 +40,7 @@ func (t Task) ID() string { return t.ArrayJob + "_" + strconv.Itoa(t.Index) }
 func (t Task) Requeue(ctx context.Context) error {
 	// TERM follows at once and would reach scontrol too, which would look like a refusal.
 	signal.Ignore(syscall.SIGTERM)
-	_, err := ask(ctx, "scontrol", "requeue", t.ID())
+	_, err := query(ctx, "scontrol", "requeue", t.ID())
 	return err
 }
 
@@ -54,6 +55,7 @@ func CurrentJob() string {
 // Allocation returns the cores and bytes that Slurm gave this job, each 0 if it
 // does not say. Without CPU binding the process would see the whole node.
 func Allocation() (cores int, memory int64) {
-	cores = cmp.Or(number("SLURM_CPUS_ON_NODE"), number("SLURM_CPUS_PER_TASK"))
-	return cores, int64(cmp.Or(number("SLURM_MEM_PER_NODE"), cores*number("SLURM_MEM_PER_CPU"))) << 20
+	cores = cmp.Or(envInt("SLURM_CPUS_ON_NODE"), envInt("SLURM_CPUS_PER_TASK"))
+	megabytes := cmp.Or(envInt("SLURM_MEM_PER_NODE"), cores*envInt("SLURM_MEM_PER_CPU"))
+	return cores, int64(megabytes) << 20
 }

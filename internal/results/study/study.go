@@ -138,11 +138,11 @@ func LoadFor(dirs []string, planned []Planned, tolerance *float64) (*Study, erro
 	return s, nil
 }
 
-func readFolder(dir string, number int32, byID map[string]*Cell, plans map[string]*plan) (results.Survey, error) {
+func readFolder(dir string, number int32, byID map[string]*Cell, plans map[string]*plan) (results.ScanSummary, error) {
 	if info, err := os.Stat(dir); err != nil {
-		return results.Survey{}, Refuse("cannot read the output folder: %w", err)
+		return results.ScanSummary{}, Refuse("cannot read the output folder: %w", err)
 	} else if !info.IsDir() {
-		return results.Survey{}, Refuse("%s is a file; name the output folder, the one that holds runs/", dir)
+		return results.ScanSummary{}, Refuse("%s is a file; name the output folder, the one that holds runs/", dir)
 	}
 	var stored *results.Cell
 	var cell *Cell

@@ -1,0 +1,205 @@
+package slurm
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"msnsweep/internal/sweep"
+	"msnsweep/internal/words"
+)
+
+const (
+	// By default a task gets about taskSeconds of work, and an array stays under common submit limits.
+	taskSeconds  = 600
+	defaultTasks = 100
+	// defaultArraySize is MaxArraySize where a site has not set it.
+	defaultArraySize = 1001
+	// Short jobs start sooner, and a task that needs longer requeues itself.
+	longestDefault = 4 * time.Hour
+	// parallelCPUs is the default for tasks whose runs can use several cores.
+	parallelCPUs = 4
+)
+
+// A Workload is the runs that an array job is to do.
+type Workload struct {
+	Grid *sweep.Grid
+	Runs sweep.Selection
+	// TaskMemory is the bytes that a task needs in all, if its runs in flight hold runBytes.
+	TaskMemory func(runBytes int64, gpu bool) int64
+}
+
+// A demand is what some runs need, if each spends its whole budget.
+type demand struct {
+	runs, gpuRuns int
+	// cpuSeconds is the time of one core, and gpuSeconds that of one GPU.
+	cpuSeconds, gpuSeconds float64
+	// longest is the wall time in seconds of the longest run, which no split can shorten.
+	longest float64
+	// The memories are the bytes of the largest run of each kind.
+	functionMemory, dataSetMemory, gpuMemory int64
+	// parallel says that some run on the CPU can use several cores.
+	parallel bool
+}
+
+// add counts that many runs of a cell, in a task with that many CPUs.
+func (d *demand) add(cell *sweep.Cell, runs, cpus int) {
+	traits := cell.Problem.Traits
+	memory := cell.Memory(cpus)
+	seconds := cell.Seconds * float64(runs)
+	d.runs += runs
+	if traits.Parallel && !cell.GPU {
+		d.longest = max(d.longest, cell.Seconds/float64(cpus))
+	} else {
+		d.longest = max(d.longest, cell.Seconds)
+	}
+	if cell.GPU {
+		d.gpuRuns += runs
+		d.gpuSeconds += seconds
+		d.gpuMemory = max(d.gpuMemory, memory)
+		return
+	}
+	d.cpuSeconds += seconds
+	d.parallel = d.parallel || traits.Parallel
+	if traits.DataSet {
+		d.dataSetMemory = max(d.dataSetMemory, memory)
+	} else {
+		d.functionMemory = max(d.functionMemory, memory)
+	}
+}
+
+// seconds is the wall time that one task with that many CPUs would take.
+func (d *demand) seconds(cpus int) float64 {
+	return max(d.cpuSeconds/float64(cpus), d.longest, d.gpuSeconds)
+}
+
+// memory is the bytes that the runs in flight hold in such a task. A run on a data
+// set uses all the cores, so one at a time is enough.
+func (d *demand) memory(cpus int) int64 {
+	functions := d.functionMemory * int64(min(cpus, d.runs))
+	return max(functions, d.dataSetMemory) + d.gpuMemory
+}
+
+// Size fills in the resources that the user has left open.
+func (r *JobRequest) Size(work Workload) {
+	r.chooseCPUs(work)
+	var total demand
+	for cell, count := range work.Grid.Counts(work.Runs) {
+		total.add(cell, count, r.CPUs)
+	}
+	r.chooseTasks(total)
+	r.chooseGres(total)
+	seconds, runBytes := r.largestTask(work)
+	memory := work.TaskMemory(runBytes, total.gpuRuns > 0)
+	r.chooseLimits(seconds, memory)
+	r.noteSize(total, seconds, memory)
+}
+
+// largestTask returns the most time that any task takes, and the most that any task's runs hold.
+func (r *JobRequest) largestTask(work Workload) (seconds float64, runBytes int64) {
+	tasks := make([]demand, r.Tasks)
+	for n, task := range work.Grid.Split(work.Runs, r.Tasks) {
+		tasks[task].add(work.Grid.Run(n).Cell, 1, r.CPUs)
+	}
+	for _, task := range tasks {
+		seconds = max(seconds, task.seconds(r.CPUs))
+		runBytes = max(runBytes, task.memory(r.CPUs))
+	}
+	return seconds, runBytes
+}
+
+func (r *JobRequest) chooseCPUs(work Workload) {
+	extra, _ := r.extraOption("--cpus-per-task", "-c")
+	if cpus, _ := strconv.Atoi(extra); cpus > 0 {
+		r.CPUs = cpus
+	}
+	if r.CPUs > 0 {
+		return
+	}
+	r.CPUs = 1
+	for cell := range work.Grid.Counts(work.Runs) {
+		if cell.GPU || cell.Problem.Traits.Parallel {
+			r.CPUs = min(parallelCPUs, cmp.Or(r.targetPartition().CPUs, parallelCPUs))
+			return
+		}
+	}
+}
+
+func (r *JobRequest) chooseTasks(total demand) {
+	limit := r.Cluster.MaxTasks
+	if r.Tasks == 0 {
+		r.Tasks = max(1, min(r.estimateTasks(total), cmp.Or(limit, defaultArraySize)))
+		return
+	}
+	// More tasks than runs would leave some without any.
+	r.Tasks = max(1, min(r.Tasks, total.runs))
+	if limit > 0 && r.Tasks > limit {
+		r.note("this cluster allows %d tasks in an array, so the runs are packed into that many", limit)
+		r.Tasks = limit
+	}
+}
+
+// estimateTasks is the default number of tasks, before the cluster's limit.
+func (r *JobRequest) estimateTasks(total demand) int {
+	useful := total.runs
+	if total.gpuRuns > 0 {
+		useful = total.gpuRuns // no task holds a GPU for nothing
+	} else if !total.parallel {
+		useful = (total.runs + r.CPUs - 1) / r.CPUs
+	}
+	// Tasks should end together, so none gets much less work than the longest run.
+	byTime := math.Ceil(total.seconds(r.CPUs)/max(taskSeconds, total.longest) - 0.05)
+	return min(int(min(byTime, defaultTasks)), useful)
+}
+
+func (r *JobRequest) chooseGres(total demand) {
+	_, inExtra := r.extraOption("--gres", "--gpus", "-G", "--gpus-per-node", "--gpus-per-task", "--gpus-per-socket")
+	switch {
+	case total.gpuRuns > 0 && r.Gres == "" && !inExtra:
+		r.Gres = "gpu:1"
+	case total.gpuRuns == 0 && r.siteGres:
+		// The site's default says how to spell a GPU; it is no reason to hold one.
+		isGPU := func(resource string) bool { return resource == "gpu" || strings.HasPrefix(resource, "gpu:") }
+		r.Gres = strings.Join(slices.DeleteFunc(strings.Split(r.Gres, ","), isGPU), ",")
+	}
+}
+
+func (r *JobRequest) chooseLimits(seconds float64, memory int64) {
+	if _, inExtra := r.extraOption("--time", "-t"); r.Time == "" && !inExtra {
+		limit := time.Duration(min(2*seconds+600, longestDefault.Seconds())) * time.Second
+		r.Time = FormatTime(min(limit, cmp.Or(r.targetPartition().MaxTime, limit)))
+	}
+	if limit, ok := ParseTime(r.Time); ok && seconds > limit.Seconds() {
+		r.note("a task may need longer than its time limit; it will then save, requeue itself and carry on")
+	}
+	if _, inExtra := r.extraOption("--mem", "--mem-per-cpu", "--mem-per-gpu"); r.Mem == "" && !inExtra {
+		r.Mem = fmt.Sprintf("%dM", (memory/(100<<20)+1)*100)
+	}
+}
+
+// noteSize sums up the request, and the estimates for its largest task.
+func (r *JobRequest) noteSize(total demand, seconds float64, memory int64) {
+	resources := []string{words.Count(r.CPUs, "CPU")}
+	for _, setting := range []struct{ name, value string }{
+		{"time", r.Time}, {"mem", r.Mem}, {"gres", r.Gres}, {"partition", r.Partition},
+	} {
+		if setting.value != "" {
+			resources = append(resources, setting.name+" "+setting.value)
+		}
+	}
+	r.note("%s, each with %s", words.Count(r.Tasks, "task"), strings.Join(resources, ", "))
+	r.note("estimate for a task, if no run ends early: %s and %s of memory",
+		words.Duration(seconds), humanize.IBytes(uint64(memory)))
+	if total.gpuRuns == 0 {
+		r.note("no run uses a GPU")
+		return
+	}
+	r.note("%d of %s use the GPU (FP16): up to %s of GPU time, beside %s of CPU time", total.gpuRuns,
+		words.Count(total.runs, "run"), words.Duration(total.gpuSeconds), words.Duration(total.cpuSeconds))
+}

@@ -1,0 +1,106 @@
+package slurm
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/sweep"
+)
+
+func TestTheGPUFindsItsPartition(t *testing.T) {
+	t.Setenv("SBATCH_PARTITION", "")
+	main := Partition{Name: "main", Default: true}
+	a100 := Partition{Name: "a100", GPU: true}
+	v100 := Partition{Name: "v100", GPU: true}
+	for _, c := range []struct {
+		partitions []Partition
+		settings   Settings
+		required   bool
+		want       string
+	}{
+		{nil, Settings{}, false, "true|||<nil>"},
+		{[]Partition{main, a100}, Settings{}, false, "true|a100|partition a100 is the only"},
+		{[]Partition{main, a100, v100}, Settings{}, false, "false|||several partitions have GPUs: a100, v100"},
+		{[]Partition{main, a100, v100}, Settings{Extra: "-p v100"}, false, "true|||<nil>"},
+		{[]Partition{main, a100}, Settings{Partition: "main"}, false, "true|main|sinfo shows no GPU in partition main"},
+		{[]Partition{main}, Settings{}, false, "false||sinfo shows no partition with GPUs, so this plan is for"},
+		{[]Partition{main}, Settings{}, true, "false|||--device cuda: sinfo shows no partition"},
+	} {
+		r := JobRequest{Settings: c.settings, Cluster: Cluster{Partitions: c.partitions}}
+		placed, err := r.PlaceOnGPU(c.required)
+		got := fmt.Sprintf("%v|%s|%s|%v", placed, r.Partition, strings.Join(r.Notes, ""), err)
+		if !strings.HasPrefix(got, c.want) {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
+// workload is all the runs of a sweep, in tasks that need no memory beside their runs'.
+func workload(t *testing.T, source sweep.Source, gpu bool) Workload {
+	t.Helper()
+	loaded, err := sweep.Load(source, Keys)
+	if err != nil {
+		t.Fatal(err)
+	}
+	grid, err := loaded.Expand(gpu)
+	if err != nil {
+		t.Fatal(err)
+	}
+	taskMemory := func(runBytes int64, _ bool) int64 { return runBytes }
+	return Workload{Grid: grid, Runs: grid.Missing(&results.RunSet{}), TaskMemory: taskMemory}
+}
+
+func TestDefaultsFitTheWorkAndTheCluster(t *testing.T) {
+	t.Setenv("SBATCH_PARTITION", "")
+	small := Cluster{[]Partition{{Name: "main", Default: true, MaxTime: 5 * time.Minute, CPUs: 2}}, 11}
+	for _, c := range []struct {
+		name, seeds string
+		gpu         bool
+		settings    Settings
+		cluster     Cluster
+		ok          func(Settings) bool
+	}{
+		{"a tiny sweep takes one task", "5", false, Settings{}, Cluster{},
+			func(s Settings) bool { return s.Tasks == 1 && s.CPUs == 1 && s.Gres == "" && s.Mem != "" }},
+		{"a large one takes many", "20000", false, Settings{}, Cluster{},
+			func(s Settings) bool { return s.Tasks == defaultTasks }},
+		{"within the site's limits", "20000", true, Settings{}, small,
+			func(s Settings) bool { return s.Tasks == 11 && s.Time == "0:05:00" && s.CPUs == 2 && s.Gres == "gpu:1" }},
+		{"no task is empty", "1", false, Settings{Tasks: 5000}, Cluster{},
+			func(s Settings) bool { return s.Tasks == 56 }},
+		{"a given number is packed to fit", "1", false, Settings{Tasks: 5000}, small,
+			func(s Settings) bool { return s.Tasks == 11 }},
+		{"no GPU is held for nothing", "1", false, Settings{Gres: "gpu:a100:1,tmp:5G", siteGres: true}, Cluster{},
+			func(s Settings) bool { return s.Gres == "tmp:5G" }},
+		{"no default clashes with an extra", "1", true, Settings{Extra: "--mem-per-cpu=1G\n--gpus 1\n-t5"}, Cluster{},
+			func(s Settings) bool { return s.Mem+s.Gres+s.Time == "" }},
+	} {
+		source, _ := sweep.Open("paper")
+		source.Flags = map[string]string{"seeds": c.seeds}
+		r := JobRequest{Settings: c.settings, Cluster: c.cluster}
+		r.Size(workload(t, source, c.gpu))
+		if !c.ok(r.Settings) {
+			t.Errorf("%s: got %+v", c.name, r.Settings)
+		}
+	}
+}
+
+func TestShortRunsShareATaskAndFitBesideEachOther(t *testing.T) {
+	const text = `seeds = 1
+algorithm = [{name = 'de', max_steps = 1e10}, {name = 'random', max_steps = [1, 2, 3, 4, 5, 6]}]
+problem = [{name = 'ackley'}]`
+	work := workload(t, sweep.Source{Text: text}, false)
+	var held int64
+	work.TaskMemory = func(runBytes int64, _ bool) int64 {
+		held = runBytes
+		return 250 << 20
+	}
+	r := JobRequest{Settings: Settings{Extra: "-c 3"}}
+	r.Size(work)
+	if r.Tasks != 1 || r.CPUs != 3 || r.Mem != "300M" || held < 3*work.Grid.Cells[0].Memory(3) {
+		t.Errorf("got %+v, for runs that hold %d bytes", r.Settings, held)
+	}
+}
