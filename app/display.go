@@ -90,7 +90,7 @@ func (d *display) drawBar() {
 
 func describeActivity(a runner.Activity) string {
 	measure := "best"
-	if a.Run.Problem.Traits.DataSet {
+	if a.Run.Problem.Traits.Weights {
 		measure = "loss"
 	}
 	return fmt.Sprintf("step %d/%d, %s %.4g, up to %s left", a.Step, a.MaxSteps, measure, a.Best, words.Duration(a.SecondsLeft))

@@ -66,7 +66,7 @@ func askedProblem(c *cli.Context) (problems.Problem, error) {
 	if err != nil {
 		return nil, refuse("problem %q: %w", def.Name, err)
 	}
-	if traits.DataSet {
+	if traits.Weights {
 		return nil, refuse("problem %q is a data set, and eval takes functions", def.Name)
 	}
 	return def.New(problems.Setup{Params: params, Seed: c.Uint64("seed"), Cores: 1})

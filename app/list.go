@@ -110,8 +110,8 @@ func describeParams(specs param.Specs) string {
 	var lines strings.Builder
 	for _, spec := range specs {
 		help := spec.Help + " (" + spec.Allowed + ")"
-		if spec.DataSetDefault != nil && spec.DataSetDefault != spec.Default {
-			help += "; default on data sets " + param.Format(spec.DataSetDefault)
+		if spec.WeightsDefault != nil && spec.WeightsDefault != spec.Default {
+			help += "; default on data sets " + param.Format(spec.WeightsDefault)
 		}
 		writeWrapped(&lines, "  "+spec.Name+" = "+param.Format(spec.Default), 28, help)
 	}

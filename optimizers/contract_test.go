@@ -106,6 +106,22 @@ func TestAllFollowTheirSeed(t *testing.T) {
 	})
 }
 
+func TestAllSayWhetherTheyPlanByTheirBudget(t *testing.T) {
+	forAll(t, func(t *testing.T, p plan) {
+		p.f, p.steps = rastrigin, 60
+		short := p.start(t)
+		p.steps *= 50
+		long := p.start(t)
+		differ := false
+		for range short.steps {
+			differ = differ || !slices.Equal(short.step(), long.step())
+		}
+		if differ != short.traits.PlansByBudget {
+			t.Errorf("another budget gave other points: %v; PlansByBudget: %v", differ, short.traits.PlansByBudget)
+		}
+	})
+}
+
 func TestAllSurviveValuesThatAreNotFinite(t *testing.T) {
 	awkward := []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.MaxFloat64, -math.MaxFloat64, 0, 5e-324, 1}
 	forAll(t, func(t *testing.T, p plan) {

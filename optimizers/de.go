@@ -10,7 +10,7 @@ import (
 
 var deParams = param.Specs{
 	param.Choice("strategy", []string{"rand", "best", "current-to-best", "inspyred"},
-		"the point that a difference is added to; inspyred is that library's DEA, which takes no other setting").OnDataSets("current-to-best"),
+		"the point that a difference is added to; inspyred is that library's DEA, which takes no other setting").ForWeights("current-to-best"),
 	param.Choice("crossover", []string{"bin", "exp"}, "take the mutant's coordinates one by one, or as one run"),
 	param.Float("f", 0.6, 0, 2, "weight of the difference"),
 	param.Float("cr", 0.9, 0, 1, "crossover probability"),

@@ -18,7 +18,7 @@ func init() {
 			param.Float("parents", 0.14, 0, 1, "parents as a share of the population, at least one"),
 			param.Choice("selection", []string{"comma", "plus"}, "parents die, or compete with their children"),
 			param.Choice("recombination", []string{"discrete", "intermediate", "none"},
-				"a child starts from coordinates of two parents, from the mean of all, or from one parent").OnDataSets("intermediate"),
+				"a child starts from coordinates of two parents, from the mean of all, or from one parent").ForWeights("intermediate"),
 			param.Float("sigma", 0.1, 1e-12, 1e6, "first step size"),
 			scaledParam, restartsParam,
 		},

@@ -15,8 +15,8 @@ func init() {
 	Register(Definition{
 		Name: "lshade", Help: "success-history adaptive differential evolution with a shrinking population", Revision: 1,
 		Params: param.Specs{
-			param.Float("members", 18, 0, 1000, "members at the start for each coordinate; 0 starts with one population").OnDataSets(0.0),
-			param.Float("archive", 2.6, 0, 10, "size of the archive of replaced parents, in populations").OnDataSets(0.0),
+			param.Float("members", 18, 0, 1000, "members at the start for each coordinate; 0 starts with one population").ForWeights(0.0),
+			param.Float("archive", 2.6, 0, 10, "size of the archive of replaced parents, in populations").ForWeights(0.0),
 			param.Float("p", 0.11, 0, 1, "share of the best members that mutants move towards"),
 			param.Int("history", 6, 1, 1000, "successful settings that are remembered"),
 			restartsParam,
@@ -47,6 +47,7 @@ func describeLSHADE(shape Shape) (Traits, error) {
 	}
 	traits := linearTraits(shape, int(float64(members)*(2+shape.Params.Float("archive")))+1, 4)
 	traits.StepSeconds += float64(shape.Population) * 60e-9
+	traits.PlansByBudget = true // the population shrinks over it
 	return traits, nil
 }
 

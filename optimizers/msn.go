@@ -67,7 +67,7 @@ func newMSN(setup Setup) (Optimizer, error) {
 	if m.minDistance < 1 {
 		m.minDistance *= float64(pool.Dim())
 	}
-	if setup.DataSet && p.Bool("scaled") {
+	if setup.Weights && p.Bool("scaled") {
 		m.schedule.lr *= freshDeviation(setup.Space.Start)
 	}
 	return m, nil

@@ -16,21 +16,21 @@ func init() {
 }
 
 var msnParams = param.Specs{
-	param.Float("lr", 0.22, 0, 1e6, "scale of the search radius (equation 1)").OnDataSets(2),
-	param.Float("lambda", 11, 0, 1e6, "how steeply the radius grows as integrity falls (equation 1)").OnDataSets(0.75),
-	param.Float("alpha", 0.25, 0, 1, "limit of the share of weights that change (equation 2)").OnDataSets(0.55),
-	param.Float("beta", 0.3, 0, 1e6, "loss of integrity at which half that limit is reached (equation 2)").OnDataSets(0.002),
-	param.Float("min_distance", 0.25, 0, 1e12, "least Canberra distance between anchors; below 1, a share of the number of weights").OnDataSets(0.003),
-	param.Float("min_entropy", 0.01, 0, 1, "relative improvement that keeps integrity; 0.01 is 1%").OnDataSets(0.01),
-	param.Float("step", 0.45, 0, 1, "integrity lost in a step without that improvement").OnDataSets(0.04),
-	param.Int("patience", 2, 0, 1e9, "such steps in a row before backtracking; 0 never backtracks").OnDataSets(15),
-	param.Float("expansion", 0.45, 0, 100, "growth of lr and alpha in a step with too few anchors; 0.04 is 4%").OnDataSets(0.04),
-	param.Float("max_expansion", 4, 1, 1e9, "largest factor by which expansion multiplies them").OnDataSets(2),
-	param.Float("integrity", 1, 0, 1, "integrity at the start and after backtracking").OnDataSets(1),
+	param.Float("lr", 0.22, 0, 1e6, "scale of the search radius (equation 1)").ForWeights(2),
+	param.Float("lambda", 11, 0, 1e6, "how steeply the radius grows as integrity falls (equation 1)").ForWeights(0.75),
+	param.Float("alpha", 0.25, 0, 1, "limit of the share of weights that change (equation 2)").ForWeights(0.55),
+	param.Float("beta", 0.3, 0, 1e6, "loss of integrity at which half that limit is reached (equation 2)").ForWeights(0.002),
+	param.Float("min_distance", 0.25, 0, 1e12, "least Canberra distance between anchors; below 1, a share of the number of weights").ForWeights(0.003),
+	param.Float("min_entropy", 0.01, 0, 1, "relative improvement that keeps integrity; 0.01 is 1%").ForWeights(0.01),
+	param.Float("step", 0.45, 0, 1, "integrity lost in a step without that improvement").ForWeights(0.04),
+	param.Int("patience", 2, 0, 1e9, "such steps in a row before backtracking; 0 never backtracks").ForWeights(15),
+	param.Float("expansion", 0.45, 0, 100, "growth of lr and alpha in a step with too few anchors; 0.04 is 4%").ForWeights(0.04),
+	param.Float("max_expansion", 4, 1, 1e9, "largest factor by which expansion multiplies them").ForWeights(2),
+	param.Float("integrity", 1, 0, 1, "integrity at the start and after backtracking").ForWeights(1),
 	param.Int("anchors", 0, 0, 1e6, "number of anchors; 0 takes 4, or fewer in a population under 17"),
 	param.Int("probes", 0, 0, 1e6, "probes of each anchor; 0 shares out 64% of the population, which is 8 each of 50"),
 	param.Bool("blends", true, "fill the open slots with blends; if false, with more probes"),
-	param.Bool("keep_anchors", true, "anchors compete with their probes; if false, they last one step").OnDataSets(false),
+	param.Bool("keep_anchors", true, "anchors compete with their probes; if false, they last one step").ForWeights(false),
 	param.Bool("elite", true, "keep the best sample so far, for backtracking"),
 	param.Int("hidden", 128, 0, 1<<20, "on functions, hidden units of the network that gives the point; 0 searches the point itself"),
 	param.Bool("scaled", true, "on functions, map that network's input and output between the box and [-1, 1]; on data sets, measure lr in deviations of the fresh weights"),
@@ -69,7 +69,7 @@ func describeMSN(shape Shape) (Traits, error) {
 		return Traits{}, err
 	}
 	request := &search.PoolRequest{Slots: shape.Population}
-	if !shape.DataSet {
+	if !shape.Weights {
 		request.Hidden, request.Scaled = shape.Params.Int("hidden"), shape.Params.Bool("scaled")
 	}
 	return Traits{Pool: request, Memory: 160 * int64(shape.Population), StepSeconds: 5e-8 * float64(shape.Population)}, nil

@@ -369,7 +369,7 @@ func TestMSNMeasuresItsRadiusInFreshWeightsOnDataSets(t *testing.T) {
 	space := search.NewSpace([]float64{-1, -7}, []float64{1, 7})
 	for scaled, want := range map[bool]float64{true: 3 * 5 / math.Sqrt(3), false: 3} {
 		params, _ := msnParams.Resolve(map[string]any{"lr": 3, "scaled": scaled}, true)
-		m, err := newMSN(Setup{Space: space, Params: params, Population: 10, DataSet: true, NewPool: func() (search.Pool, error) { return r, nil }})
+		m, err := newMSN(Setup{Space: space, Params: params, Population: 10, Weights: true, NewPool: func() (search.Pool, error) { return r, nil }})
 		if err != nil || math.Abs(m.(*msn).schedule.lr-want) > 1e-12 {
 			t.Errorf("scaled = %v: got %+v, %v, want lr = %g", scaled, m, err, want)
 		}

@@ -22,19 +22,20 @@ type Optimizer interface {
 // ErrFinished from Ask ends a run before its budget: the optimizer has nothing more to try.
 var ErrFinished = errors.New("the optimizer has finished")
 
-// A Batch is one step's candidates, or a part of them.
+// A Batch is one step's candidates, or a part of them. It has Points or Slots, or
+// neither if it counts Evaluations. A batch that breaks these rules fails its run.
 type Batch struct {
 	// Points holds the candidates one after another. The runner clips them to the box in place.
 	Points []float64
 	// Slots names the candidates instead, for an optimizer that asked for a pool.
 	Slots []int
-	// Evaluations is what the whole step counts. 0 means the number of candidates in this batch.
+	// Evaluations is what the whole step counts, which is at least its candidates. 0 means just those.
 	Evaluations int
 	// Continues says that the step goes on in the next batch. A step that reaches
 	// the target in any of its batches ends there and still counts whole.
 	Continues bool
-	// Sample, on a data set, asks for the points' loss on a mini-batch of this many
-	// images. Such values guide the optimizer and never count as a result.
+	// Sample, where Shape.MiniBatches allows, asks for the candidates' loss on this step's
+	// mini-batch of so many images. Such values guide the optimizer and never count as a result.
 	Sample int
 }
 
@@ -52,11 +53,15 @@ type Member struct {
 	Role string
 }
 
-// Pooled is implemented by optimizers that search through a pool.
-type Pooled interface {
+// A MemberLister shows its pool in pictures of a search, which otherwise show each batch's slots.
+type MemberLister interface {
 	// Members describes the whole pool after Ask, unchanged members included.
 	Members() []Member
-	// Survivors lists, after Tell, the slots that the next step reads. Checkpoints hold only those.
+}
+
+// A Pooled optimizer keeps its checkpoints small. Those of any other hold its whole pool.
+type Pooled interface {
+	// Survivors lists, after Tell, the slots that later steps read.
 	Survivors() []int
 }
 
@@ -67,13 +72,13 @@ type Setup struct {
 	Seed       uint64
 	Population int
 	// MaxSteps and MaxEvaluations are the budget. Both are set, and agree as far as
-	// Traits.StepEvaluations tells.
+	// Traits.StepEvaluations tells. An optimizer that reads them must say Traits.PlansByBudget.
 	MaxSteps, MaxEvaluations int
-	// DataSet says that the vector is a network's weights, trained on a data set.
-	DataSet bool
+	// Weights says that a point is the weights of a network.
+	Weights bool
 	// NewPool makes the pool that Traits.Pool asked for.
 	NewPool func() (search.Pool, error)
-	// NewGradient, on data sets only, gives gradients on mini-batches of that size.
+	// NewGradient, where Shape.Gradients allows, gives gradients on mini-batches of that size.
 	NewGradient func(batch int) (search.Gradient, error)
 }
 
@@ -81,7 +86,10 @@ type Setup struct {
 type Shape struct {
 	Params          param.Values
 	Dim, Population int
-	DataSet         bool
+	// Weights says that a point is the weights of a network.
+	Weights bool
+	// MiniBatches says that the problem takes a Batch with a Sample, and Gradients that it gives gradients.
+	MiniBatches, Gradients bool
 }
 
 // Traits tell the planner and the runner what a run will need.
@@ -94,6 +102,11 @@ type Traits struct {
 	Gradients bool
 	// Sample is the size of the mini-batches that it works on, or 0.
 	Sample int
+	// PlansByBudget says that its candidates depend on Setup.MaxSteps or MaxEvaluations.
+	// Under a larger budget its runs start again, where those of others continue.
+	PlansByBudget bool
+	// Revision, if not 0, replaces the Definition's: a change may affect some runs only.
+	Revision int
 	// Memory estimates the bytes that it holds, a pool aside.
 	Memory int64
 	// StepSeconds estimates its own work in a step on one core, a pool's aside.

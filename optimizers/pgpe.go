@@ -17,17 +17,17 @@ func init() {
 		Name: "pgpe", Help: "policy gradients with parameter-based exploration", Revision: 1,
 		Params: param.Specs{
 			param.Choice("shaping", []string{"rank", "reward"}, "learn from ranks, or from values relative to the best so far"),
-			param.Choice("update", []string{"plain", "adam"}, "how the centre follows its gradient").OnDataSets("adam"),
+			param.Choice("update", []string{"plain", "adam"}, "how the centre follows its gradient").ForWeights("adam"),
 			param.Float("rate", 2, 0, 100, "learning rate of the centre in plain updates"),
 			param.Float("adam_rate", 0.025, 0, 100, "learning rate of the centre in Adam updates, a step size"),
-			param.Float("decay", 1, 1e-12, 1, "share of the centre's learning rate that is left at the step cap").OnDataSets(0.2),
-			param.Float("sigma", 0.15, 1e-12, 1e6, "first standard deviation").OnDataSets(0.1),
-			param.Float("sigma_rate", 0.7, 0, 100, "learning rate of the standard deviations").OnDataSets(0.05),
+			param.Float("decay", 1, 1e-12, 1, "share of the centre's learning rate that is left at the step cap").ForWeights(0.2),
+			param.Float("sigma", 0.15, 1e-12, 1e6, "first standard deviation").ForWeights(0.1),
+			param.Float("sigma_rate", 0.7, 0, 100, "learning rate of the standard deviations").ForWeights(0.05),
 			param.Bool("mirrored", true, "sample in symmetric pairs; if false, try twice as many directions, which suits a small sigma"),
 			param.Float("weight_decay", 0, 0, 1, "share by which a step shrinks the centre towards 0; it decays with the learning rate"),
 			param.Int("batch", 0, 0, 1<<20, "on data sets, score candidates on mini-batches of this many images; 0 takes all"),
 			param.Int("check_every", 50, 1, 1<<30, "with batch, score the centre on all training images every so many steps"),
-			startParam.OnDataSets("box"), scaledParam, restartsParam.OnDataSets(false),
+			startParam.ForWeights("box"), scaledParam, restartsParam.ForWeights(false),
 		},
 		Describe: describePGPE, New: newPGPE,
 	})
@@ -38,8 +38,11 @@ func describePGPE(shape Shape) (Traits, error) {
 		return Traits{}, errors.New(`shaping = "reward" compares the points of a pair, and so needs mirrored = true`)
 	}
 	traits := linearTraits(shape, shape.Population+5, 5)
-	if traits.Sample = shape.Params.Int("batch"); traits.Sample > 0 {
-		if !shape.DataSet {
+	traits.Sample = shape.Params.Int("batch")
+	// The learning rate decays towards the last step, which also checks the centre.
+	traits.PlansByBudget = shape.Params.Float("decay") != 1 || traits.Sample > 0
+	if traits.Sample > 0 {
+		if !shape.MiniBatches {
 			return Traits{}, errors.New("batch needs a data set to draw images from; leave it out on functions")
 		}
 		traits.StepEvaluations = shape.Population + 1

@@ -64,7 +64,10 @@ func (p *plan) describe(t testing.TB) (*optimizers.Definition, optimizers.Shape,
 	check(t, err)
 	params, err := def.Params.Resolve(p.given, p.dataSet)
 	check(t, err)
-	shape := optimizers.Shape{Params: params, Dim: p.space.Dim(), Population: p.population, DataSet: p.dataSet}
+	shape := optimizers.Shape{
+		Params: params, Dim: p.space.Dim(), Population: p.population,
+		Weights: p.dataSet, MiniBatches: p.dataSet, Gradients: p.dataSet,
+	}
 	traits, err := def.Describe(shape)
 	return def, shape, traits, err
 }
@@ -97,7 +100,7 @@ func (p plan) start(t testing.TB) *rig {
 	check(t, err)
 	r := &rig{plan: p, t: t, traits: traits, best: math.Inf(1)}
 	r.optimizer, err = def.New(optimizers.Setup{
-		Space: p.space, Params: shape.Params, Seed: p.seed, Population: p.population, DataSet: p.dataSet,
+		Space: p.space, Params: shape.Params, Seed: p.seed, Population: p.population, Weights: p.dataSet,
 		MaxSteps: p.steps, MaxEvaluations: p.steps * max(p.population, traits.StepEvaluations),
 		NewPool: func() (_ search.Pool, err error) {
 			r.pool, err = problems.NewDecoder(r, *traits.Pool, cpu.New(1), p.seed)

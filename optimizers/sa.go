@@ -15,13 +15,13 @@ func init() {
 		Name: "sa", Help: "simulated annealing with adaptive step sizes", Revision: 1,
 		Params: param.Specs{
 			param.Int("chains", 1, 1, 1<<20, "independent chains that share a step's evaluations; at most the population"),
-			param.Float("rate", 0, 0, 1, "probability that a move changes a coordinate; 0 changes one after another").OnDataSets(0.01),
-			param.Float("sigma", 0.25, 1e-12, 1e6, "first step size").OnDataSets(0.1),
+			param.Float("rate", 0, 0, 1, "probability that a move changes a coordinate; 0 changes one after another").ForWeights(0.01),
+			param.Float("sigma", 0.25, 1e-12, 1e6, "first step size").ForWeights(0.1),
 			param.Bool("adapt", true, "adapt each coordinate's step size to how many moves are accepted"),
-			param.Float("jumps", 0.25, 0, 1, "share of the moves that keep the first step size, to reach other basins").OnDataSets(0.0),
+			param.Float("jumps", 0.25, 0, 1, "share of the moves that keep the first step size, to reach other basins").ForWeights(0.0),
 			param.Choice("schedule", []string{"geometric", "rising"}, "cool geometrically, or heat up from 0 over the step cap as inspyred does"),
 			param.Float("temperature", 0.03, 0, 1e12,
-				"highest temperature; if scaled, as a share of the first step's median value above its best").OnDataSets(0.001),
+				"highest temperature; if scaled, as a share of the first step's median value above its best").ForWeights(0.001),
 			param.Float("cooling", 0.85, 0.01, 1, "what the temperature is multiplied by in 20 moves of every coordinate"),
 			scaledParam, restartsParam,
 		},
@@ -29,6 +29,7 @@ func init() {
 			chains := shape.Params.Int("chains")
 			traits := linearTraits(shape, shape.Population+2*chains+1, 0.5+10*shape.Params.Float("rate"))
 			traits.StepSeconds += float64(shape.Population) * 100e-9
+			traits.PlansByBudget = shape.Params.Text("schedule") == "rising"
 			return traits, needPopulation(shape, chains)
 		},
 		New: newAnnealer,

@@ -149,7 +149,7 @@ func needPopulation(shape Shape, least int) error {
 
 func needCovariance(shape Shape) error {
 	const why = "it keeps a full covariance matrix"
-	if shape.DataSet {
+	if shape.Weights {
 		return fmt.Errorf("%s, so it cannot train a network; pgpe and es can", why)
 	}
 	if shape.Dim > maxCovarianceDim {

@@ -27,13 +27,14 @@ func init() {
 var errNoGradient = errors.New("sgd needs gradients, which only a data set such as mnist gives")
 
 func describeSGD(shape Shape) (Traits, error) {
-	if !shape.DataSet {
+	if !shape.Gradients {
 		return Traits{}, errNoGradient
 	}
 	const perWeight = 3*4 + 8
 	return Traits{
 		StepEvaluations: 1, Gradients: true, Sample: shape.Params.Int("batch"),
-		Memory: perWeight * int64(shape.Dim), StepSeconds: 2e-9 * float64(shape.Dim),
+		PlansByBudget: true, // the last step is always measured
+		Memory:        perWeight * int64(shape.Dim), StepSeconds: 2e-9 * float64(shape.Dim),
 	}, nil
 }
 

@@ -34,7 +34,7 @@ func sgdOnBowl(t *testing.T, checkEvery, maxSteps int) Optimizer {
 	}
 	optimizer, err := def.New(Setup{
 		Space: search.NewSpace([]float64{-10}, []float64{10}), Params: params, MaxSteps: maxSteps, MaxEvaluations: maxSteps,
-		DataSet: true, NewGradient: func(int) (search.Gradient, error) { return driftingBowl{}, nil },
+		Weights: true, NewGradient: func(int) (search.Gradient, error) { return driftingBowl{}, nil },
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -8,7 +8,7 @@ import (
 )
 
 var specs = Specs{
-	Float("rate", 0.5, 0, 1, "").OnDataSets(1),
+	Float("rate", 0.5, 0, 1, "").ForWeights(1),
 	Int("count", 4, 1, 1000, ""),
 	Bool("shift", false, ""),
 	Choice("topology", []string{"global", "ring"}, ""),

@@ -16,22 +16,22 @@ type Spec struct {
 	// Allowed describes the accepted values, for messages and listings.
 	Allowed string
 	Default any
-	// DataSetDefault, if not nil, replaces Default when a network is trained on a data set.
-	DataSetDefault any
+	// WeightsDefault, if not nil, replaces Default where a point is the weights of a network.
+	WeightsDefault any
 	// Parse checks a value as TOML or JSON gave it and returns its canonical form.
 	Parse func(value any) (any, error)
 	// IsOneValue, if not nil, tells a list that is a single value from a grid axis.
 	IsOneValue func(list []any) bool
 }
 
-// OnDataSets returns the spec with another default for training on data sets.
+// ForWeights returns the spec with another default for searching a network's weights.
 // The value has the type of the spec's own default.
-func (s Spec) OnDataSets(value any) Spec {
+func (s Spec) ForWeights(value any) Spec {
 	canonical, err := s.Parse(value)
 	if err != nil {
-		panic(fmt.Sprintf("param: data-set default of %s: %v", s.Name, err))
+		panic(fmt.Sprintf("param: default of %s for weights: %v", s.Name, err))
 	}
-	s.DataSetDefault = canonical
+	s.WeightsDefault = canonical
 	return s
 }
 

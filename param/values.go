@@ -42,21 +42,21 @@ func (specs Specs) Find(name string) (Spec, error) {
 	return Spec{}, Unknown("parameter", name, names)
 }
 
-// Defaults returns every parameter's default.
-func (specs Specs) Defaults(dataSet bool) Values {
+// Defaults returns every parameter's default, for a network's weights or for any other search.
+func (specs Specs) Defaults(weights bool) Values {
 	values := make(Values, len(specs))
 	for _, spec := range specs {
 		values[spec.Name] = spec.Default
-		if dataSet && spec.DataSetDefault != nil {
-			values[spec.Name] = spec.DataSetDefault
+		if weights && spec.WeightsDefault != nil {
+			values[spec.Name] = spec.WeightsDefault
 		}
 	}
 	return values
 }
 
 // Resolve checks the given values and fills in the defaults.
-func (specs Specs) Resolve(given map[string]any, dataSet bool) (Values, error) {
-	values := specs.Defaults(dataSet)
+func (specs Specs) Resolve(given map[string]any, weights bool) (Values, error) {
+	values := specs.Defaults(weights)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		spec, err := specs.Find(name)
 		if err != nil {

@@ -1,10 +1,8 @@
-// Package problems holds what is minimised: the paper's functions here, and
-// BBOB, data sets and users' programs in sub-packages.
+// Package problems says what a problem is, registers problems, and holds the paper's functions.
 package problems
 
 import (
 	"context"
-	"io"
 
 	"msnsweep/internal/compute"
 	"msnsweep/param"
@@ -22,31 +20,6 @@ type Problem interface {
 	Optimum() (value float64, known bool)
 	// Evaluate writes a value for each of the points, which lie one after another.
 	Evaluate(ctx context.Context, points, values []float64) error
-}
-
-// A Pool is a search.Pool whose vectors can be scored on a problem and saved.
-type Pool interface {
-	compute.Vectors
-	// Score writes the problem's value for each of the slots.
-	Score(ctx context.Context, slots []int, values []float64) error
-	// Point writes the point of the problem's space that a slot stood for when it
-	// was last scored. On a data set that is the slot's weights.
-	Point(slot int, point []float64) error
-}
-
-// A DataSet is a Problem whose points are the weights of a network.
-type DataSet interface {
-	Problem
-	NewPool(slots int) (Pool, error)
-	NewGradient(batch int) (search.Gradient, error)
-	// EvaluateSample is Evaluate on `size` training images drawn by the seed and the step.
-	EvaluateSample(ctx context.Context, step, size int, points, values []float64) error
-	// Images counts the training images put through a network so far.
-	Images() int64
-	// Accuracy is the share of the validation images that the weights classify rightly.
-	Accuracy(ctx context.Context, weights []float64) (float64, error)
-	// WriteWeights writes a safetensors file with PyTorch's names and layouts.
-	WriteWeights(w io.Writer, weights []float64) error
 }
 
 // Setup is what a problem is built from.
@@ -69,15 +42,23 @@ type Setup struct {
 // Traits are what is known of a problem without building it. No seed changes them.
 type Traits struct {
 	Dim int
-	// DataSet says that the problem implements DataSet, on this many training Images.
-	DataSet bool
-	Images  int
+	// Weights says that a point is the weights of a network. Optimizers then take their defaults for weights.
+	Weights bool
+	// UsesBackend says that points are scored on Setup.Backend, which may be a GPU.
+	UsesBackend bool
+	// Images is how many training images a Sampler draws its mini-batches from, and 0 for any other problem.
+	Images int
+	// Gradients says that the problem is Differentiable.
+	Gradients bool
 	// Target, if not nil, is the value that solves the problem; the tolerance does not apply.
 	Target *float64
 	// Maximize says that higher values are better. Evaluate and Optimum keep the user's sign.
 	Maximize bool
 	// Parallel says that one run can keep several cores busy.
 	Parallel bool
+	// SharesCores says that it does so with goroutines. Every run is then offered all
+	// the cores, and Go's scheduler shares them out.
+	SharesCores bool
 	// Seconds estimates one evaluation on one core.
 	Seconds float64
 	// Memory estimates the bytes that a run holds, a pool of vectors aside.

@@ -74,7 +74,10 @@ func describeOptimizer(shape optimizers.Shape) (optimizers.Traits, error) {
 		return optimizers.Traits{}, fmt.Errorf("a program can search at most %d coordinates, not %d", problems.MaxDim, shape.Dim)
 	}
 	perPoint := usualAskSeconds * (1 + float64(shape.Dim)/100)
-	return optimizers.Traits{Memory: usualMemory, StepSeconds: perPoint * float64(shape.Population)}, nil
+	return optimizers.Traits{
+		Memory: usualMemory, StepSeconds: perPoint * float64(shape.Population),
+		PlansByBudget: true, // it is told its budget
+	}, nil
 }
 
 // A briefing is the first line that an optimizer reads.
@@ -93,7 +96,7 @@ func brief(setup optimizers.Setup) ([]byte, error) {
 	b := briefing{Seed: setup.Seed, Dim: setup.Space.Dim(), Bounds: pairs(setup.Space.Box),
 		Population: setup.Population, MaxSteps: setup.MaxSteps, MaxEvaluations: setup.MaxEvaluations,
 		Params: withoutCommandKeys(setup.Params)}
-	if setup.DataSet {
+	if setup.Weights {
 		b.Start = pairs(setup.Space.Start)
 	}
 	line, err := json.Marshal(b)

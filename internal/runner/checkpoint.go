@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"math"
 	"os"
 
+	"msnsweep/internal/evaluator"
 	"msnsweep/internal/results"
 	"msnsweep/internal/safefile"
 	"msnsweep/optimizers"
@@ -25,72 +25,44 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (t *trial) resumable() bool {
-	_, ok := t.optimizer.(optimizers.Resumable)
+func (l *loop) resumable() bool {
+	_, ok := l.optimizer.(optimizers.Resumable)
 	return ok
 }
 
-// liveSlots are the slots of the pool that outlast a step.
-func (t *trial) liveSlots() (slots []int) {
-	if pooled, ok := t.optimizer.(optimizers.Pooled); ok {
-		slots = append(slots, pooled.Survivors()...)
-	} else if t.pool != nil {
-		for slot := range t.bestSlot() {
-			slots = append(slots, slot)
-		}
-	}
-	if t.keepsBestInPool() && !math.IsInf(t.Best, 1) {
-		slots = append(slots, t.bestSlot())
-	}
-	return slots
-}
-
-func (t *trial) writeCheckpoint(path string) error {
+func (l *loop) writeCheckpoint(path string) error {
 	return safefile.Stream(path, 0o666, func(file io.Writer) error {
 		crc := crc32.New(castagnoli)
 		w := io.MultiWriter(file, crc)
-		fmt.Fprintf(w, checkpointHeader+"%s\n", checkpointFormat, t.run.ID())
-		counts, slots, improvements := t.tally, t.liveSlots(), len(t.trace)
-		counts.Images = t.images()
-		fields := []any{&counts, &t.bestX, &slots, &improvements}
-		if err := search.SaveState(w, append(fields, t.trace)); err != nil {
+		if _, err := fmt.Fprintf(w, checkpointHeader+"%s\n", checkpointFormat, l.run.ID()); err != nil {
 			return err
 		}
-		if err := search.SaveState(w, t.optimizer.(optimizers.Resumable).State()); err != nil {
+		if err := l.saveState(w); err != nil {
 			return err
-		}
-		var vector []float32
-		for _, slot := range slots {
-			vector = append(vector[:0], make([]float32, t.pool.Dim())...)
-			if err := t.pool.Read(slot, vector); err != nil {
-				return err
-			}
-			if err := search.SaveState(w, []any{&vector}); err != nil {
-				return err
-			}
 		}
 		return binary.Write(file, binary.LittleEndian, crc.Sum32())
 	})
 }
 
-// readCheckpoint restores a freshly opened trial. The whole file is checked
-// first, so a damaged one leaves the trial as it was.
-func (t *trial) readCheckpoint(path string) error {
+// readCheckpoint restores a freshly opened loop. The whole file is checked
+// first, so a damaged one leaves the loop as it was.
+func (l *loop) readCheckpoint(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	state, err := checkedState(file, t.run.ID())
+	state, err := checkedState(file, l.run.ID())
 	if err != nil {
 		return err
 	}
-	if err := t.restore(bufio.NewReader(state)); err != nil {
+	if err := l.restoreState(bufio.NewReader(state)); err != nil {
 		return fmt.Errorf("cannot continue from %s: %w", path, err)
 	}
 	return nil
 }
 
+// checkedState returns the part of a sound checkpoint that follows its two lines.
 func checkedState(file *os.File, runID string) (io.Reader, error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -125,24 +97,42 @@ func checkedState(file *os.File, runID string) (io.Reader, error) {
 	return io.NewSectionReader(file, int64(len(want)), body-int64(len(want))), nil
 }
 
-func (t *trial) restore(r io.Reader) error {
-	var slots []int
+// leadingFields open the state. The trace, the optimizer's fields and the pool's vectors follow.
+func leadingFields(p *progress, kept *evaluator.State, improvements *int) []any {
+	return []any{
+		&p.Steps, &p.Evaluations, &p.Images, &p.Seconds, &kept.BestValue, &p.Ended, &p.Solved,
+		&kept.BestPoint, &kept.Slots, improvements,
+	}
+}
+
+func (l *loop) saveState(w io.Writer) error {
+	kept, err := l.evaluator.State(l.optimizer)
+	if err != nil {
+		return err
+	}
+	reached, improvements := l.progress, len(l.trace)
+	reached.Images = l.images()
+	if err := search.SaveState(w, append(leadingFields(&reached, &kept, &improvements), l.trace)); err != nil {
+		return err
+	}
+	if err := search.SaveState(w, l.optimizer.(optimizers.Resumable).State()); err != nil {
+		return err
+	}
+	return l.evaluator.SaveVectors(w, kept)
+}
+
+func (l *loop) restoreState(r io.Reader) error {
+	var kept evaluator.State
 	var improvements int
-	if err := search.RestoreState(r, []any{&t.tally, &t.bestX, &slots, &improvements}); err != nil {
+	if err := search.RestoreState(r, leadingFields(&l.progress, &kept, &improvements)); err != nil {
 		return err
 	}
-	t.trace = make([]results.Improvement, improvements)
-	if err := search.RestoreState(r, append([]any{t.trace}, t.optimizer.(optimizers.Resumable).State()...)); err != nil {
+	l.trace = make([]results.Improvement, improvements)
+	if err := search.RestoreState(r, []any{l.trace}); err != nil {
 		return err
 	}
-	var vector []float32
-	for _, slot := range slots {
-		if err := search.RestoreState(r, []any{&vector}); err != nil {
-			return err
-		}
-		if err := t.pool.Write(slot, vector); err != nil {
-			return err
-		}
+	if err := search.RestoreState(r, l.optimizer.(optimizers.Resumable).State()); err != nil {
+		return err
 	}
-	return nil
+	return l.evaluator.Restore(r, kept)
 }

@@ -9,82 +9,95 @@ import (
 	"time"
 
 	"msnsweep/internal/results"
+	"msnsweep/internal/sweep"
 )
 
 // maxFailedSaves in a row end a job: work that cannot be stored is wasted.
 const maxFailedSaves = 5
 
-// A collector stores the workers' outcomes.
+// A collector stores what the workers complete.
 type collector struct {
-	*crew
+	job      *activeJob
 	status   Status
 	writer   *results.Writer
 	failures *results.FailureLog
-	// spent are the checkpoints and journals to remove once their rows are stored.
-	spent       []string
+	// withFiles are the finished runs whose checkpoints and journals go once their rows are stored.
+	withFiles []sweep.Run
+	// failedSaves counts the latest saves that failed in a row, and fatal is the error that then stopped the job.
 	failedSaves int
-	// gaveUp is the error that stopped the job.
-	gaveUp error
+	fatal       error
 }
 
 // collect runs until the workers have ended. It calls stop if results cannot be stored.
-func (s *crew) collect(ctx context.Context, stop func()) (Summary, error) {
-	c := &collector{crew: s, status: Status{Total: s.Runs.Len()}, writer: s.Folder.NewWriter(s.Notes), failures: s.Folder.NewFailureLog()}
-	pulses, saves := time.NewTicker(pulsePeriod), time.NewTicker(s.SaveEvery)
-	defer pulses.Stop()
+func collect(ctx context.Context, job *activeJob, workers *workerPool, stop func()) (Summary, error) {
+	c := &collector{
+		job: job, status: Status{Total: job.Runs.Len()},
+		writer: job.Folder.NewWriter(job.Notes), failures: job.Folder.NewFailureLog(),
+	}
+	ticks, saves := time.NewTicker(tickPeriod), time.NewTicker(job.SaveEvery)
+	defer ticks.Stop()
 	defer saves.Stop()
 	signalled := ctx.Done()
 	for {
-		due := false
 		select {
-		case out, open := <-s.outcomes:
+		case done, open := <-workers.completions:
 			if !open {
 				return c.end()
 			}
-			c.take(out)
-			due = c.writer.Full() && ctx.Err() == nil
-		case <-pulses.C:
-			s.pulse.Add(1)
-			s.show(c.status)
+			c.take(done)
+			if c.writer.Full() && ctx.Err() == nil {
+				c.saveOrStop(stop)
+			}
+		case <-ticks.C:
+			job.ticks.Add(1)
+			status := c.status
+			status.Active = workers.activities()
+			job.report(status)
 		case <-saves.C:
-			due = true
+			c.saveOrStop(stop)
 		case <-signalled:
 			// Finished runs go first: checkpoints may take longer than Slurm waits.
-			due, signalled = true, nil
-		}
-		if !due {
-			continue
-		}
-		if err := c.save(); err != nil {
-			s.warn(fmt.Sprintf("%v; %d finished runs wait in memory", err, c.writer.Pending()))
-			if c.failedSaves++; c.failedSaves >= maxFailedSaves || c.writer.Full() {
-				c.gaveUp = err
-				stop()
-			}
+			signalled = nil
+			c.saveOrStop(stop)
 		}
 	}
 }
 
-func (c *collector) take(out outcome) {
+func (c *collector) take(done completion) {
+	origin := c.job.Origin
 	switch {
-	case errors.Is(out.err, errStopped):
-	case out.err != nil:
+	case errors.Is(done.err, errStopped):
+	case done.err != nil:
 		c.status.Failed++
-		cause, _, _ := strings.Cut(out.err.Error(), "\ngoroutine ") // a panic's stack is for the log
-		failure := results.Failure{
-			CellID: out.run.Cell.ID, Seeds: []int64{out.run.Seed}, Cause: cause,
-			Host: c.Origin.Host, SlurmJob: c.Origin.SlurmJob, Log: c.Origin.Log, Time: time.Now().UTC(),
-		}
-		if c.failures.Add(failure) {
-			c.warn(fmt.Sprintf("%v failed: %v", out.run, out.err))
+		cause, _, _ := strings.Cut(done.err.Error(), "\ngoroutine ") // a panic's stack is for the log
+		isNew := c.failures.Add(results.Failure{
+			CellID: done.run.Cell.ID, Seeds: []int64{done.run.Seed}, Cause: cause,
+			Host: origin.Host, SlurmJob: origin.SlurmJob, Log: origin.Log, Time: time.Now().UTC(),
+		})
+		if isNew {
+			c.job.warn(fmt.Sprintf("%v failed: %v", done.run, done.err))
 		}
 	default:
 		c.status.Finished++
-		out.result.Host, out.result.SlurmJob, out.result.Version = c.Origin.Host, c.Origin.SlurmJob, c.Origin.Version
-		c.writer.Add(out.result)
-		if out.left {
-			c.spent = append(c.spent, restPath(c.Folder, out.run))
+		done.result.Host, done.result.SlurmJob, done.result.Version = origin.Host, origin.SlurmJob, origin.Version
+		c.writer.Add(done.result)
+		if done.hasFiles {
+			c.withFiles = append(c.withFiles, done.run)
 		}
+	}
+}
+
+// saveOrStop stops the job once results have piled up that cannot be stored.
+func (c *collector) saveOrStop(stop func()) {
+	err := c.save()
+	if err == nil {
+		return
+	}
+	c.job.warn(fmt.Sprintf("%v; %d finished runs wait in memory", err, c.writer.Pending()))
+	c.failedSaves++
+	if c.failedSaves >= maxFailedSaves || c.writer.Full() {
+		c.fatal = err
+		stop()
 	}
 }
 
@@ -92,11 +105,12 @@ func (c *collector) save() error {
 	if err := c.writer.Flush(); err != nil {
 		return err
 	}
-	for _, rest := range c.spent {
-		os.Remove(rest + checkpointSuffix)
-		os.RemoveAll(rest + journalSuffix)
+	c.failedSaves = 0
+	for _, run := range c.withFiles {
+		os.Remove(checkpointPath(c.job.Folder, run))
+		os.RemoveAll(journalPath(c.job.Folder, run))
 	}
-	c.spent, c.failedSaves = nil, 0
+	c.withFiles = nil
 	return c.failures.Flush()
 }
 
@@ -105,9 +119,10 @@ func (c *collector) end() (Summary, error) {
 	if lost := c.writer.Pending(); lost > 0 {
 		c.status.Finished -= lost
 		err = fmt.Errorf("%w; %d finished runs were not stored and count as missing", err, lost)
-	} else if c.gaveUp != nil && c.status.Finished+c.status.Failed < c.status.Total {
-		err = fmt.Errorf("stopped early, with the finished runs stored at last: %w", c.gaveUp)
+	} else if c.fatal != nil && c.status.Finished+c.status.Failed < c.status.Total {
+		err = fmt.Errorf("stopped early, with the finished runs stored at last: %w", c.fatal)
 	}
-	c.show(c.status)
-	return Summary{c.status, c.status.Finished+c.status.Failed > 0 || c.advanced.Load()}, err
+	c.job.report(c.status)
+	advanced := c.status.Finished+c.status.Failed > 0 || c.job.advanced.Load()
+	return Summary{Status: c.status, Advanced: advanced}, err
 }

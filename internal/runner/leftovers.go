@@ -18,9 +18,12 @@ const (
 	journalSuffix    = ".journal"
 )
 
-// restPath is where an unfinished run keeps its checkpoint and journal, less the suffix.
-func restPath(folder results.Folder, run sweep.Run) string {
-	return folder.Dir + "/" + checkpointsDir + "/" + run.ID()
+func checkpointPath(folder results.Folder, run sweep.Run) string {
+	return folder.Dir + "/" + checkpointsDir + "/" + run.ID() + checkpointSuffix
+}
+
+func journalPath(folder results.Folder, run sweep.Run) string {
+	return folder.Dir + "/" + checkpointsDir + "/" + run.ID() + journalSuffix
 }
 
 func eachLeftover(folder results.Folder, visit func(path, cellID string, seed int64)) error {
@@ -61,7 +64,7 @@ func RemoveLeftovers(folder results.Folder) error {
 	})
 }
 
-// journalSize tells by its growth whether an attempt got anywhere.
+// journalSize tells by its growth whether an execution got anywhere.
 func journalSize(dir string) (size int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

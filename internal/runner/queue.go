@@ -11,29 +11,33 @@ import (
 )
 
 // A queue hands out the runs for one kind of device, the longest first, as cores
-// and memory allow.
+// and memory allow. A GPU's queue has as many cores as GPUs.
 type queue struct {
 	grid *sweep.Grid
-	// jobCores is the whole job's; a GPU's queue has as many cores as GPUs.
-	jobCores      int
-	allMemory     int64
+	// jobCores counts the cores of the whole job, and totalMemory the bytes of this queue.
+	jobCores    int
+	totalMemory int64
+	// memory and cores hold what no run has reserved. idleCores is the count of the latter.
 	memory, cores *semaphore.Weighted
 	idleCores     atomic.Int64
 
-	mutex   sync.Mutex
+	mutex sync.Mutex
+	// waiting holds the numbers of the runs that have not started, in order.
 	waiting []int32
-	// Runs come cell by cell, so one cell's details serve many.
+	// cell is that of the latest run. Runs come cell by cell, so its details serve many.
 	cell    *sweep.Cell
 	details *sweep.Details
 }
 
-// A ticket is a run and what it was given.
-type ticket struct {
+// An assignment is a run and the resources that it was given.
+type assignment struct {
 	run     sweep.Run
 	details *sweep.Details
-	// cores is how many it may use, and held how many no other run may.
-	cores        int
-	held, memory int64
+	// cores is how many it may use, and reservedCores how many no other run may.
+	cores         int
+	reservedCores int64
+	// memory is the bytes reserved for it.
+	memory int64
 }
 
 func newQueues(grid *sweep.Grid, runs sweep.Selection, resources Resources) (onCPU, onGPU *queue) {
@@ -44,12 +48,8 @@ func newQueues(grid *sweep.Grid, runs sweep.Selection, resources Resources) (onC
 			forGPUs = max(forGPUs, min(resources.Memory, cell.Memory(1)*int64(len(resources.GPUs))))
 		}
 	}
-	newQueue := func(cores int, memory int64) *queue {
-		q := &queue{grid: grid, jobCores: resources.Cores, allMemory: memory, memory: semaphore.NewWeighted(memory), cores: semaphore.NewWeighted(int64(cores))}
-		q.idleCores.Store(int64(cores))
-		return q
-	}
-	onCPU, onGPU = newQueue(resources.Cores, max(1, resources.Memory-forGPUs)), newQueue(len(resources.GPUs), forGPUs)
+	onCPU = newQueue(grid, resources.Cores, resources.Cores, max(1, resources.Memory-forGPUs))
+	onGPU = newQueue(grid, resources.Cores, len(resources.GPUs), forGPUs)
 	for n := range grid.Longest(runs) {
 		q := onCPU
 		if grid.Run(n).GPU {
@@ -60,37 +60,56 @@ func newQueues(grid *sweep.Grid, runs sweep.Selection, resources Resources) (onC
 	return onCPU, onGPU
 }
 
+func newQueue(grid *sweep.Grid, jobCores, cores int, memory int64) *queue {
+	q := &queue{
+		grid: grid, jobCores: jobCores, totalMemory: memory,
+		memory: semaphore.NewWeighted(memory), cores: semaphore.NewWeighted(int64(cores)),
+	}
+	q.idleCores.Store(int64(cores))
+	return q
+}
+
 // admit waits until the next run fits. It is not ok when none is left or ctx is cancelled.
-func (q *queue) admit(ctx context.Context) (t ticket, ok bool) {
+func (q *queue) admit(ctx context.Context) (next assignment, ok bool) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	if len(q.waiting) == 0 {
-		return t, false
+		return next, false
 	}
-	run := q.grid.Run(int(q.waiting[0]))
+	next = q.assign(q.grid.Run(int(q.waiting[0])))
+	if err := q.cores.Acquire(ctx, next.reservedCores); err != nil {
+		return next, false
+	}
+	if err := q.memory.Acquire(ctx, next.memory); err != nil {
+		return next, false
+	}
+	q.idleCores.Add(-next.reservedCores)
+	q.waiting = q.waiting[1:]
+	return next, true
+}
+
+// assign decides what the first waiting run gets.
+func (q *queue) assign(run sweep.Run) assignment {
 	if run.Cell != q.cell {
 		q.cell = run.Cell
 		q.details, _ = run.Details() // the grid has resolved it once already
 	}
-	t = ticket{run: run, details: q.details, cores: 1, held: 1, memory: min(run.Memory(q.jobCores), q.allMemory)}
+	given := assignment{
+		run: run, details: q.details, cores: 1, reservedCores: 1, memory: min(run.Memory(q.jobCores), q.totalMemory),
+	}
 	switch traits := run.Problem.Traits; {
-	case traits.DataSet:
-		t.cores = q.jobCores // Go's scheduler shares them out among the runs in flight
+	case traits.SharesCores:
+		given.cores = q.jobCores
 	case traits.Parallel && !run.GPU:
-		// Users' programs are outside that scheduler, so the last few runs are dealt the idle cores.
-		t.cores = max(1, int(q.idleCores.Load())/len(q.waiting))
-		t.held = int64(t.cores)
+		// Users' programs are outside Go's scheduler, so the last few runs are dealt the idle cores.
+		given.cores = max(1, int(q.idleCores.Load())/len(q.waiting))
+		given.reservedCores = int64(given.cores)
 	}
-	if q.cores.Acquire(ctx, t.held) != nil || q.memory.Acquire(ctx, t.memory) != nil {
-		return t, false
-	}
-	q.idleCores.Add(-t.held)
-	q.waiting = q.waiting[1:]
-	return t, true
+	return given
 }
 
-func (q *queue) release(t ticket) {
-	q.memory.Release(t.memory)
-	q.idleCores.Add(t.held)
-	q.cores.Release(t.held)
+func (q *queue) release(given assignment) {
+	q.memory.Release(given.memory)
+	q.idleCores.Add(given.reservedCores)
+	q.cores.Release(given.reservedCores)
 }

@@ -1,8 +1,8 @@
 package runner
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"msnsweep/internal/compute/cpu"
@@ -17,7 +17,7 @@ type Frame struct {
 	Step int
 	// Points lie one after another. The frame owns them.
 	Points []float64
-	// Roles, for an optimizer with a pool, has the part that each point plays.
+	// Roles, for an optimizer that lists its members, has the part that each point plays.
 	Roles []string
 }
 
@@ -32,40 +32,54 @@ func Replay(ctx context.Context, run sweep.Run, resources Resources, watch func(
 	if run.GPU {
 		setup.Backend = resources.GPUs[0]
 	}
-	t := &trial{run: run, details: details}
-	t.observe = func(batch optimizers.Batch) error {
-		frame, err := t.frame(batch)
+	l := &loop{run: run, details: details}
+	l.observe = func(batch optimizers.Batch, scored int) error {
+		frame, err := l.frame(batch, scored)
 		if err == nil {
 			watch(frame)
 		}
 		return err
 	}
-	for err = t.open(setup); err == nil && !t.finished(); {
-		if err = ctx.Err(); err == nil {
-			err = t.step(ctx)
-		}
-	}
-	if err := cmp.Or(err, t.close()); err != nil {
-		return results.Result{}, err
-	}
-	return t.result(), nil
+	result, err := l.replay(ctx, setup)
+	return result, errors.Join(err, l.close())
 }
 
-func (t *trial) frame(batch optimizers.Batch) (Frame, error) {
-	frame := Frame{Step: int(t.Steps) + 1, Points: slices.Clone(batch.Points)}
-	slots := batch.Slots
-	if pooled, ok := t.optimizer.(optimizers.Pooled); ok {
-		slots = nil
-		for _, member := range pooled.Members() {
-			slots, frame.Roles = append(slots, member.Slot), append(frame.Roles, member.Role)
+func (l *loop) replay(ctx context.Context, setup problems.Setup) (results.Result, error) {
+	if err := l.open(setup); err != nil {
+		return results.Result{}, err
+	}
+	for !l.finished() {
+		if err := ctx.Err(); err != nil {
+			return results.Result{}, err
+		}
+		if err := l.step(ctx); err != nil {
+			return results.Result{}, err
 		}
 	}
-	point := make([]float64, t.box.Dim())
-	for _, slot := range slots {
-		if err := t.pool.Point(slot, point); err != nil {
+	return l.result()
+}
+
+// frame shows the candidates of a batch that were scored, or the whole pool if the optimizer lists it.
+func (l *loop) frame(batch optimizers.Batch, scored int) (Frame, error) {
+	frame := Frame{Step: int(l.Steps) + 1}
+	dim := l.run.Problem.Traits.Dim
+	if len(batch.Slots) == 0 {
+		frame.Points = slices.Clone(batch.Points[:scored*dim])
+		return frame, nil
+	}
+	slots := batch.Slots[:scored]
+	if lister, ok := l.optimizer.(optimizers.MemberLister); ok {
+		slots = nil
+		for _, member := range lister.Members() {
+			slots = append(slots, member.Slot)
+			frame.Roles = append(frame.Roles, member.Role)
+		}
+	}
+	frame.Points = make([]float64, len(slots)*dim)
+	for i, slot := range slots {
+		if err := l.evaluator.SlotPoint(slot, frame.Points[i*dim:][:dim]); err != nil {
 			return frame, err
 		}
-		frame.Points = append(frame.Points, point...)
 	}
 	return frame, nil
 }

@@ -155,11 +155,11 @@ func TestBestXHasTheBestValueAndMSNCountsItsWholePool(t *testing.T) {
 	}
 }
 
-func open(t *testing.T, run sweep.Run, dataDir string) *trial {
+func open(t *testing.T, run sweep.Run, dataDir string) *loop {
 	t.Helper()
 	details, err := run.Details()
 	check(t, err)
-	opened := &trial{run: run, details: details}
+	opened := &loop{run: run, details: details}
 	check(t, opened.open(problems.Setup{Backend: cpu.New(1), Cores: 1, DataDir: dataDir}))
 	t.Cleanup(func() { check(t, opened.close()) })
 	return opened
@@ -169,10 +169,17 @@ func describe(r results.Result) string {
 	return fmt.Sprint(r.Solved, r.Steps, r.Evaluations, r.Images, r.BestValue, r.BestX, r.Trace)
 }
 
+func (l *loop) describe(t *testing.T) string {
+	t.Helper()
+	result, err := l.result()
+	check(t, err)
+	return describe(result)
+}
+
 func TestARunResumedAtEveryStepEqualsAnUninterruptedOne(t *testing.T) {
 	data := computetest.MNIST(t)
 	path := filepath.Join(t.TempDir(), "checkpoint")
-	for _, name := range slices.DeleteFunc(optimizers.Registry.Names(), func(name string) bool { return name == "walker" }) {
+	for _, name := range slices.DeleteFunc(optimizers.Registry.Names(), func(name string) bool { return name == "walker" || name == "scripted" }) {
 		tried := 0
 		for _, problem := range []string{"name = 'rastrigin', dim = 3, tolerance = -inf", "name = 'mnist', images = 40, network = 'maxpool 7, dense 10'"} {
 			g, err := expand(fmt.Sprintf("max_steps = 25\nalgorithm = [{name = '%s'}]\nproblem = [{%s}]", name, problem))
@@ -188,10 +195,7 @@ func TestARunResumedAtEveryStepEqualsAnUninterruptedOne(t *testing.T) {
 				pieces = open(t, g.Run(0), data)
 				check(t, pieces.readCheckpoint(path))
 			}
-			if whole.keepsBestInPool() {
-				check(t, errors.Join(whole.readBest(whole.bestSlot()), pieces.readBest(pieces.bestSlot())))
-			}
-			if got, want := describe(pieces.result()), describe(whole.result()); got != want {
+			if got, want := pieces.describe(t), whole.describe(t); got != want {
 				t.Errorf("%v:\n got %.200s\nwant %.200s", g.Run(0), got, want)
 			}
 		}
@@ -308,7 +312,7 @@ func TestCheckpointsAreUsedSetAsideOrRefused(t *testing.T) {
 		"newer":   func(data []byte) []byte { return []byte(strings.Replace(string(data), "point 1", "point 2", 1)) },
 	} {
 		j := newJob(t, g, 1)
-		path := restPath(j.Folder, g.Run(0)) + checkpointSuffix
+		path := checkpointPath(j.Folder, g.Run(0))
 		begun := open(t, g.Run(0), "")
 		begun.Seconds = 1000
 		check(t, begun.step(t.Context()))

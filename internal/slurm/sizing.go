@@ -67,7 +67,7 @@ func (d *demand) add(cell *sweep.Cell, runs, cpus int) {
 	}
 	d.cpuSeconds += seconds
 	d.parallel = d.parallel || traits.Parallel
-	if traits.DataSet {
+	if traits.SharesCores {
 		d.dataSetMemory = max(d.dataSetMemory, memory)
 	} else {
 		d.functionMemory = max(d.functionMemory, memory)

@@ -49,7 +49,7 @@ func (r Run) String() string { return fmt.Sprintf("%v, seed %d", r.Cell, r.Seed)
 func (c *Cell) String() string { return c.AlgorithmLabel() + " on " + c.Problem.Label }
 
 // AlgorithmLabel is the algorithm's name in tables.
-func (c *Cell) AlgorithmLabel() string { return c.Algorithm.Label(c.Problem.Traits.DataSet) }
+func (c *Cell) AlgorithmLabel() string { return c.Algorithm.Label(c.Problem.Traits.Weights) }
 
 // Details are what a cell's runs are built from. A grid does not hold them, as it can have a million cells.
 type Details struct {
@@ -57,9 +57,9 @@ type Details struct {
 	Traits optimizers.Traits
 	// Steps and Evaluations are the budget, whichever cap comes first.
 	Steps, Evaluations int
-	// Network says that a run evaluates networks, and so could use a GPU.
-	Network bool
-	Row     results.Cell
+	// UsesBackend says that a run evaluates networks on a back end, which could be a GPU.
+	UsesBackend bool
+	Row         results.Cell
 }
 
 // Details resolves the cell, or says why its algorithm cannot run on its problem.
@@ -71,7 +71,7 @@ func (c *Cell) Details() (*Details, error) {
 // A resolution is the part of the details that an algorithm's cells share.
 type resolution struct {
 	algorithm   *Algorithm
-	dataSet     bool
+	weights     bool
 	params      param.Values
 	json, label string
 }
@@ -79,15 +79,18 @@ type resolution struct {
 // describe fills in d. It renews r unless that is for the same algorithm and kind of problem.
 func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	a, p := c.Algorithm, c.Problem
-	if dataSet := p.Traits.DataSet; r.algorithm != a || r.dataSet != dataSet {
-		*r = resolution{algorithm: a, dataSet: dataSet, params: a.Params(dataSet), label: a.Label(dataSet)}
+	if weights := p.Traits.Weights; r.algorithm != a || r.weights != weights {
+		*r = resolution{algorithm: a, weights: weights, params: a.Params(weights), label: a.Label(weights)}
 		if r.json, err = canonical(r.params); err != nil {
 			return err
 		}
 	}
 	d.Params = r.params
 	if a.Def.Describe != nil {
-		shape := optimizers.Shape{Params: d.Params, Dim: p.Traits.Dim, Population: a.Population, DataSet: p.Traits.DataSet}
+		shape := optimizers.Shape{
+			Params: d.Params, Dim: p.Traits.Dim, Population: a.Population,
+			Weights: p.Traits.Weights, MiniBatches: p.Traits.Images > 0, Gradients: p.Traits.Gradients,
+		}
 		if d.Traits, err = a.Def.Describe(shape); err != nil {
 			return err
 		}
@@ -98,16 +101,17 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	if a.MaxEvaluations > 0 && a.MaxEvaluations < d.Evaluations {
 		d.Steps, d.Evaluations = (a.MaxEvaluations+perStep-1)/perStep, a.MaxEvaluations
 	}
-	d.Network = p.Traits.DataSet && !d.Traits.Gradients || d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
+	decodes := d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
+	d.UsesBackend = decodes || p.Traits.UsesBackend && !d.Traits.Gradients
 
 	precision := "fp64"
-	if c.GPU && d.Network {
+	if c.GPU && d.UsesBackend {
 		precision = "fp16"
-	} else if p.Traits.DataSet || d.Traits.Pool != nil {
+	} else if p.Traits.UsesBackend || d.Traits.Pool != nil {
 		precision = "fp32"
 	}
 	d.Row = results.Cell{
-		Revision:  fmt.Sprintf("%d.%d", a.Def.Revision, p.Def.Revision),
+		Revision:  fmt.Sprintf("%d.%d", cmp.Or(d.Traits.Revision, a.Def.Revision), p.Def.Revision),
 		Algorithm: a.Def.Name, AlgorithmLabel: r.label, AlgorithmParams: r.json,
 		Problem: p.Def.Name, ProblemLabel: p.Label, ProblemParams: p.paramsJSON, Dim: int64(p.Traits.Dim),
 		Population: int64(a.Population), MaxSteps: int64(a.MaxSteps), MaxEvaluations: int64(a.MaxEvaluations),
@@ -131,7 +135,7 @@ func newCell(a *Algorithm, p *Problem, gpu bool, r *resolution) (Cell, error) {
 	if err := c.describe(r, &d); err != nil {
 		return c, a.entry.errorAt("", fmt.Errorf("cannot run on %s: %w", p.Label, err))
 	}
-	c.ID, c.GPU = d.Row.CellID, gpu && d.Network
+	c.ID, c.GPU = d.Row.CellID, gpu && d.UsesBackend
 	c.Seconds, c.memory = estimate(&c, &d)
 	return c, nil
 }

@@ -27,7 +27,7 @@ func estimate(c *Cell, d *Details) (seconds float64, memory int64) {
 	pooling := 0.0
 	if pool := d.Traits.Pool; pool != nil {
 		weights := problem.Dim
-		if !problem.DataSet && pool.Hidden > 0 {
+		if !problem.Weights && pool.Hidden > 0 {
 			weights += pool.Hidden * (2*problem.Dim + 1)
 		}
 		pooling = poolSeconds * float64(weights)
@@ -38,7 +38,7 @@ func estimate(c *Cell, d *Details) (seconds float64, memory int64) {
 	step := d.Traits.StepSeconds
 	if c.GPU {
 		step, pooling = step+gpuStepSeconds, pooling/gpuSpeed
-		if problem.DataSet {
+		if problem.UsesBackend {
 			evaluation /= gpuSpeed
 		}
 	}

@@ -77,7 +77,7 @@ func (g *Grid) Notes(started int64) results.Notes {
 	const most = 200
 	notes := results.Notes{Name: g.Name, Cost: g.Cost, Started: started}
 	for _, a := range g.Algorithms[:min(most, len(g.Algorithms))] {
-		notes.Algorithms = append(notes.Algorithms, a.Label(g.Problems[0].Traits.DataSet))
+		notes.Algorithms = append(notes.Algorithms, a.Label(g.Problems[0].Traits.Weights))
 	}
 	for _, p := range g.Problems[:min(most, len(g.Problems))] {
 		notes.Problems = append(notes.Problems, p.Label)

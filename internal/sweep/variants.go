@@ -22,14 +22,14 @@ type Algorithm struct {
 	given param.Values
 }
 
-// Params resolves the parameters, whose defaults may differ on data sets.
-func (a *Algorithm) Params(dataSet bool) param.Values {
-	return resolve(a.Def.Params, a.given, dataSet)
+// Params resolves the parameters, whose defaults may differ for a network's weights.
+func (a *Algorithm) Params(weights bool) param.Values {
+	return resolve(a.Def.Params, a.given, weights)
 }
 
 // Label is the algorithm's name in tables.
-func (a *Algorithm) Label(dataSet bool) string {
-	return label(a.Def.Name, a.entry.label, a.axes, a.given, a.Def.Params.Defaults(dataSet))
+func (a *Algorithm) Label(weights bool) string {
+	return label(a.Def.Name, a.entry.label, a.axes, a.given, a.Def.Params.Defaults(weights))
 }
 
 // A Problem is a problem with one point of its grid.
@@ -44,8 +44,8 @@ type Problem struct {
 	paramsJSON string
 }
 
-func resolve(specs param.Specs, given param.Values, dataSet bool) param.Values {
-	values := specs.Defaults(dataSet)
+func resolve(specs param.Specs, given param.Values, weights bool) param.Values {
+	values := specs.Defaults(weights)
 	for name := range values {
 		if value, ok := given[name]; ok {
 			values[name] = value

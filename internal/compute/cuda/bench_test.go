@@ -30,7 +30,7 @@ func BenchmarkStep(b *testing.B) {
 			free := must(gpu.FreeBytes())(b)
 			params := must(mnist.Params.Resolve(map[string]any{"network": name, "images": int64(images)}, true))(b)
 			problem := must(mnist.New(problems.Setup{Params: params, Backend: gpu, DataDir: *dataDir}))(b)
-			pool := must(problem.(problems.DataSet).NewPool(population))(b)
+			pool := must(problem.(problems.PoolMaker).NewPool(population))(b)
 			defer pool.Close()
 
 			step := stepper(b, problem.Space(), pool, population)
@@ -46,7 +46,7 @@ func BenchmarkStep(b *testing.B) {
 func stepper(b *testing.B, space search.Space, pool problems.Pool, population int) func() {
 	definition := must(optimizers.Registry.Find("msn"))(b)
 	msn := must(definition.New(optimizers.Setup{
-		Space: space, Params: definition.Params.Defaults(true), Population: population, DataSet: true,
+		Space: space, Params: definition.Params.Defaults(true), Population: population, Weights: true,
 		NewPool: func() (search.Pool, error) { return pool, nil },
 	}))(b)
 	values := make([]float64, population)

@@ -126,7 +126,8 @@ func describe(params param.Values) (problems.Traits, error) {
 	// A back end may keep a rearranged copy of the images and of the weights.
 	held := files + 2*(validation+4*images*pixels) + net.Parameters*(perWeight+2*4*uploadSlots(net))
 	return problems.Traits{
-		Dim: net.Parameters, DataSet: true, Images: images, Target: &target, Parallel: true,
+		Dim: net.Parameters, Images: images, Target: &target,
+		Weights: true, UsesBackend: true, Gradients: true, Parallel: true, SharesCores: true,
 		Seconds: float64(images) * net.FLOP() / flopPerSecond,
 		Memory:  int64(held), CoreMemory: cpu.Scratch(net, 0, 1), GradientMemory: gradientMemory(net),
 	}, nil

@@ -31,7 +31,7 @@ func open(t testing.TB, net string, images int, seed uint64, cores int) *problem
 		Seed:   seed, Backend: cpu.New(cores), Cores: cores, DataDir: computetest.MNIST(t),
 	})
 	check(t, err)
-	p := opened.(problems.DataSet).(*problem)
+	p := opened.(*problem)
 	t.Cleanup(func() { check(t, p.Close()) })
 	return p
 }
@@ -172,11 +172,17 @@ func TestPointsAndPoolsGetTheSameLoss(t *testing.T) {
 	if slices.Equal(scored, evaluated) {
 		t.Error("a sample gave the losses of all the images")
 	}
+	check(t, p.EvaluateSample(t.Context(), 3, 5, points, evaluated))
+	check(t, networks.(problems.PoolSampler).ScoreSample(t.Context(), 3, 5, sequence(count), scored))
+	if !slices.Equal(scored, evaluated) {
+		t.Errorf("on a sample the pool got %v, and its points %v", scored, evaluated)
+	}
+	check(t, networks.Score(t.Context(), sequence(count), scored))
 	check(t, p.Evaluate(t.Context(), points, evaluated))
 	if !slices.Equal(scored, evaluated) || scored[0] == scored[count-1] {
 		t.Errorf("the pool got %v, and its points %v", scored, evaluated)
 	}
-	if want := int64(count * (2*images + 5)); p.Images() != want {
+	if want := int64(count * (3*images + 3*5)); p.Images() != want {
 		t.Errorf("%d images were counted, want %d", p.Images(), want)
 	}
 	if !slices.Equal(widen(p.descend(t, 1, 0)), points[:dim]) {

@@ -14,7 +14,18 @@ import (
 // weightLimit is far beyond any trained weight, and well within FP16's range.
 const weightLimit = 1000
 
-// A problem implements problems.DataSet.
+// The runner finds these by assertion, so a changed signature would go unnoticed.
+var (
+	_ problems.Sampler        = (*problem)(nil)
+	_ problems.Differentiable = (*problem)(nil)
+	_ problems.ImageCounter   = (*problem)(nil)
+	_ problems.Validator      = (*problem)(nil)
+	_ problems.WeightsWriter  = (*problem)(nil)
+	_ problems.PoolMaker      = (*problem)(nil)
+	_ problems.PoolSampler    = (*pool)(nil)
+)
+
+// A problem is one run's network and images.
 type problem struct {
 	problems.Setup
 	net  *compute.Network
@@ -182,24 +193,44 @@ func (p *problem) NewPool(slots int) (problems.Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pool{networks, p}, nil
+	return &pool{Pool: networks, problem: p}, nil
 }
 
-// A pool is networks that are scored on the run's training images.
+// A pool is networks that are scored on the run's training images, or on mini-batches of them.
 type pool struct {
 	compute.Pool
-	problem *problem
+	problem     *problem
+	showsSample bool
 }
 
-func (p pool) Score(ctx context.Context, slots []int, values []float64) error {
+func (p *pool) Score(ctx context.Context, slots []int, values []float64) error {
+	if p.showsSample {
+		if err := p.Show(p.problem.training); err != nil {
+			return err
+		}
+		p.showsSample = false
+	}
+	return p.score(ctx, len(p.problem.picked), slots, values)
+}
+
+func (p *pool) ScoreSample(ctx context.Context, step, size int, slots []int, values []float64) error {
+	sample := p.problem.samples.batch(step, size)
+	p.showsSample = true
+	if err := p.Show(sample); err != nil {
+		return err
+	}
+	return p.score(ctx, len(sample.Labels), slots, values)
+}
+
+func (p *pool) score(ctx context.Context, images int, slots []int, values []float64) error {
 	if err := p.Losses(ctx, slots, values); err != nil {
 		return err
 	}
-	p.problem.images += int64(len(slots) * len(p.problem.picked))
+	p.problem.images += int64(len(slots) * images)
 	return nil
 }
 
-func (p pool) Point(slot int, point []float64) error {
+func (p *pool) Point(slot int, point []float64) error {
 	if err := p.Read(slot, p.problem.vector); err != nil {
 		return err
 	}

@@ -1,0 +1,57 @@
+package evaluator
+
+import (
+	"context"
+	"fmt"
+
+	"msnsweep/optimizers"
+	"msnsweep/problems"
+	"msnsweep/search"
+)
+
+// points are candidates that the optimizer holds itself, as coordinates.
+type points struct {
+	problem problems.Problem
+	// sampler is the same problem, or nil if it has no mini-batches.
+	sampler problems.Sampler
+	box     search.Box
+	best    *incumbent
+	// batch holds the latest candidates, one after another.
+	batch []float64
+}
+
+func (p *points) check(batch *optimizers.Batch) (Candidates, error) {
+	dim := p.box.Dim()
+	count := len(batch.Points) / dim
+	if count*dim != len(batch.Points) {
+		return Candidates{}, fmt.Errorf("its Points has %d numbers, want a multiple of the dimension, %d",
+			len(batch.Points), dim)
+	}
+	if batch.Sample > 0 && p.sampler == nil {
+		return Candidates{}, errNoMiniBatches
+	}
+	p.batch = batch.Points
+	return Candidates{Len: count, form: p, sample: batch.Sample}, nil
+}
+
+// clipped moves the first n points into the box, in place, and returns them.
+func (p *points) clipped(n int) []float64 {
+	first := p.batch[:n*p.box.Dim()]
+	p.box.Clip(first)
+	return first
+}
+
+func (p *points) score(ctx context.Context, values []float64) error {
+	return p.problem.Evaluate(ctx, p.clipped(len(values)), values)
+}
+
+func (p *points) scoreSample(ctx context.Context, key Key, size int, values []float64) error {
+	return p.sampler.EvaluateSample(ctx, key.Step, size, p.clipped(len(values)), values)
+}
+
+func (p *points) keep(i int) error {
+	dim := p.box.Dim()
+	p.best.point = append(p.best.point[:0], p.batch[i*dim:][:dim]...)
+	p.best.inPool = false
+	return nil
+}

@@ -1,0 +1,195 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"runtime/debug"
+	"time"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/safefile"
+	"msnsweep/internal/sweep"
+	"msnsweep/problems"
+)
+
+var errStopped = errors.New("stopped")
+
+// A completion is how one execution ended: with a result, or with an error.
+type completion struct {
+	run    sweep.Run
+	result results.Result
+	err    error
+	// hasFiles says that the run may have a checkpoint or a journal on disk.
+	hasFiles bool
+}
+
+// An execution takes a run forward until it ends or the job stops. A run that is resumed has several.
+type execution struct {
+	loop
+	job    *activeJob
+	worker *worker
+	// checkpointPath and journalPath are where the unfinished run is kept, and hasFiles says that it may be.
+	checkpointPath, journalPath string
+	hasFiles                    bool
+
+	// timedAt is when Seconds was last brought up to date.
+	timedAt time.Time
+	// The latest checkpoint was written at savedAt, after savedSteps steps, and took saveCost.
+	savedAt    time.Time
+	savedSteps int64
+	saveCost   time.Duration
+}
+
+// execute does one run. A panic fails that run alone.
+func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (done completion) {
+	run := given.run
+	e := &execution{
+		loop: loop{run: run, details: given.details}, job: j, worker: w,
+		checkpointPath: checkpointPath(j.Folder, run), journalPath: journalPath(j.Folder, run),
+		hasFiles: j.begun.Has(run.Cell.ID, run.Seed),
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			done.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+		done.run, done.hasFiles = run, e.hasFiles
+		w.activity.Store(nil)
+	}()
+	defer func() { _ = e.close() }() // after a panic
+
+	var journalBefore int64
+	if e.hasFiles {
+		journalBefore = journalSize(e.journalPath)
+	}
+	setup := problems.Setup{Backend: w.backend, Cores: given.cores, DataDir: j.DataDir, Journal: e.journalPath}
+	result, err := e.complete(ctx, setup)
+	closeErr := e.close()
+	if err == nil {
+		err = closeErr
+	}
+	if err != nil && (ctx.Err() != nil || j.stopping.Load()) {
+		err = errStopped // Slurm's TERM also ends users' programs, which is no fault of the run
+	}
+	if errors.Is(err, errStopped) && journalSize(e.journalPath) > journalBefore {
+		j.advanced.Store(true)
+	}
+	result.Device = w.backend.Device()
+	return completion{result: result, err: err}
+}
+
+func (e *execution) complete(ctx context.Context, setup problems.Setup) (results.Result, error) {
+	if err := e.open(setup); err != nil {
+		return results.Result{}, err
+	}
+	if err := e.resume(); err != nil {
+		return results.Result{}, err
+	}
+	if err := e.iterate(ctx); err != nil {
+		return results.Result{}, err
+	}
+	result, err := e.result()
+	if err != nil {
+		return result, err
+	}
+	if err := validate(ctx, e.problem, &result.Row); err != nil {
+		return result, err
+	}
+	err = storeWeights(e.problem, &result.Row, e.job.Folder)
+	return result, err
+}
+
+// resume continues from the run's checkpoint if it has a sound one.
+func (e *execution) resume() error {
+	if !e.hasFiles || !e.resumable() {
+		return nil
+	}
+	err := e.readCheckpoint(e.checkpointPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if !safefile.IsDamaged(err) {
+		return err
+	}
+	kept, moveErr := e.job.Folder.SetAside(e.checkpointPath)
+	if moveErr == nil {
+		e.job.warn(fmt.Sprintf("%v; it is now %s, and %v starts afresh", err, kept, e.run))
+	}
+	return moveErr
+}
+
+// iterate does steps until the run has finished. It looks at the clock only after
+// a tick of the job, since a step can take less than a microsecond.
+func (e *execution) iterate(ctx context.Context) error {
+	job := e.job
+	e.timedAt = time.Now()
+	e.savedAt, e.savedSteps = e.timedAt, e.Steps
+	for lastTick := job.ticks.Load(); !e.finished(); {
+		if job.stopping.Load() {
+			e.updateSeconds()
+			e.save()
+			return errStopped
+		}
+		tickBefore := job.ticks.Load()
+		if err := e.step(ctx); err != nil {
+			return err
+		}
+		if tick := job.ticks.Load(); tick != lastTick && !e.finished() {
+			lastTick = tick
+			e.updateSeconds()
+			e.publishActivity()
+			if e.saveIsDue(time.Duration(tick-tickBefore) * tickPeriod) {
+				e.save()
+			}
+		}
+	}
+	if _, isProgram := e.optimizer.(io.Closer); isProgram && e.Ended && !e.Solved && job.stopping.Load() {
+		return errStopped // a program that exits cleanly on Slurm's TERM has not finished its search
+	}
+	e.updateSeconds()
+	if _, mayHaveJournal := e.problem.(io.Closer); mayHaveJournal {
+		e.hasFiles = true
+	}
+	return nil
+}
+
+func (e *execution) updateSeconds() {
+	now := time.Now()
+	e.Seconds += now.Sub(e.timedAt).Seconds()
+	e.timedAt = now
+}
+
+// saveIsDue keeps checkpoints to a twentieth of the time. A step that outlasts
+// the grace after a signal is lost, so such steps are saved as they come.
+func (e *execution) saveIsDue(lastStep time.Duration) bool {
+	since := e.timedAt.Sub(e.savedAt)
+	return since > 20*e.saveCost && (lastStep > stopGrace/2 || since >= e.job.SaveEvery)
+}
+
+// save writes a checkpoint, off the run's clock. If that fails the run goes on.
+func (e *execution) save() {
+	if !e.resumable() || e.Steps == e.savedSteps {
+		return
+	}
+	err := e.writeCheckpoint(e.checkpointPath)
+	now := time.Now()
+	e.saveCost = now.Sub(e.timedAt)
+	e.timedAt, e.savedAt = now, now
+	if err != nil {
+		e.job.warn(fmt.Sprintf("%v has no new checkpoint: %v", e.run, err))
+		return
+	}
+	e.hasFiles = true
+	e.savedSteps = e.Steps
+	e.job.advanced.Store(true)
+}
+
+func (e *execution) publishActivity() {
+	steps := max(int64(e.details.Steps), e.Steps)
+	e.worker.activity.Store(&Activity{
+		Run: e.run, Step: e.Steps, MaxSteps: steps, Best: e.best(), Seconds: e.Seconds,
+		SecondsLeft: e.Seconds / float64(e.Steps) * float64(steps-e.Steps),
+	})
+}

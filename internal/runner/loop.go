@@ -1,0 +1,184 @@
+// Package runner holds the only optimization loop: counting, the stop rule and
+// traces, and around it checkpoints, the worker pool and signals.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"msnsweep/internal/evaluator"
+	"msnsweep/internal/results"
+	"msnsweep/internal/sweep"
+	"msnsweep/optimizers"
+	"msnsweep/problems"
+	"msnsweep/search"
+)
+
+// progress is how far a run has come.
+type progress struct {
+	Steps, Evaluations int64
+	// Images counts those of earlier executions. The problem counts this one's.
+	Images int64
+	// Seconds is the time spent in steps, over all executions.
+	Seconds float64
+	// Ended says that the target was hit, the optimizer gave up, or the cap cut a batch short.
+	Ended, Solved bool
+}
+
+// A loop is the state of one run between its steps.
+type loop struct {
+	run     sweep.Run
+	details *sweep.Details
+
+	problem   problems.Problem
+	evaluator *evaluator.Evaluator
+	optimizer optimizers.Optimizer
+	// optimum and target are in the problem's sign, and NaN if there is none.
+	optimum, target float64
+
+	progress
+	trace []results.Improvement
+	// observe, if not nil, sees the scored part of each batch.
+	observe func(batch optimizers.Batch, scored int) error
+}
+
+// open builds the problem and the optimizer. The caller closes the loop, even after an error.
+func (l *loop) open(setup problems.Setup) error {
+	traits := l.run.Problem.Traits
+	setup.Params, setup.Seed = l.run.Problem.Params, uint64(l.run.Seed)
+	problem, err := l.run.Problem.Def.New(setup)
+	if err != nil {
+		return err
+	}
+	l.problem = problem
+	l.evaluator = evaluator.New(problem, setup, traits.Maximize)
+	if dim := problem.Space().Dim(); dim != traits.Dim {
+		return fmt.Errorf("the problem has %d coordinates but described %d", dim, traits.Dim)
+	}
+	l.setTarget()
+
+	optimizer, err := l.run.Algorithm.Def.New(l.optimizerSetup())
+	if err != nil {
+		return err
+	}
+	l.optimizer = optimizer
+	return nil
+}
+
+func (l *loop) setTarget() {
+	l.optimum = math.NaN()
+	if optimum, known := l.problem.Optimum(); known {
+		l.optimum = optimum
+	}
+	l.target = l.optimum + l.evaluator.Signed(l.run.Problem.Tolerance)
+	if own := l.run.Problem.Traits.Target; own != nil {
+		l.target = *own
+	}
+}
+
+func (l *loop) optimizerSetup() optimizers.Setup {
+	setup := optimizers.Setup{
+		Space: l.problem.Space(), Weights: l.run.Problem.Traits.Weights,
+		Params: l.details.Params, Seed: uint64(l.run.Seed), Population: l.run.Algorithm.Population,
+		MaxSteps: l.details.Steps, MaxEvaluations: l.details.Evaluations,
+		NewPool: func() (search.Pool, error) { return l.evaluator.OpenPool(l.details.Traits.Pool) },
+	}
+	if differentiable, ok := l.problem.(problems.Differentiable); ok {
+		setup.NewGradient = differentiable.NewGradient
+	}
+	return setup
+}
+
+// close ends the optimizer and the problem. A second call does nothing.
+func (l *loop) close() error {
+	var optimizerErr, evaluatorErr error
+	if closer, ok := l.optimizer.(io.Closer); ok {
+		optimizerErr = closer.Close()
+	}
+	if l.evaluator != nil {
+		evaluatorErr = l.evaluator.Close()
+	}
+	l.optimizer, l.evaluator, l.problem = nil, nil, nil
+	return errors.Join(optimizerErr, evaluatorErr)
+}
+
+// best is the best value so far, in the problem's sign.
+func (l *loop) best() float64 { return l.evaluator.Signed(l.evaluator.BestValue()) }
+
+// room is how many more evaluations the cap allows.
+func (l *loop) room() int64 {
+	if limit := int64(l.run.Algorithm.MaxEvaluations); limit > 0 {
+		return limit - l.Evaluations
+	}
+	return math.MaxInt64
+}
+
+func (l *loop) finished() bool {
+	return l.Ended || l.Steps >= int64(l.run.Algorithm.MaxSteps) || l.room() <= 0
+}
+
+// step does one ask and tell, or several if the optimizer splits the step. After
+// an error the state is that of half a step and must not be saved.
+func (l *loop) step(ctx context.Context) error {
+	before := l.evaluator.BestValue()
+	count := stepCount{room: l.room()}
+	for continues := true; continues && !l.Ended; {
+		batch, err := l.optimizer.Ask(ctx)
+		if err != nil {
+			if !errors.Is(err, optimizers.ErrFinished) {
+				return err
+			}
+			l.Ended = true
+			count.declared = 0 // a step that was given up counts what it used
+			break
+		}
+		if err := l.answer(ctx, &batch, &count); err != nil {
+			return err
+		}
+		continues = batch.Continues
+	}
+	if count.batches > 0 {
+		l.Steps++
+		l.Evaluations += count.evaluations()
+	}
+	if l.evaluator.BestValue() < before {
+		l.trace = append(l.trace, results.Improvement{Step: l.Steps, Evaluations: l.Evaluations, BestValue: l.best()})
+	}
+	return nil
+}
+
+// answer evaluates as much of a batch as the cap allows, and tells the optimizer unless that ends the run.
+func (l *loop) answer(ctx context.Context, batch *optimizers.Batch, count *stepCount) error {
+	candidates, err := l.evaluator.Check(batch)
+	if err != nil {
+		return l.wrongBatch(err)
+	}
+	allowed, err := count.add(batch, candidates.Len, l.details.Traits.StepEvaluations)
+	if err != nil {
+		return l.wrongBatch(err)
+	}
+	outcomes, err := l.evaluator.Evaluate(ctx, evaluator.Key{Step: int(l.Steps)}, candidates, allowed)
+	if err != nil {
+		return err
+	}
+	if l.observe != nil && allowed > 0 {
+		if err := l.observe(*batch, allowed); err != nil {
+			return err
+		}
+	}
+	if outcomes.Improved {
+		l.Solved = l.evaluator.BestValue() <= l.evaluator.Signed(l.target)
+	}
+	l.Ended = l.Solved || allowed < candidates.Len
+	if l.Ended {
+		return nil
+	}
+	return l.optimizer.Tell(outcomes.Values)
+}
+
+func (l *loop) wrongBatch(mistake error) error {
+	return fmt.Errorf("optimizer %q gave a wrong batch in step %d: %w", l.run.Algorithm.Def.Name, l.Steps+1, mistake)
+}

@@ -1,0 +1,61 @@
+package problems
+
+import (
+	"context"
+	"io"
+
+	"msnsweep/internal/compute"
+	"msnsweep/search"
+)
+
+// A Problem may implement any of the interfaces below. Each stands alone.
+
+// A Sampler can score points on a mini-batch of its data. Its Traits give Images.
+type Sampler interface {
+	// EvaluateSample is Evaluate on `size` training images drawn by the seed and the step.
+	EvaluateSample(ctx context.Context, step, size int, points, values []float64) error
+}
+
+// A Differentiable problem gives gradients on mini-batches. Its Traits say Gradients.
+type Differentiable interface {
+	NewGradient(batch int) (search.Gradient, error)
+}
+
+// An ImageCounter measures its work in images.
+type ImageCounter interface {
+	// Images counts the training images put through a network so far.
+	Images() int64
+}
+
+// A Validator judges a run's best point on data that the search has not seen.
+type Validator interface {
+	// Accuracy is the share of the validation images that the weights classify rightly.
+	Accuracy(ctx context.Context, weights []float64) (float64, error)
+}
+
+// A WeightsWriter has its best point stored in a file of its own, and not in the run's row.
+type WeightsWriter interface {
+	// WriteWeights writes a safetensors file with PyTorch's names and layouts.
+	WriteWeights(w io.Writer, weights []float64) error
+}
+
+// A PoolMaker keeps points where it scores them: a vector of its pool is a point.
+// Any other problem is searched through the pool of NewDecoder.
+type PoolMaker interface {
+	NewPool(slots int) (Pool, error)
+}
+
+// A Pool is a search.Pool whose vectors can be scored on a problem and saved.
+type Pool interface {
+	compute.Vectors
+	// Score writes the problem's value for each of the slots.
+	Score(ctx context.Context, slots []int, values []float64) error
+	// Point writes the point of the problem's space that a slot stood for when it was last scored.
+	Point(slot int, point []float64) error
+}
+
+// A PoolSampler is a Pool whose slots can be scored on a mini-batch.
+type PoolSampler interface {
+	// ScoreSample is Score on the images that EvaluateSample draws for that step and size.
+	ScoreSample(ctx context.Context, step, size int, slots []int, values []float64) error
+}
