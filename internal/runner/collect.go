@@ -107,8 +107,8 @@ func (c *collector) save() error {
 	}
 	c.failedSaves = 0
 	for _, run := range c.withFiles {
-		os.Remove(checkpointPath(c.job.Folder, run))
-		os.RemoveAll(journalPath(c.job.Folder, run))
+		os.Remove(c.job.Folder.CheckpointPath(run.ID()))
+		os.RemoveAll(c.job.Folder.JournalPath(run.ID()))
 	}
 	c.withFiles = nil
 	return c.failures.Flush()

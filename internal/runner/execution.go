@@ -45,10 +45,10 @@ type execution struct {
 
 // execute does one run. A panic fails that run alone.
 func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (done completion) {
-	run := given.run
+	run, id := given.run, given.run.ID()
 	e := &execution{
 		loop: loop{run: run, details: given.details}, job: j, worker: w,
-		checkpointPath: checkpointPath(j.Folder, run), journalPath: journalPath(j.Folder, run),
+		checkpointPath: j.Folder.CheckpointPath(id), journalPath: j.Folder.JournalPath(id),
 		hasFiles: j.begun.Has(run.Cell.ID, run.Seed),
 	}
 	defer func() {

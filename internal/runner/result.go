@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"math"
-	"path/filepath"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/safefile"
@@ -45,6 +44,6 @@ func storeWeights(problem problems.Problem, row *results.Row, folder results.Fol
 	}
 	weights := row.BestX
 	row.BestX = nil
-	path := filepath.Join(folder.Dir, "weights", results.RunID(row.CellID, row.Seed)+".safetensors")
+	path := folder.WeightsPath(results.RunID(row.CellID, row.Seed))
 	return safefile.Stream(path, 0o666, func(w io.Writer) error { return writer.WriteWeights(w, weights) })
 }

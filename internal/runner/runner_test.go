@@ -312,7 +312,7 @@ func TestCheckpointsAreUsedSetAsideOrRefused(t *testing.T) {
 		"newer":   func(data []byte) []byte { return []byte(strings.Replace(string(data), "point 1", "point 2", 1)) },
 	} {
 		j := newJob(t, g, 1)
-		path := checkpointPath(j.Folder, g.Run(0))
+		path := j.Folder.CheckpointPath(g.Run(0).ID())
 		begun := open(t, g.Run(0), "")
 		begun.Seconds = 1000
 		check(t, begun.step(t.Context()))
