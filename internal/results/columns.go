@@ -10,25 +10,85 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 )
 
+// A columnNeed says what a file must have of a column.
+type columnNeed int
+
+const (
+	// An optional column may be absent, and then reads as null.
+	optional columnNeed = iota
+	// Without an essential column, a report would have to make its figures up.
+	essential
+	// An identifying column says whose a row is. A file without it is not a result file.
+	identifying
+)
+
 // A column ties a Parquet column to a field of the record type R.
 type column[R any] struct {
 	name string
 	kind arrow.DataType
+	need columnNeed
 	// put appends the field of every record.
 	put func(builder array.Builder, records []R)
 	// bind returns what copies a value of a decoded array into a record, or nil
-	// if the array has another type.
+	// if the array has another type, or nulls that the field cannot hold.
 	bind func(values arrow.Array) func(i int, record *R)
 }
 
-func scalar[R, T any](name string, kind arrow.DataType, field func(*R) *T, isNull func(T) bool, reader func(arrow.Array) func(int) T) column[R] {
+// as returns the column with that need.
+func (c column[R]) as(need columnNeed) column[R] {
+	c.need = need
+	return c
+}
+
+func namesOf[R any](columns []column[R]) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.name
+	}
+	return names
+}
+
+// A scalarType says how values of the Go type T are stored.
+type scalarType[T any] struct {
+	kind arrow.DataType
+	// isNull tells the values that are stored as null, and null is what those read as. It is nil if there are none.
+	isNull func(T) bool
+	null   T
+	// reader returns what reads the values of an array that are not null, or nil for an array of another type.
+	reader func(arrow.Array) func(i int) T
+}
+
+// readerFor returns what reads any value of an array, or nil if T cannot hold them.
+func (s scalarType[T]) readerFor(values arrow.Array) func(i int) T {
+	if values.NullN() == 0 {
+		return s.reader(values)
+	}
+	if s.isNull == nil {
+		return nil
+	}
+	if values.NullN() == values.Len() { // other writers give such a column any type
+		return func(int) T { return s.null }
+	}
+	read := s.reader(values)
+	if read == nil {
+		return nil
+	}
+	return func(i int) T {
+		if values.IsNull(i) {
+			return s.null
+		}
+		return read(i)
+	}
+}
+
+func scalar[R, T any](name string, stored scalarType[T], field func(*R) *T) column[R] {
 	return column[R]{
 		name: name,
-		kind: kind,
+		kind: stored.kind,
 		put: func(builder array.Builder, records []R) {
 			typed := builder.(interface{ Append(T) })
 			for i := range records {
-				if value := *field(&records[i]); isNull != nil && isNull(value) {
+				if value := *field(&records[i]); stored.isNull != nil && stored.isNull(value) {
 					builder.AppendNull()
 				} else {
 					typed.Append(value)
@@ -36,8 +96,8 @@ func scalar[R, T any](name string, kind arrow.DataType, field func(*R) *T, isNul
 			}
 		},
 		bind: func(values arrow.Array) func(int, *R) {
-			read := reader(values)
-			if read == nil || isNull == nil && values.NullN() > 0 {
+			read := stored.readerFor(values)
+			if read == nil {
 				return nil
 			}
 			return func(i int, record *R) { *field(record) = read(i) }
@@ -45,30 +105,37 @@ func scalar[R, T any](name string, kind arrow.DataType, field func(*R) *T, isNul
 	}
 }
 
+// whole is a column of integers that has no null.
 func whole[R any](name string, field func(*R) *int64) column[R] {
-	return scalar(name, arrow.PrimitiveTypes.Int64, field, nil, readWhole)
+	return scalar(name, scalarType[int64]{kind: arrow.PrimitiveTypes.Int64, reader: readWhole}, field).as(essential)
 }
 
-// number stores NaN and the infinities as null: Arrow's statistics for them are wrong.
+// flag is a column of booleans that has no null.
+func flag[R any](name string, field func(*R) *bool) column[R] {
+	return scalar(name, scalarType[bool]{kind: arrow.FixedWidthTypes.Boolean, reader: readFlag}, field).as(essential)
+}
+
+// zeroAsNull is a column of integers in which 0 stands for null.
+func zeroAsNull[R any](name string, field func(*R) *int64) column[R] {
+	isNull := func(n int64) bool { return n == 0 }
+	return scalar(name, scalarType[int64]{kind: arrow.PrimitiveTypes.Int64, isNull: isNull, reader: readWhole}, field)
+}
+
+// number stores NaN and the infinities as null: Arrow's statistics for them are wrong. Null reads as NaN.
 func number[R any](name string, field func(*R) *float64) column[R] {
 	isNull := func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
-	return scalar(name, arrow.PrimitiveTypes.Float64, field, isNull, readNumber)
+	return scalar(name, scalarType[float64]{
+		kind: arrow.PrimitiveTypes.Float64, isNull: isNull, null: math.NaN(), reader: readNumber,
+	}, field)
 }
 
 // text stores the empty string as null.
 func text[R any](name string, field func(*R) *string) column[R] {
-	return scalar(name, arrow.BinaryTypes.String, field, func(s string) bool { return s == "" }, readText)
+	isNull := func(s string) bool { return s == "" }
+	return scalar(name, scalarType[string]{kind: arrow.BinaryTypes.String, isNull: isNull, reader: readText}, field)
 }
 
-func flag[R any](name string, field func(*R) *bool) column[R] {
-	return scalar(name, arrow.FixedWidthTypes.Boolean, field, nil, func(values arrow.Array) func(int) bool {
-		if typed, ok := values.(*array.Boolean); ok {
-			return typed.Value
-		}
-		return nil
-	})
-}
-
+// point is a column of lists of numbers, in which a nil slice stands for null.
 func point[R any](name string, field func(*R) *[]float64) column[R] {
 	return column[R]{
 		name: name,
@@ -82,6 +149,9 @@ func point[R any](name string, field func(*R) *[]float64) column[R] {
 			}
 		},
 		bind: func(values arrow.Array) func(int, *R) {
+			if values.NullN() == values.Len() {
+				return func(_ int, record *R) { *field(record) = nil }
+			}
 			list, ok := values.(*array.List)
 			if !ok {
 				return nil
@@ -110,20 +180,18 @@ func readWhole(values arrow.Array) func(int) int64 {
 	return nil
 }
 
-func readNumber(values arrow.Array) func(int) float64 {
-	typed, ok := values.(*array.Float64)
-	switch {
-	case !ok:
-		return nil
-	case typed.NullN() == 0:
+func readFlag(values arrow.Array) func(int) bool {
+	if typed, ok := values.(*array.Boolean); ok {
 		return typed.Value
 	}
-	return func(i int) float64 {
-		if typed.IsNull(i) {
-			return math.NaN()
-		}
-		return typed.Value(i)
+	return nil
+}
+
+func readNumber(values arrow.Array) func(int) float64 {
+	if typed, ok := values.(*array.Float64); ok {
+		return typed.Value
 	}
+	return nil
 }
 
 // readText expects a dictionary, which is how decode asks for text: each
@@ -141,12 +209,7 @@ func readText(values arrow.Array) func(int) string {
 	for i := range distinct {
 		distinct[i] = strings.Clone(words.Value(i))
 	}
-	return func(i int) string {
-		if coded.IsNull(i) {
-			return ""
-		}
-		return distinct[coded.GetValueIndex(i)]
-	}
+	return func(i int) string { return distinct[coded.GetValueIndex(i)] }
 }
 
 // fill copies the given rows of a decoded column into the records, or every row

@@ -1,11 +1,11 @@
 package results
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"msnsweep/internal/safefile"
@@ -27,27 +27,37 @@ type Compaction struct {
 // Compact merges small files and removes duplicate runs from disk. It may be
 // killed at any moment and may run beside writers and other compactions: the new
 // files hold every run of the old ones and are all in place before any is removed.
-// Damaged batches are set aside, and warn is told.
+// Damaged batches are set aside, those that it cannot rewrite whole are left alone, and warn is told of both.
 func (f Folder) Compact(warn func(string)) (Compaction, error) {
+	const maxRounds = 100
 	var done Compaction
-	for round := range 100 {
-		files, err := safefile.List(f.path(runsDir, ""), parquetSuffix)
+	leftAlone := map[string]bool{}
+	mergeSmall := true
+	for round := 0; round < maxRounds+len(leftAlone); round++ {
+		files, err := safefile.List(f.RunsDir(), parquetSuffix)
 		if err != nil {
 			return done, err
 		}
-		if done.After = len(files); round == 0 {
+		if round == 0 {
 			done.Before = len(files)
 		}
-		// Small files are merged once; later rounds only look for duplicates.
-		inputs, duplicates, err := f.chooseInputs(files, round == 0)
+		done.After = len(files)
+		inputs, duplicates, err := f.chooseInputs(files, leftAlone, mergeSmall)
 		if err == nil && len(inputs) == 0 {
-			safefile.RemoveAbandoned(f.path(runsDir, ""))
+			safefile.RemoveAbandoned(f.RunsDir())
 			safefile.RemoveAbandoned(f.path(tracesDir, ""))
 			return done, nil
 		}
 		if err == nil {
 			err = f.merge(inputs)
 		}
+		if unusable, ok := errors.AsType[*unusableError](err); ok {
+			leftAlone[filepath.Base(unusable.path)] = true
+			warn(fmt.Sprintf("%v; it is left as it is", err))
+			continue
+		}
+		// Small files are merged once; later rounds only look for duplicates.
+		mergeSmall = false
 		switch {
 		case err == nil:
 			done.Duplicates += duplicates
@@ -70,11 +80,16 @@ type input struct {
 }
 
 // chooseInputs returns the small batches, or all of them if any run is stored twice.
-func (f Folder) chooseInputs(runFiles []string, mergeSmall bool) (inputs []input, duplicates int, err error) {
+func (f Folder) chooseInputs(
+	runFiles []string, leftAlone map[string]bool, mergeSmall bool,
+) (inputs []input, duplicates int, err error) {
 	traceFiles, err := safefile.List(f.path(tracesDir, ""), parquetSuffix)
 	if err != nil {
 		return nil, 0, err
 	}
+	isLeftAlone := func(file string) bool { return leftAlone[file] }
+	runFiles = slices.DeleteFunc(runFiles, isLeftAlone)
+	traceFiles = slices.DeleteFunc(traceFiles, isLeftAlone)
 	var seen RunSet
 	var small []input
 	for _, file := range runFiles {
@@ -82,18 +97,21 @@ func (f Folder) chooseInputs(runFiles []string, mergeSmall bool) (inputs []input
 		err := f.readInput(runsDir, file, func(t *table) error {
 			rewritten = t.rewritten
 			rows, err := decodeRows(t, Identities)
+			if err != nil {
+				return err
+			}
 			for _, row := range rows {
-				if err == nil && !seen.Add(row.CellID, row.Seed) {
+				if !seen.Add(row.CellID, row.Seed) {
 					duplicates++
 				}
 			}
-			return err
+			return nil
 		})
 		if err != nil {
 			return nil, 0, err
 		}
 		_, traced := slices.BinarySearch(traceFiles, file)
-		inputs = append(inputs, input{file, true, traced})
+		inputs = append(inputs, input{file: file, runs: true, traces: traced})
 		if !rewritten && f.size(runsDir, file)+f.size(tracesDir, file) < mergeBelow {
 			small = append(small, inputs[len(inputs)-1])
 		}
@@ -112,8 +130,8 @@ func (f Folder) chooseInputs(runFiles []string, mergeSmall bool) (inputs []input
 	return nil, 0, nil
 }
 
-func (f Folder) size(kind, file string) int64 {
-	info, err := os.Stat(f.path(kind, file))
+func (f Folder) size(dir, file string) int64 {
+	info, err := os.Stat(f.path(dir, file))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0
 	} else if err != nil {
@@ -122,86 +140,10 @@ func (f Folder) size(kind, file string) int64 {
 	return info.Size()
 }
 
-func (f Folder) readInput(kind, file string, use func(*table) error) error {
-	err := withTable(f.path(kind, file), use)
-	if vanished(f.path(kind, file), err) {
+func (f Folder) readInput(dir, file string, use func(*table) error) error {
+	err := withTable(f.path(dir, file), use)
+	if vanished(f.path(dir, file), err) {
 		return errChanged
 	}
 	return err
-}
-
-// merge replaces the inputs. An output is named after all that was read before
-// it, so two compactions of the same files write the same outputs, not duplicates.
-func (f Folder) merge(inputs []input) error {
-	var (
-		seenRows, seenTraces RunSet
-		merged               batch
-		pieces               []trace
-		notes                Notes
-		consumed             []string
-		outputs              int
-	)
-	history := sha256.New()
-	fmt.Fprintln(history, FormatVersion, fullBatch, inputs)
-	read := func(kind, file string, take func(*table) error) error {
-		return f.readInput(kind, file, func(t *table) error {
-			fmt.Fprintln(history, t.crc)
-			notes, consumed = later(notes, t.notes), append(consumed, t.path)
-			return take(t)
-		})
-	}
-	takeRows := func(t *table) error {
-		rows, err := decodeRows(t, Everything)
-		for _, row := range rows {
-			if err == nil && seenRows.Add(row.CellID, row.Seed) {
-				merged.addRow(row)
-			}
-		}
-		return err
-	}
-	addTraces := func(traces []trace) {
-		for _, trace := range traces {
-			if seenTraces.Add(trace.cellID, trace.seed) {
-				merged.addTrace(trace)
-			}
-		}
-	}
-	takeTraces := func(t *table) error {
-		traces, err := decodeTraces(t)
-		if t.rewritten {
-			pieces = append(pieces, traces...)
-		} else {
-			addTraces(traces)
-		}
-		return err
-	}
-	for i, in := range inputs {
-		if in.runs {
-			if err := read(runsDir, in.file, takeRows); err != nil {
-				return err
-			}
-		}
-		if in.traces {
-			if err := read(tracesDir, in.file, takeTraces); err != nil {
-				return err
-			}
-		}
-		if i == len(inputs)-1 {
-			addTraces(joinPieces(pieces))
-		}
-		if merged.bytes >= fullBatch || i == len(inputs)-1 && merged.bytes > 0 {
-			outputs++
-			file := fmt.Sprintf("merged-%04d-%x%s", outputs, history.Sum(nil)[:8], parquetSuffix)
-			if err := f.writeBatch(file, notes, &merged); err != nil {
-				return err
-			}
-			merged = batch{}
-		}
-	}
-	for _, path := range consumed {
-		if err := safefile.Remove(path); err != nil {
-			return err
-		}
-	}
-	return nil
 }

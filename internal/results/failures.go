@@ -46,7 +46,8 @@ func (l *FailureLog) Add(failure Failure) bool {
 			return false
 		}
 	}
-	l.all, l.byCell[failure.CellID] = append(l.all, &failure), append(known, &failure)
+	l.all = append(l.all, &failure)
+	l.byCell[failure.CellID] = append(known, &failure)
 	return true
 }
 

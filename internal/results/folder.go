@@ -27,6 +27,8 @@ type batch struct {
 	traces []trace
 	// bytes is about what the batch takes in memory.
 	bytes int
+	// rowExtras and traceExtras are written along with the rows that they belong to.
+	rowExtras, traceExtras extras
 }
 
 func (b *batch) addRow(row Row) {
@@ -55,14 +57,14 @@ func (f Folder) Write(name string, notes Notes, results []Result) error {
 
 // writeBatch writes the traces first: the runs file is what makes a run done.
 func (f Folder) writeBatch(file string, notes Notes, b *batch) error {
-	data, err := encodeTraces(b.traces, notes)
+	data, err := encodeTraces(b.traces, notes, &b.traceExtras)
 	if err != nil {
 		return err
 	}
 	if err := safefile.Write(f.path(tracesDir, file), data); err != nil {
 		return err
 	}
-	if data, err = encode(runColumns, b.rows, notes); err != nil {
+	if data, err = encodeRows(b.rows, notes, &b.rowExtras); err != nil {
 		return err
 	}
 	return safefile.Write(f.path(runsDir, file), data)
@@ -70,7 +72,7 @@ func (f Folder) writeBatch(file string, notes Notes, b *batch) error {
 
 // SetAside moves a damaged file into damaged/ and returns its new path.
 func (f Folder) SetAside(path string) (string, error) {
-	kept := f.path(damagedDir, fmt.Sprintf("%s-%s-%s", safefile.Unique(), filepath.Base(filepath.Dir(path)), filepath.Base(path)))
+	kept := f.damagedPath(path)
 	if err := os.MkdirAll(filepath.Dir(kept), 0o777); err != nil {
 		return "", fmt.Errorf("cannot set %s aside: %w", path, err)
 	}
@@ -82,10 +84,12 @@ func (f Folder) SetAside(path string) (string, error) {
 
 // Done returns the runs that are stored whole.
 func (f Folder) Done() (*RunSet, ScanSummary, error) {
-	done, duplicates := &RunSet{}, 0
+	done := &RunSet{}
+	duplicates := 0
 	summary, err := scan(f, runsDir, func(t *table) ([]Row, error) {
 		// A run without its trace is not whole. A user's rewrite may pair no files.
-		err := withTable(f.path(tracesDir, filepath.Base(t.path)), func(t *table) error { return require(t, traceColumns) })
+		traces := f.path(tracesDir, filepath.Base(t.path))
+		err := withTable(traces, func(t *table) error { return requireKeys(t, traceColumns) })
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -75,6 +75,12 @@ func (f Folder) paths(dir, suffix string) ([]string, error) {
 	return names, err
 }
 
+// damagedPath is a place, of no other file, for a damaged one. Its name says where that was.
+func (f Folder) damagedPath(path string) string {
+	dir := filepath.Base(filepath.Dir(path))
+	return f.path(damagedDir, safefile.Unique()+"-"+dir+"-"+filepath.Base(path))
+}
+
 // ManifestPath is the file that holds the folder's latest sweep.
 func (f Folder) ManifestPath() string { return f.path("", manifestFile) }
 

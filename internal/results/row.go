@@ -10,7 +10,8 @@ type Cell struct {
 	Algorithm, Problem             string
 	AlgorithmLabel, ProblemLabel   string
 	AlgorithmParams, ProblemParams string // JSON, defaults resolved
-	Dim, Population, MaxSteps      int64
+	// Dim, Population and MaxSteps are 0 only where a file lacks them.
+	Dim, Population, MaxSteps int64
 	// MaxEvaluations is 0 when only steps are capped.
 	MaxEvaluations int64
 	// Tolerance is NaN where the problem has a target of its own.

@@ -8,6 +8,7 @@ type RunSet struct {
 	lastBits *uint64
 }
 
+// A seedBlock is 64 consecutive seeds of a cell.
 type seedBlock struct {
 	cellID string
 	block  int64
@@ -19,12 +20,15 @@ func (s *RunSet) Add(cellID string, seed int64) bool {
 		if s.blocks == nil {
 			s.blocks = map[seedBlock]*uint64{}
 		}
-		if s.last, s.lastBits = key, s.blocks[key]; s.lastBits == nil {
+		s.last = key
+		s.lastBits = s.blocks[key]
+		if s.lastBits == nil {
 			s.lastBits = new(uint64)
 			s.blocks[key] = s.lastBits
 		}
 	}
-	before, bit := *s.lastBits, uint64(1)<<(seed&63)
+	before := *s.lastBits
+	bit := uint64(1) << (seed & 63)
 	*s.lastBits |= bit
 	return before&bit == 0
 }

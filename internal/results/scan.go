@@ -3,6 +3,7 @@ package results
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"runtime"
 	"slices"
@@ -18,7 +19,8 @@ type ScanSummary struct {
 	Files int
 	// Duplicates, from Done, counts the rows whose run is stored twice.
 	Duplicates int
-	// Damaged names each file that is cut, corrupt or not ours. None of its rows was visited.
+	// Damaged names each file that is cut, corrupt or not ours, or that lacks a column which
+	// the scan cannot do without. None of its rows was visited.
 	Damaged []error
 }
 
@@ -26,15 +28,18 @@ type ScanSummary struct {
 func (f Folder) ScanRuns(detail Detail, visit func(*Row) error) (ScanSummary, error) {
 	var seen RunSet
 	cells := map[string]*Cell{}
+	// decoded is the last row's Cell as its file gave it, and shared the one that stands in for it.
 	var decoded, shared *Cell
 	return scan(f, runsDir, func(t *table) ([]Row, error) { return decodeRows(t, detail) }, func(row *Row) error {
 		if row.Cell != decoded {
 			decoded = row.Cell
-			if shared = cells[row.CellID]; shared == nil {
-				shared, cells[row.CellID] = row.Cell, row.Cell
+			if cells[row.CellID] == nil {
+				cells[row.CellID] = row.Cell
 			}
+			shared = cells[row.CellID]
 		}
-		if row.Cell = shared; !seen.Add(row.CellID, row.Seed) {
+		row.Cell = shared
+		if !seen.Add(row.CellID, row.Seed) {
 			return nil
 		}
 		return visit(row)
@@ -61,47 +66,63 @@ func (f Folder) ScanTraces(visit func(cellID string, seed int64, trace []Improve
 	return summary, err
 }
 
-// scan decodes the files of one kind side by side and visits their records in
-// the order of the names. Files come and go while a sweep runs, but a run's new
-// file always appears before its old one goes; so it lists until none went.
-func scan[R any](f Folder, kind string, decode func(*table) ([]R, error), visit func(*R) error) (ScanSummary, error) {
-	type content struct {
-		path    string
-		records []R
-		notes   Notes
-		err     error
+// A content is a decoded file, or why it is not one.
+type content[R any] struct {
+	path    string
+	records []R
+	notes   Notes
+	err     error
+}
+
+// decodeAhead yields the files' contents in order, while it decodes the next few on other cores.
+func decodeAhead[R any](paths []string, decode func(*table) ([]R, error)) iter.Seq[content[R]] {
+	start := func(path string) chan content[R] {
+		ready := make(chan content[R], 1)
+		go func() {
+			c := content[R]{path: path}
+			c.err = withTable(path, func(t *table) (err error) {
+				c.notes = t.notes
+				c.records, err = decode(t)
+				return err
+			})
+			ready <- c
+		}()
+		return ready
 	}
+	return func(yield func(content[R]) bool) {
+		ahead := min(runtime.GOMAXPROCS(0), 4)
+		var started []chan content[R]
+		for i := range paths {
+			for len(started) < min(len(paths), i+1+ahead) {
+				started = append(started, start(paths[len(started)]))
+			}
+			if !yield(<-started[i]) {
+				return
+			}
+		}
+	}
+}
+
+// scan visits the records of the files in one directory, in the order of their names.
+// Files come and go while a sweep runs, but a run's new file always appears before
+// its old one goes; so it lists until none went.
+func scan[R any](f Folder, dir string, decode func(*table) ([]R, error), visit func(*R) error) (ScanSummary, error) {
 	var summary ScanSummary
 	read := map[string]bool{}
 	// The second listing also catches a file that was replaced during the first.
 	for listings := 2; listings > 0; listings-- {
-		files, err := safefile.List(f.path(kind, ""), parquetSuffix)
+		paths, err := f.paths(dir, parquetSuffix)
 		if err != nil {
 			return summary, err
 		}
-		files = slices.DeleteFunc(files, func(file string) bool { return read[file] })
-		var ahead []chan content
-		for len(files)+len(ahead) > 0 {
-			for ; len(files) > 0 && len(ahead) <= min(runtime.GOMAXPROCS(0), 4); files = files[1:] {
-				read[files[0]] = true
-				c, ready := content{path: f.path(kind, files[0])}, make(chan content, 1)
-				ahead = append(ahead, ready)
-				go func() {
-					c.err = withTable(c.path, func(t *table) (err error) {
-						c.notes = t.notes
-						c.records, err = decode(t)
-						return err
-					})
-					ready <- c
-				}()
-			}
-			c := <-ahead[0]
-			ahead = ahead[1:]
+		paths = slices.DeleteFunc(paths, func(path string) bool { return read[path] })
+		for c := range decodeAhead(paths, decode) {
+			read[c.path] = true
 			switch {
 			case vanished(c.path, c.err):
 				listings = 2
 				continue
-			case safefile.IsDamaged(c.err):
+			case safefile.IsDamaged(c.err) || isUnusable(c.err):
 				summary.Damaged = append(summary.Damaged, c.err)
 				continue
 			case c.err != nil:
@@ -129,6 +150,7 @@ func vanished(path string, err error) bool {
 	return errors.Is(statErr, fs.ErrNotExist)
 }
 
+// later returns the notes of the sweep that started last.
 func later(a, b Notes) Notes {
 	if b.Started > a.Started || a.Name == "" {
 		return b

@@ -16,11 +16,13 @@ const (
 
 // A Writer gathers one process's results and stores them in few files.
 type Writer struct {
-	folder  Folder
-	notes   Notes
-	name    string
-	serial  int
-	batch   batch
+	folder Folder
+	notes  Notes
+	// name and serial, which counts the flushes, make a file's name.
+	name   string
+	serial int
+	batch  batch
+	// pending counts the results at the end of the batch that no file holds yet.
 	pending int
 	// replaces is the file that already holds the start of the batch.
 	replaces string
@@ -59,9 +61,11 @@ func (w *Writer) Flush() error {
 		_ = safefile.Remove(w.folder.path(runsDir, w.replaces))
 		_ = safefile.Remove(w.folder.path(tracesDir, w.replaces))
 	}
-	w.pending, w.replaces = 0, file
+	w.pending = 0
+	w.replaces = file
 	if w.batch.bytes >= smallBatch {
-		w.batch, w.replaces = batch{}, ""
+		w.batch = batch{}
+		w.replaces = ""
 	}
 	return nil
 }
