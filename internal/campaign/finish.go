@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"reflect"
 	"runtime/debug"
+	"slices"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -12,6 +14,7 @@ import (
 	"msnsweep/internal/results/report"
 	"msnsweep/internal/runner"
 	"msnsweep/internal/safefile"
+	"msnsweep/internal/sweep"
 )
 
 // reportFiles are what the last task leaves in the folder. A page of a larger
@@ -70,6 +73,7 @@ func ReportOptions(dirs []string, log func(string)) (options report.Options) {
 		for _, failure := range failures {
 			failed[failure.CellID] = append(failed[failure.CellID], failure.Seeds...)
 		}
+		options.Published = joinTables(options.Published, c.Sweep.Published)
 		options.Sweep = cmp.Or(options.Sweep, c.Source.Text)
 		if len(dirs) == 1 { // of several folders, the report takes a cost only if their files agree
 			options.Cost = c.Sweep.Cost
@@ -81,7 +85,23 @@ func ReportOptions(dirs []string, log func(string)) (options report.Options) {
 			})
 		}
 	}
+	if options.Published == nil {
+		options.Published = sweep.PresetTables()
+	}
 	return options
+}
+
+// joinTables adds the tables that are not there yet. The result is nil only if both are.
+func joinTables(tables, more []results.PublishedTable) []results.PublishedTable {
+	if tables == nil {
+		return more
+	}
+	for _, table := range more {
+		if !slices.ContainsFunc(tables, func(t results.PublishedTable) bool { return reflect.DeepEqual(t, table) }) {
+			tables = append(tables, table)
+		}
+	}
+	return tables
 }
 
 // WriteTables prints the folder's report as text, or a large grid's summary and the program's command for the rest.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"msnsweep/internal/programs"
+	"msnsweep/internal/results"
 	"msnsweep/param"
 )
 
@@ -51,7 +52,7 @@ const toleranceAllowed = "a number from 0 up, or -inf to spend the whole budget"
 
 var (
 	costSpec = param.Choice("cost", []string{"steps", "evaluations", "seconds"}, "")
-	topKeys  = slices.Concat([]string{"name", "seeds"}, Budget.Names(), []string{"tolerance", "cost", "algorithm", "problem", "slurm"})
+	topKeys  = slices.Concat([]string{"name", "seeds"}, Budget.Names(), []string{"tolerance", "cost", "algorithm", "problem", "slurm", "published"})
 )
 
 // A Sweep is a checked sweep file.
@@ -65,6 +66,8 @@ type Sweep struct {
 	Problems   []*Problem
 	// Cluster holds the keys given in the [slurm] table.
 	Cluster param.Values
+	// Published holds the [[published]] tables. It is nil only if the file does not have that key.
+	Published []results.PublishedTable
 }
 
 // A loader carries what the tables of one file share.
@@ -105,6 +108,9 @@ func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
 		return nil, err
 	}
 	if s.Problems, err = l.problems(); err != nil {
+		return nil, err
+	}
+	if s.Published, err = publishedTables(top); err != nil {
 		return nil, err
 	}
 	if s.Cluster, err = clusterSettings(top, clusterKeys); err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,10 @@ func NewCOCO(s *study.Study) (*COCO, error) {
 		if !isBBOB || err != nil {
 			others++
 			continue
+		}
+		lacksOptimum := func(run study.Run) bool { return math.IsNaN(run.Optimum) }
+		if cell.Dim == 0 || slices.ContainsFunc(cell.Runs, lacksOptimum) {
+			return nil, study.Refuse("some rows on %s have no dim or no optimum, which cocopp needs", cell.ProblemLabel)
 		}
 		if err := c.add(dataSet{function, int(cell.Dim)}, cell); err != nil {
 			return nil, err

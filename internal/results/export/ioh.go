@@ -26,30 +26,44 @@ func IOH(w io.Writer, s *study.Study) error {
 		return err
 	}
 	out := csv.NewWriter(w)
-	_ = out.Write([]string{"evaluations", "value", "function", "algorithm", "dimension", "run", "best_value"}) // Error has the first failure
-	number := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
+	// Error has the first failure of any Write.
+	_ = out.Write([]string{"evaluations", "value", "function", "algorithm", "dimension", "run", "best_value"})
 	for _, cell := range s.Cells() {
-		grid, function := commonGrid(cell, all), table.SpreadsheetText(functionOf(cell))
-		for i := range cell.Runs {
-			run := &cell.Runs[i]
-			for _, count := range grid {
-				if best := study.BestAt(all[run], study.Evaluations, float64(count)); float64(count) <= run.Evaluations && !math.IsNaN(best) {
-					_ = out.Write([]string{
-						strconv.FormatInt(count, 10), number(cell.Badness(run, best)),
-						function, table.SpreadsheetText(cell.AlgorithmLabel),
-						strconv.FormatInt(cell.Dim, 10), strconv.FormatInt(run.Seed, 10), number(best),
-					})
-				}
-			}
-		}
+		writeIOHCell(out, cell, all)
 	}
 	out.Flush()
 	return out.Error()
 }
 
-// functionOf leaves out the dimension, which has its own column: IOHanalyzer follows a function across dimensions by its name.
+func writeIOHCell(out *csv.Writer, cell *study.Cell, all map[*study.Run][]results.Improvement) {
+	number := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
+	function := table.SpreadsheetText(functionOf(cell))
+	algorithm := table.SpreadsheetText(cell.AlgorithmLabel)
+	dim := ""
+	if cell.Dim > 0 {
+		dim = strconv.FormatInt(cell.Dim, 10)
+	}
+	grid := commonGrid(cell, all)
+	for i := range cell.Runs {
+		run := &cell.Runs[i]
+		for _, count := range grid {
+			best := study.BestAt(all[run], study.Evaluations, float64(count))
+			if float64(count) > run.Evaluations || math.IsNaN(best) {
+				continue
+			}
+			_ = out.Write([]string{
+				strconv.FormatInt(count, 10), number(cell.Badness(run, best)),
+				function, algorithm, dim, strconv.FormatInt(run.Seed, 10), number(best),
+			})
+		}
+	}
+}
+
+// functionOf leaves out the dimension, which has its own column: IOHanalyzer
+// follows a function across dimensions by its name.
 func functionOf(cell *study.Cell) string {
-	return strings.TrimSuffix(strings.Replace(cell.ProblemLabel+" ", fmt.Sprintf(" dim=%d ", cell.Dim), " ", 1), " ")
+	label := strings.Replace(cell.ProblemLabel+" ", fmt.Sprintf(" dim=%d ", cell.Dim), " ", 1)
+	return strings.TrimSuffix(label, " ")
 }
 
 // commonGrid returns the counts at which all of a cell's runs are logged, since IOHanalyzer

@@ -168,14 +168,14 @@ func (c *cell) describeMeans() {
 		m.steps += run.Steps
 		m.evaluations += run.Evaluations
 		m.images += run.Images
+		if run.Images == 0 { // null
+			m.images = math.NaN()
+		}
 		m.seconds += run.Seconds
 		m.accuracy += run.Accuracy
 	}
 	for _, sum := range []*float64{&m.steps, &m.evaluations, &m.images, &m.seconds, &m.accuracy} {
 		*sum /= float64(len(c.Runs))
-	}
-	if !c.DataSet {
-		m.images = math.NaN()
 	}
 }
 

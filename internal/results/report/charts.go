@@ -170,7 +170,7 @@ func fitAxes(chart *plots.Chart, all []plots.Series) bool {
 func (p *painter) pooledDistributions() (charts []plots.Chart) {
 	byDim := map[int64][]*study.Problem{}
 	for _, problem := range p.study.Problems {
-		if first := problem.Cells[0]; first.HasOptimum() && len(problem.Cells) == len(p.study.Algorithms) {
+		if first := problem.Cells[0]; first.HasOptimum() && first.Dim > 0 && len(problem.Cells) == len(p.study.Algorithms) {
 			byDim[first.Dim] = append(byDim[first.Dim], problem)
 		}
 	}

@@ -25,8 +25,8 @@ func (r *Report) intro() []string {
 		format string
 		of     func(*study.Cell) float64
 	}{
-		{"population %s", func(c *study.Cell) float64 { return float64(c.Population) }},
-		{"at most %s steps", func(c *study.Cell) float64 { return float64(c.MaxSteps) }},
+		{"population %s", func(c *study.Cell) float64 { return known(c.Population) }},
+		{"at most %s steps", func(c *study.Cell) float64 { return known(c.MaxSteps) }},
 		{"at most %s evaluations", func(c *study.Cell) float64 { return float64(c.MaxEvaluations) }},
 		{"tolerance %s", toleranceOf},
 	} {
@@ -85,7 +85,7 @@ func (r *Report) Warnings() []string {
 	if missing+failed == "" {
 		missing = r.unevenNote()
 	}
-	return append(warnings, withoutEmpty(missing, failed, r.beyondNote(), r.valuelessNote())...)
+	return append(warnings, withoutEmpty(missing, failed, r.partialNote(), r.beyondNote(), r.valuelessNote())...)
 }
 
 // about fills a note's %s with the problems that have such a cell. Without any there is no note.

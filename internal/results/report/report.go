@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"msnsweep/internal/results"
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/study"
 	"msnsweep/param"
@@ -28,6 +29,8 @@ type Options struct {
 	Planned []Planned
 	// Sweep is the sweep file's text, for the HTML page.
 	Sweep string
+	// Published are the figures from papers that are set beside the cells which follow their protocols.
+	Published []results.PublishedTable
 	// Reference is the algorithm that the others are compared with; by default the first.
 	Reference string
 	// Cost is steps, evaluations or seconds. By default it is what the sweep names, else
@@ -39,7 +42,7 @@ type Options struct {
 	Tolerance *float64
 	// Budget, if not nil, cuts the runs at that cost and compares their best values.
 	Budget *float64
-	// Details keeps in the text format the tables that the paper's tables summarise.
+	// Details keeps in the text format the tables that the published tables summarise.
 	Details bool
 }
 
@@ -55,6 +58,8 @@ type Report struct {
 	stepsCompare bool
 	// comparisons is the number of rank tests, for which their p-values are corrected.
 	comparisons int
+	// partial labels the problems on which only some rows have an optimum or a target.
+	partial []string
 }
 
 // Build reads the folders and computes the statistics.
@@ -64,17 +69,24 @@ func Build(dirs []string, options Options) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{options: options, study: s}
-	for _, step := range []func() error{r.choose, r.chooseCost, r.rewind} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	if err := r.chooseCells(); err != nil {
+		return nil, err
 	}
+	if err := r.chooseCost(); err != nil {
+		return nil, err
+	}
+	r.forgetWherePartial(func(run *study.Run) *float64 { return &run.Optimum })
+	if err := r.rewind(); err != nil {
+		return nil, err
+	}
+	// Only now: another tolerance gives targets to runs that had none.
+	r.forgetWherePartial(func(run *study.Run) *float64 { return &run.Target })
 	r.analyse()
 	return r, nil
 }
 
-// choose settles the cells and the reference.
-func (r *Report) choose() (err error) {
+// chooseCells settles the cells and the reference.
+func (r *Report) chooseCells() (err error) {
 	if r.options.Reference != "" {
 		if r.reference, err = r.study.Algorithm(r.options.Reference); err != nil {
 			return study.Refuse("reference: %w", err)
@@ -100,6 +112,9 @@ func (r *Report) chooseCost() (err error) {
 	default:
 		r.cost = study.Evaluations
 	}
+	if r.cost == study.Seconds {
+		return r.checkSeconds()
+	}
 	return err
 }
 
@@ -107,7 +122,8 @@ func (r *Report) chooseCost() (err error) {
 func (r *Report) rewind() error {
 	tolerance, budget := r.options.Tolerance, r.options.Budget
 	if r.cost == study.Seconds && (tolerance != nil || budget != nil) {
-		return study.Refuse("traces hold no times, so another tolerance or a budget needs a cost in steps or evaluations")
+		return study.Refuse("traces hold no times, " +
+			"so another tolerance or a budget needs a cost in steps or evaluations")
 	}
 	if budget != nil && !(*budget >= 1 && math.Mod(*budget, 1) == 0) {
 		return study.Refuse("the budget is %v, want a whole number from 1 up", *budget)

@@ -16,12 +16,17 @@ import (
 
 	"msnsweep/internal/results"
 	rt "msnsweep/internal/results/resultstest"
+	"msnsweep/internal/sweep"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
+// build offers the presets' published tables by default, as the command line does.
 func build(t *testing.T, options Options, dirs ...string) *Report {
 	t.Helper()
+	if options.Published == nil {
+		options.Published = sweep.PresetTables()
+	}
 	r, err := Build(dirs, options)
 	if err != nil {
 		t.Fatal(err)

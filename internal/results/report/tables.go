@@ -16,12 +16,12 @@ import (
 // maxColumns is the most algorithms that a table sets side by side.
 const maxColumns = 40
 
-// document lays out the tables. If brief, it leaves out what the paper's tables already cover.
+// document lays out the tables. If brief, it leaves out what the published tables already cover.
 func (r *Report) document(brief bool) *table.Document {
 	d := r.emptyDocument()
 	byCost := r.problemsWhere(func(c *cell) bool { return !c.byValue })
-	tables, shown := r.paperTables()
 	functions := r.problemsWhere(func(c *cell) bool { return !c.byValue && !c.DataSet })
+	tables, shown := r.publishedTables(functions)
 	covered := shown == countCells(functions)
 	if !covered && len(functions) > 1 {
 		tables = append(tables, r.overview(functions))
