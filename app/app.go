@@ -48,7 +48,9 @@ func Main() { os.Exit(Run(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	app := newApp()
 	app.HelpName = filepath.Base(args[0])
-	app.Reader, app.Writer, app.ErrWriter = stdin, stdout, stderr
+	app.Reader = stdin
+	app.Writer = stdout
+	app.ErrWriter = stderr
 	args, err := flagsFirst(app, args)
 	if err == nil {
 		err = app.Run(args)
@@ -87,7 +89,8 @@ func newApp() *cli.App {
 		ExitErrHandler:            func(*cli.Context, error) {},
 	}
 	for _, command := range app.Commands {
-		command.OnUsageError, command.HideHelpCommand = usageError, true
+		command.OnUsageError = usageError
+		command.HideHelpCommand = true
 	}
 	return app
 }
@@ -124,7 +127,8 @@ func oneArgument(c *cli.Context, def string) (string, error) {
 	for i, arg := range c.Args().Slice() {
 		given[i] = param.Format(arg)
 	}
-	return "", refuse("%s takes %s, and got %d arguments %s", c.Command.Name, c.Command.ArgsUsage, c.NArg(), strings.Join(given, " "))
+	return "", refuse("%s takes %s, and got %d arguments %s", c.Command.Name, c.Command.ArgsUsage, c.NArg(),
+		strings.Join(given, " "))
 }
 
 func noArguments(c *cli.Context) error {

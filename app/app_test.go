@@ -80,7 +80,8 @@ func TestWrongInputIsOneMessageAndLeavesNothing(t *testing.T) {
 
 func TestASecondRunDoesNoWorkAndReportNeedsParquetAlone(t *testing.T) {
 	inEmptyFolder(t)
-	tables, _ := succeed(t, "run", "--algorithms", "PSO,msn", "paper", "--problems=easom", "--device", "cpu", "--out", "a 5%")
+	tables, _ := succeed(t, "run", "--algorithms", "PSO,msn", "paper", "--problems=easom", "--device", "cpu",
+		"--out", "a 5%")
 	again, said := succeed(t, "run", "a 5%")
 	if again != tables || !strings.Contains(said, "10 done, 0 to do") {
 		t.Errorf("the second call said %s%s", said, again)
@@ -96,22 +97,30 @@ func TestASecondRunDoesNoWorkAndReportNeedsParquetAlone(t *testing.T) {
 func TestPlanWorksWithoutSlurm(t *testing.T) {
 	inEmptyFolder(t)
 	script, said := succeed(t, "plan", "--setup", "module load a,b", "--setup", "true", "--time", "1-0")
-	for _, want := range []string{"#!/bin/bash\n", "--gres=gpu:1\n", "--array=0-0\n", "--time=1-0\n", "\nmodule load a,b\ntrue\n"} {
+	for _, want := range []string{
+		"#!/bin/bash\n", "--gres=gpu:1\n", "--array=0-0\n", "--time=1-0\n", "\nmodule load a,b\ntrue\n",
+	} {
 		if !strings.Contains(script, want) || !strings.Contains(said, "35 of 280 runs use the GPU") {
 			t.Errorf("want %q in\n%s%s", want, script, said)
 		}
 	}
-	if status, stdout, _ := call("", "status", "out/paper"); status != 1 || !strings.Contains(stdout, "msnsweep plan out/paper | sbatch") {
+	status, stdout, _ := call("", "status", "out/paper")
+	if status != 1 || !strings.Contains(stdout, "msnsweep plan out/paper | sbatch") {
 		t.Errorf("status %d:\n%s", status, stdout)
 	}
 }
 
 func TestEval(t *testing.T) {
-	if status, stdout, stderr := call("\ufeff1 1\r\n\r\n0, 0,\r\n\t-1  1", "eval", "--problem", "Rosenbrock"); status != 0 || stdout != "0\n1\n4\n" {
+	status, stdout, stderr := call("\ufeff1 1\r\n\r\n0, 0,\r\n\t-1  1", "eval", "--problem", "Rosenbrock")
+	if status != 0 || stdout != "0\n1\n4\n" {
 		t.Errorf("status %d: %q %s", status, stdout, stderr)
 	}
-	for input, want := range map[string]string{"1 1\n1 1 1\n": "line 2 has 3 numbers", "1 1\n1,,1\n": `line 2: "" is not a number`, "1 1\n\n1 x\n": `line 3: "x" is not a number`} {
-		if status, stdout, stderr := call(input, "eval", "--problem", "rosenbrock"); status != 2 || stdout != "0\n" || !strings.Contains(stderr, want) {
+	for input, want := range map[string]string{
+		"1 1\n1 1 1\n": "line 2 has 3 numbers", "1 1\n1,,1\n": `line 2: "" is not a number`,
+		"1 1\n\n1 x\n": `line 3: "x" is not a number`,
+	} {
+		status, stdout, stderr := call(input, "eval", "--problem", "rosenbrock")
+		if status != 2 || stdout != "0\n" || !strings.Contains(stderr, want) {
 			t.Errorf("%q: status %d: %q %s", input, status, stdout, stderr)
 		}
 	}
@@ -133,7 +142,8 @@ func TestEval(t *testing.T) {
 
 func TestHelpListInitAndCompletion(t *testing.T) {
 	for _, command := range newApp().Commands {
-		if help, _ := succeed(t, command.Name, "--help"); !strings.Contains(help, "Examples:") && command.Name != "work" {
+		help, _ := succeed(t, command.Name, "--help")
+		if !strings.Contains(help, "Examples:") && command.Name != "work" {
 			t.Errorf("no examples in\n%s", help)
 		}
 	}
@@ -141,7 +151,9 @@ func TestHelpListInitAndCompletion(t *testing.T) {
 		t.Errorf("the version is %q", version)
 	}
 	list, _ := succeed(t, "list")
-	for _, names := range [][]string{optimizers.Registry.Names(), problems.Registry.Names(), sweep.Presets.Names(), {"  topology = \"global\""}} {
+	for _, names := range [][]string{
+		optimizers.Registry.Names(), problems.Registry.Names(), sweep.Presets.Names(), {"  topology = \"global\""},
+	} {
 		for _, name := range names {
 			if !strings.Contains(list, "\n"+name) {
 				t.Errorf("list lacks %s", name)
@@ -151,8 +163,11 @@ func TestHelpListInitAndCompletion(t *testing.T) {
 	if preset, _ := succeed(t, "init", "BBOB"); !strings.Contains(preset, "bbob-f24") {
 		t.Errorf("init printed\n%s", preset)
 	}
-	for typed, want := range map[string]string{"st": "status", "plan --p": "--partition", "run --algorithms de,p": "de,pso"} {
-		if words, _ := succeed(t, append([]string{"completion", "--words", "--"}, strings.Fields(typed)...)...); !strings.Contains(words, want+"\n") {
+	for typed, want := range map[string]string{
+		"st": "status", "plan --p": "--partition", "run --algorithms de,p": "de,pso",
+	} {
+		words, _ := succeed(t, append([]string{"completion", "--words", "--"}, strings.Fields(typed)...)...)
+		if !strings.Contains(words, want+"\n") {
 			t.Errorf("%s completes to %q", typed, words)
 		}
 	}

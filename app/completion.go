@@ -31,8 +31,8 @@ var completionScripts = func() *param.Registry[string] {
 }
 compdef _msnsweep msnsweep
 `)
-	scripts.Add("fish", `complete -c msnsweep -a '(msnsweep completion --words -- (commandline -opc)[2..] (commandline -ct | string collect -a))'
-`)
+	scripts.Add("fish", "complete -c msnsweep -a "+
+		"'(msnsweep completion --words -- (commandline -opc)[2..] (commandline -ct | string collect -a))'\n")
 	return scripts
 }()
 
@@ -68,7 +68,8 @@ func completions(app *cli.App, typed []string) (words []string) {
 	if len(typed) < 2 {
 		return commandNames(app)
 	}
-	command, word, before := app.Command(typed[0]), typed[len(typed)-1], typed[len(typed)-2]
+	command := app.Command(typed[0])
+	before, word := typed[len(typed)-2], typed[len(typed)-1]
 	if command == nil {
 		return nil
 	}
@@ -79,7 +80,8 @@ func completions(app *cli.App, typed []string) (words []string) {
 		return words
 	}
 	names := map[string][]string{
-		"--algorithms": optimizers.Registry.Names(), "--problems": problems.Registry.Names(), "--problem": problems.Registry.Names(),
+		"--algorithms": optimizers.Registry.Names(),
+		"--problems":   problems.Registry.Names(), "--problem": problems.Registry.Names(),
 		"--device": {campaign.Auto, campaign.CPU, campaign.CUDA}, "--format": report.Formats,
 		"run": sweep.Presets.Names(), "plan": sweep.Presets.Names(), "init": sweep.Presets.Names(),
 		"completion": completionScripts.Names(), "fetch": {"mnist"},

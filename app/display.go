@@ -93,11 +93,13 @@ func describeActivity(a runner.Activity) string {
 	if a.Run.Problem.Traits.Weights {
 		measure = "loss"
 	}
-	return fmt.Sprintf("step %d/%d, %s %.4g, up to %s left", a.Step, a.MaxSteps, measure, a.Best, words.Duration(a.SecondsLeft))
+	return fmt.Sprintf("step %d/%d, %s %.4g, up to %s left", a.Step, a.MaxSteps, measure, a.Best,
+		words.Duration(a.SecondsLeft))
 }
 
 func (d *display) count() string {
-	line := fmt.Sprintf("%d of %d runs finished in %s", d.status.Finished, d.status.Total, words.Duration(time.Since(d.started).Seconds()))
+	line := fmt.Sprintf("%d of %d runs finished in %s", d.status.Finished, d.status.Total,
+		words.Duration(time.Since(d.started).Seconds()))
 	if d.status.Failed > 0 {
 		line += fmt.Sprintf(", %d failed", d.status.Failed)
 	}

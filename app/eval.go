@@ -3,7 +3,6 @@ package app
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,7 +17,8 @@ import (
 func evalCommand() *cli.Command {
 	return &cli.Command{
 		Name: "eval", Usage: "print a function's value for each point on standard input",
-		Description: examples("A point is a line of numbers, separated by spaces or commas. Values are printed\nas soon as they are known, so a program can use this through a pipe.",
+		Description: examples("A point is a line of numbers, separated by spaces or commas. "+
+			"Values are printed\nas soon as they are known, so a program can use this through a pipe.",
 			"echo 1 1 | msnsweep eval --problem rosenbrock", "prints 0",
 			"msnsweep eval --problem bbob-f8 --dim 10 --instance 3", "a BBOB instance"),
 		Flags: []cli.Flag{
@@ -85,7 +85,8 @@ func evaluateLines(ctx context.Context, problem problems.Problem, in io.Reader, 
 		if err := problem.Evaluate(ctx, points, values); err != nil {
 			return err
 		}
-		points, text = points[:0], text[:0]
+		points = points[:0]
+		text = text[:0]
 		for _, value := range values {
 			text = append(strconv.AppendFloat(text, value, 'g', -1, 64), '\n')
 		}
@@ -95,27 +96,44 @@ func evaluateLines(ctx context.Context, problem problems.Problem, in io.Reader, 
 	lines := bufio.NewScanner(answerFirst{in, answer})
 	lines.Buffer(nil, 1<<16+64*dim)
 	for number := 1; lines.Scan(); number++ {
-		start, line := len(points), bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))
-		words := bytes.FieldsSeq(line)
-		if bytes.IndexByte(line, ',') >= 0 {
-			words = bytes.SplitSeq(bytes.TrimRight(line, ", \t"), []byte(","))
-		}
-		for word := range words {
-			x, err := strconv.ParseFloat(string(bytes.TrimSpace(word)), 64)
-			if points = append(points, x); err != nil {
-				points = points[:start]
-				return cmp.Or(answer(), refuse("line %d: %.40q is not a number", number, word))
+		more, wrong := appendPoint(points, lines.Bytes(), number, dim)
+		if wrong != nil {
+			// The lines before it still get their values.
+			if err := answer(); err != nil {
+				return err
 			}
+			return wrong
 		}
-		if got := len(points) - start; got != dim && got > 0 {
-			points = points[:start]
-			return cmp.Or(answer(), refuse("line %d has %d numbers, and the problem has %d coordinates (see --dim)", number, got, dim))
-		}
+		points = more
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return refuse("a line is far too long for %d numbers", dim)
 	}
-	return cmp.Or(lines.Err(), answer())
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	return answer()
+}
+
+// appendPoint parses the line of that number, which may be blank.
+func appendPoint(points []float64, line []byte, number, dim int) ([]float64, error) {
+	start := len(points)
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	words := bytes.FieldsSeq(line)
+	if bytes.IndexByte(line, ',') >= 0 {
+		words = bytes.SplitSeq(bytes.TrimRight(line, ", \t"), []byte(","))
+	}
+	for word := range words {
+		x, err := strconv.ParseFloat(string(bytes.TrimSpace(word)), 64)
+		if err != nil {
+			return nil, refuse("line %d: %.40q is not a number", number, word)
+		}
+		points = append(points, x)
+	}
+	if got := len(points) - start; got != dim && got > 0 {
+		return nil, refuse("line %d has %d numbers, and the problem has %d coordinates (see --dim)", number, got, dim)
+	}
+	return points, nil
 }
 
 // answerFirst calls answer before each read, which may block.

@@ -15,12 +15,16 @@ import (
 func exportCommand() *cli.Command {
 	return &cli.Command{
 		Name: "export", Usage: "write the traces for COCO's cocopp or for IOHanalyzer", ArgsUsage: "DIR...",
-		Description: examples("The format coco is a folder, and takes BBOB functions only. The format ioh is one CSV file.",
+		Description: examples("The format coco is a folder, and takes BBOB functions only. "+
+			"The format ioh is one CSV file.",
 			"msnsweep export out/bbob --format coco -o exdata", "for cocopp",
 			"msnsweep export out/paper --format ioh -o ioh.csv", "for IOHanalyzer"),
 		Flags: append(filterFlags(),
 			&cli.StringFlag{Name: "format", Usage: "`FORMAT`: coco or ioh"},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "`PATH` of the new folder for coco, or of the file for ioh", DefaultText: "stdout, for ioh"},
+			&cli.StringFlag{
+				Name: "output", Aliases: []string{"o"},
+				Usage: "`PATH` of the new folder for coco, or of the file for ioh", DefaultText: "stdout, for ioh",
+			},
 		),
 		Action: exportTraces,
 	}
@@ -47,9 +51,10 @@ func exportTraces(c *cli.Context) error {
 	case "":
 		return refuse("export needs --format coco or --format ioh")
 	case "coco", "cocopp":
-		if write = exportCOCO; c.String("output") == "" {
+		if c.String("output") == "" {
 			return refuse("the format coco is a folder: name a new one with --output")
 		}
+		write = exportCOCO
 	case "ioh", "iohanalyzer":
 		write = exportIOH
 	default:
@@ -78,8 +83,10 @@ func exportCOCO(c *cli.Context, s *study.Study) error {
 		return err
 	}
 	written, err := coco.Write(c.String("output"))
-	if err == nil {
-		tell(c, append(coco.Warnings, "wrote a folder for each algorithm, to give to cocopp: "+strings.Join(written, " "))...)
+	if err != nil {
+		return err
 	}
-	return err
+	tell(c, coco.Warnings...)
+	tell(c, "wrote a folder for each algorithm, to give to cocopp: "+strings.Join(written, " "))
+	return nil
 }

@@ -24,8 +24,13 @@ func fetchCommand() *cli.Command {
 			"msnsweep fetch mnist", "into the cache folder, where runs look",
 			"msnsweep fetch fashion-mnist --data data", "then give the same --data to run or plan"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "data", Usage: "folder `DIR` of the data sets", DefaultText: "the user's cache folder"},
-			&cli.StringFlag{Name: "mirror", Usage: "`URL` of a folder that holds the four .gz files", DefaultText: "the data set's public servers"},
+			&cli.StringFlag{
+				Name: "data", Usage: "folder `DIR` of the data sets", DefaultText: "the user's cache folder",
+			},
+			&cli.StringFlag{
+				Name: "mirror", Usage: "`URL` of a folder that holds the four .gz files",
+				DefaultText: "the data set's public servers",
+			},
 		},
 		Action: fetch,
 	}
@@ -40,15 +45,23 @@ func fetch(c *cli.Context) error {
 		return campaign.WrongInput(param.Unknown("data set", name, mnist.Published()))
 	}
 	mirror := c.String("mirror")
-	if address, err := url.Parse(mirror); c.IsSet("mirror") && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {
-		return refuse("--mirror is %q, want an http:// or https:// address; for files on this machine, give their folder to run or plan as --data", mirror)
+	if c.IsSet("mirror") && !isWebAddress(mirror) {
+		return refuse("--mirror is %q, want an http:// or https:// address; for files on this machine, "+
+			"give their folder to run or plan as --data", mirror)
 	}
-	screen := newDisplay(c.App.ErrWriter)
-	folder, err := mnist.Fetch(c.Context, mnist.Download{DataSet: param.Fold(name), DataDir: c.String("data"), Mirror: mirror, Progress: screen.download})
+	display := newDisplay(c.App.ErrWriter)
+	folder, err := mnist.Fetch(c.Context, mnist.Download{
+		DataSet: param.Fold(name), DataDir: c.String("data"), Mirror: mirror, Progress: display.download,
+	})
 	if err == nil {
-		screen.log(fmt.Sprintf("%s is in %s, with the right checksums", param.Fold(name), folder))
+		display.log(fmt.Sprintf("%s is in %s, with the right checksums", param.Fold(name), folder))
 	}
 	return err
+}
+
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
 // download shows a file's progress: a bar on a terminal, and one line in a log.
@@ -57,9 +70,9 @@ func (d *display) download(file string, size int64) io.WriteCloser {
 		d.log("downloading " + file)
 	}
 	return byteBar{progressbar.NewOptions64(size,
-		progressbar.OptionSetWriter(d.out), progressbar.OptionSetVisibility(d.width > 0), progressbar.OptionSetDescription(file),
-		progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(15), progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionSetRenderBlankState(true))}
+		progressbar.OptionSetWriter(d.out), progressbar.OptionSetVisibility(d.width > 0),
+		progressbar.OptionSetDescription(file), progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(15),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true))}
 }
 
 // A byteBar is wiped when it is closed; the library would fill it up, even after a failure.

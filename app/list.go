@@ -49,12 +49,16 @@ func listings() (all []listing) {
 		def, _ := optimizers.Registry.Find(name)
 		all = append(all, listing{"algorithms", name, def.Help, def.Params})
 	}
-	all = append(all, listing{"algorithms", "(any)", "settings of every algorithm, or of the whole sweep", sweep.Budget})
+	all = append(all, listing{
+		"algorithms", "(any)", "settings of every algorithm, or of the whole sweep", sweep.Budget,
+	})
 	for _, name := range problems.Registry.Names() {
 		def, _ := problems.Registry.Find(name)
 		all = append(all, listing{"problems", name, def.Help, def.Params})
 	}
-	all = append(all, listing{"problems", "(any)", "settings of every problem, or of the whole sweep", param.Specs{sweep.Tolerance}})
+	all = append(all, listing{
+		"problems", "(any)", "settings of every problem, or of the whole sweep", param.Specs{sweep.Tolerance},
+	})
 	for _, name := range sweep.Presets.Names() {
 		preset, _ := sweep.Presets.Find(name)
 		first, _, _ := strings.Cut(preset, "\n")
@@ -66,7 +70,8 @@ func listings() (all []listing) {
 func listCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Usage: "show algorithms, problems and presets, with parameters and defaults", ArgsUsage: "[NAME]",
-		Description: examples("NAME is algorithms, problems, presets, or one of them.", "msnsweep list", "everything", "msnsweep list msn", "one algorithm"),
+		Description: examples("NAME is algorithms, problems, presets, or one of them.",
+			"msnsweep list", "everything", "msnsweep list msn", "one algorithm"),
 		Action: func(c *cli.Context) error {
 			name, err := oneArgument(c, "all")
 			if err != nil {

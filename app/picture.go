@@ -33,14 +33,21 @@ const (
 func pictureCommand() *cli.Command {
 	return &cli.Command{
 		Name: "picture", Usage: "draw one 2-D run's search on the contour map of its function", ArgsUsage: "DIR...",
-		Description: examples("The run is done again from its identity. MSN's elite, anchors, probes and blends are told apart.",
+		Description: examples("The run is done again from its identity. "+
+			"MSN's elite, anchors, probes and blends are told apart.",
 			"msnsweep picture out/paper --algorithm msn --problem schwefel -o search.png", "six steps"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "algorithm", Usage: "`LABEL` or name", DefaultText: "the sweep's first"},
 			&cli.StringFlag{Name: "problem", Usage: "`LABEL` or name; needed if there are several"},
 			&cli.Int64Flag{Name: "seed", Usage: "the run's `SEED`", DefaultText: "the lowest"},
-			&cli.StringFlag{Name: "steps", Usage: "the `STEPS` to show, as in 1,5,20", DefaultText: "six, from the first to the last"},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "`FILE` that ends in .svg, .png or .pdf", Value: "search.png"},
+			&cli.StringFlag{
+				Name: "steps", Usage: "the `STEPS` to show, as in 1,5,20",
+				DefaultText: "six, from the first to the last",
+			},
+			&cli.StringFlag{
+				Name: "output", Aliases: []string{"o"}, Usage: "`FILE` that ends in .svg, .png or .pdf",
+				Value: "search.png",
+			},
 		},
 		Action: drawPicture,
 	}
@@ -72,11 +79,13 @@ func drawPicture(c *cli.Context) error {
 	if picture.Landscape, err = landscape(ctx, run, gridSize(run, stored)); err != nil {
 		return err
 	}
-	picture.Title = fmt.Sprintf("%s on %s, seed %d: best value %.6g. Darker ground is better.", cell.AlgorithmLabel, cell.ProblemLabel, run.Seed, best)
+	picture.Title = fmt.Sprintf("%s on %s, seed %d: best value %.6g. Darker ground is better.",
+		cell.AlgorithmLabel, cell.ProblemLabel, run.Seed, best)
 	if cmp.Compare(best, stored.Best) != 0 {
 		picture.Title += " This replay differs from the stored run."
-		tell(c, fmt.Sprintf("The replay ends at %v, and the stored run at %v: a run repeats exactly only with the same "+
-			"msnsweep, the same kind of processor or GPU, and an objective without noise.", best, stored.Best))
+		tell(c, fmt.Sprintf("The replay ends at %v, and the stored run at %v: "+
+			"a run repeats exactly only with the same msnsweep, the same kind of processor or GPU, "+
+			"and an objective without noise.", best, stored.Best))
 	}
 	if err := writeOutput(c, func(w io.Writer) error { return picture.Figure().Write(w, format) }); err != nil {
 		return err
@@ -99,9 +108,11 @@ func askedRun(c *cli.Context) (*study.Cell, *study.Run, error) {
 	}
 	run := &cell.Runs[0]
 	if c.IsSet("seed") {
-		if run = cell.Find(c.Int64("seed")); run == nil {
+		run = cell.Find(c.Int64("seed"))
+		if run == nil {
 			return nil, nil, refuse("%s on %s has no run with seed %d; its seeds lie between %d and %d",
-				cell.AlgorithmLabel, cell.ProblemLabel, c.Int64("seed"), cell.Runs[0].Seed, cell.Runs[len(cell.Runs)-1].Seed)
+				cell.AlgorithmLabel, cell.ProblemLabel, c.Int64("seed"), cell.Runs[0].Seed,
+				cell.Runs[len(cell.Runs)-1].Seed)
 		}
 	}
 	return cell, run, nil
@@ -123,7 +134,8 @@ func askedSteps(list string, last int) (steps []int, err error) {
 		}
 		steps = append(steps, step)
 	}
-	if slices.Sort(steps); len(steps) > maxPanels {
+	slices.Sort(steps)
+	if len(steps) > maxPanels {
 		return nil, refuse("--steps has %d steps, want at most %d", len(steps), maxPanels)
 	}
 	return slices.Compact(steps), nil
@@ -134,7 +146,8 @@ func replay(ctx context.Context, run sweep.Run, steps []int) (picture plots.Sear
 	resources := runner.Resources{Cores: runtime.GOMAXPROCS(0)}
 	if run.GPU {
 		if resources.GPUs, err = cuda.Open(); err != nil {
-			return picture, 0, fmt.Errorf("%v ran on a GPU, so its replay needs one; a run with --device cpu replays anywhere: %w", run, err)
+			return picture, 0, fmt.Errorf("%v ran on a GPU, so its replay needs one; "+
+				"a run with --device cpu replays anywhere: %w", run, err)
 		}
 	}
 	picture.Snapshots = make([]plots.Snapshot, len(steps))
@@ -144,7 +157,8 @@ func replay(ctx context.Context, run sweep.Run, steps []int) (picture plots.Sear
 	result, err := runner.Replay(ctx, run, resources, func(frame runner.Frame) {
 		if i, wanted := slices.BinarySearch(steps, frame.Step); wanted {
 			shot := &picture.Snapshots[i]
-			shot.Points, shot.Roles = append(shot.Points, frame.Points...), append(shot.Roles, frame.Roles...)
+			shot.Points = append(shot.Points, frame.Points...)
+			shot.Roles = append(shot.Roles, frame.Roles...)
 		}
 	})
 	if err != nil {
@@ -165,14 +179,17 @@ func gridSize(run sweep.Run, stored *study.Run) int {
 
 // landscape evaluates the run's problem on a grid.
 func landscape(ctx context.Context, run sweep.Run, size int) (l plots.Landscape, err error) {
-	problem, err := run.Problem.Def.New(problems.Setup{Params: run.Problem.Params, Seed: uint64(run.Seed), Cores: runtime.GOMAXPROCS(0)})
+	problem, err := run.Problem.Def.New(problems.Setup{
+		Params: run.Problem.Params, Seed: uint64(run.Seed), Cores: runtime.GOMAXPROCS(0),
+	})
 	if err != nil {
 		return l, err
 	}
 	if closer, ok := problem.(io.Closer); ok {
 		defer closer.Close()
 	}
-	l.Lower, l.Upper = [2]float64(problem.Space().Lower), [2]float64(problem.Space().Upper)
+	l.Lower = [2]float64(problem.Space().Lower)
+	l.Upper = [2]float64(problem.Space().Upper)
 	at := func(axis, i int) float64 {
 		return min(l.Upper[axis], l.Lower[axis]+(l.Upper[axis]-l.Lower[axis])*float64(i)/float64(size-1))
 	}
@@ -184,8 +201,10 @@ func landscape(ctx context.Context, run sweep.Run, size int) (l plots.Landscape,
 		if err := problem.Evaluate(ctx, points, values); err != nil {
 			return l, err
 		}
-		for x := 0; run.Problem.Traits.Maximize && x < size; x++ {
-			values[x] = -values[x]
+		if run.Problem.Traits.Maximize {
+			for x := range values {
+				values[x] = -values[x]
+			}
 		}
 		l.Values = append(l.Values, values)
 	}

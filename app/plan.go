@@ -18,14 +18,17 @@ func planCommand() *cli.Command {
 	flags := sweepFlags()
 	for _, key := range slurm.Keys {
 		if key.IsOneValue != nil {
-			flags = append(flags, &cli.StringSliceFlag{Name: key.Name, Category: "Slurm:", Usage: key.Help + " (may be repeated)", KeepSpace: true})
+			flags = append(flags, &cli.StringSliceFlag{
+				Name: key.Name, Category: "Slurm:", Usage: key.Help + " (may be repeated)", KeepSpace: true,
+			})
 		} else {
 			flags = append(flags, &cli.StringFlag{Name: key.Name, Category: "Slurm:", Usage: key.Help})
 		}
 	}
 	return &cli.Command{
 		Name: "plan", Usage: "print a Slurm script for what is missing", ArgsUsage: "[SWEEP]",
-		Description: examples(sweepArgument+"\nSlurm flags override the sweep's [slurm] table, which overrides that of\n~/.config/msnsweep/site.toml.",
+		Description: examples(sweepArgument+"\nSlurm flags override the sweep's [slurm] table, "+
+			"which overrides that of\n~/.config/msnsweep/site.toml.",
 			"msnsweep plan | sbatch", "the paper's study, networks on a GPU",
 			"msnsweep plan --device cpu | sbatch", "without a GPU",
 			"msnsweep plan out/paper | sbatch", "whatever is left of it"),

@@ -22,7 +22,8 @@ var reportExtensions = map[string]string{"txt": "text", "md": "markdown", "tex":
 
 func reportCommand() *cli.Command {
 	return &cli.Command{
-		Name: "report", Usage: "print tables and draw plots from the Parquet files of one or more folders", ArgsUsage: "DIR...",
+		Name: "report", Usage: "print tables and draw plots from the Parquet files of one or more folders",
+		ArgsUsage: "DIR...",
 		Description: examples("Nothing is run again. A run that is in several folders counts once.",
 			"msnsweep report out/paper", "the tables",
 			"msnsweep report out/paper -o report.html", "one page with plots",
@@ -31,15 +32,32 @@ func reportCommand() *cli.Command {
 			"msnsweep report out/paper --budget 20", "best values after 20 steps",
 			"msnsweep report out/paper --plots figures", "SVG, PNG and PDF files"),
 		Flags: append(filterFlags(),
-			&cli.StringFlag{Name: "format", Usage: "write in this `FORMAT`: " + strings.Join(report.Formats, ", "), DefaultText: "by the extension of --output, else text"},
+			&cli.StringFlag{
+				Name: "format", Usage: "write in this `FORMAT`: " + strings.Join(report.Formats, ", "),
+				DefaultText: "by the extension of --output, else text",
+			},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`, not to stdout"},
-			&cli.StringFlag{Name: "reference", Usage: "the `ALGORITHM` that the others are compared with", DefaultText: "the sweep's first"},
-			&cli.StringFlag{Name: "cost", Usage: "count in this `UNIT`: steps, evaluations or seconds", DefaultText: "the sweep's, else steps if they are of one size, else evaluations"},
-			&cli.Float64Flag{Name: "tolerance", Usage: "count a run as solved within this looser `GAP` to the optimal value", DefaultText: "the runs' own"},
+			&cli.StringFlag{
+				Name: "reference", Usage: "the `ALGORITHM` that the others are compared with",
+				DefaultText: "the sweep's first",
+			},
+			&cli.StringFlag{
+				Name: "cost", Usage: "count in this `UNIT`: steps, evaluations or seconds",
+				DefaultText: "the sweep's, else steps if they are of one size, else evaluations",
+			},
+			&cli.Float64Flag{
+				Name: "tolerance", Usage: "count a run as solved within this looser `GAP` to the optimal value",
+				DefaultText: "the runs' own",
+			},
 			&cli.Float64Flag{Name: "budget", Usage: "compare best values at this `COST`", DefaultText: "none"},
-			&cli.BoolFlag{Name: "details", Usage: "add intervals, medians and rank tests to the paper's tables", DisableDefaultText: true},
+			&cli.BoolFlag{
+				Name: "details", Usage: "add intervals, medians and rank tests to the published tables",
+				DisableDefaultText: true,
+			},
 			&cli.StringFlag{Name: "plots", Usage: "also write each plot as a file in `DIR`"},
-			&cli.StringFlag{Name: "plot-formats", Usage: "the `FORMATS` of those files", Value: strings.Join(plots.Formats, ",")},
+			&cli.StringFlag{
+				Name: "plot-formats", Usage: "the `FORMATS` of those files", Value: strings.Join(plots.Formats, ","),
+			},
 		),
 		Action: writeReport,
 	}
@@ -56,7 +74,8 @@ func filterFlags() []cli.Flag {
 func folders(c *cli.Context) ([]string, report.Options, error) {
 	dirs := c.Args().Slice()
 	if len(dirs) == 0 {
-		return nil, report.Options{}, refuse("%s needs an output folder, as in: msnsweep %[1]s out/paper", c.Command.Name)
+		return nil, report.Options{}, refuse("%s needs an output folder, as in: msnsweep %[1]s out/paper",
+			c.Command.Name)
 	}
 	return dirs, campaign.ReportOptions(dirs, func(line string) { tell(c, line) }), nil
 }
@@ -129,14 +148,13 @@ func reportFormats(c *cli.Context) (format string, plotFormats []string, err err
 	}
 	extension := extensionOf(c.String("output"))
 	if plots.CheckFormat(extension) == nil {
-		return "", nil, refuse("--output: a report cannot be a .%s file; use .html or .tex, and --plots DIR for the plots", extension)
+		return "", nil, refuse("--output: a report cannot be a .%s file; use .html or .tex, "+
+			"and --plots DIR for the plots", extension)
 	}
-	if format = reportExtensions[extension]; report.CheckFormat(extension) == nil {
-		format = extension
-	} else if format == "" {
-		format = "text"
+	if report.CheckFormat(extension) == nil {
+		return extension, plotFormats, nil
 	}
-	return format, plotFormats, nil
+	return cmp.Or(reportExtensions[extension], "text"), plotFormats, nil
 }
 
 func buildReport(c *cli.Context) (*report.Report, error) {
@@ -144,8 +162,11 @@ func buildReport(c *cli.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Algorithms, options.Problems = c.StringSlice("algorithms"), c.StringSlice("problems")
-	options.Reference, options.Cost, options.Details = c.String("reference"), cmp.Or(c.String("cost"), options.Cost), c.Bool("details")
+	options.Algorithms = c.StringSlice("algorithms")
+	options.Problems = c.StringSlice("problems")
+	options.Reference = c.String("reference")
+	options.Cost = cmp.Or(c.String("cost"), options.Cost)
+	options.Details = c.Bool("details")
 	if c.IsSet("tolerance") {
 		options.Tolerance = new(c.Float64("tolerance"))
 	}

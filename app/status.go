@@ -67,13 +67,15 @@ func writeStatus(w io.Writer, s *campaign.Status) {
 	const mostCells = 100
 	cells := s.Cells
 	if len(cells) > mostCells {
-		cells = slices.DeleteFunc(slices.Clone(cells), func(cell campaign.CellStatus) bool { return cell.Done == cell.Runs })
+		cells = slices.DeleteFunc(slices.Clone(cells),
+			func(cell campaign.CellStatus) bool { return cell.Done == cell.Runs })
 	}
 	if len(cells) > 0 {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "algorithm\tproblem\tdone\trunning\tpending\tfailed\tmissing")
 		firstOf(table, cells, mostCells, func(c campaign.CellStatus) {
-			fmt.Fprintf(table, "%s\t%s\t%d/%d\t%d\t%d\t%d\t%d\n", study.Printable(c.Algorithm), study.Printable(c.Problem),
+			fmt.Fprintf(table, "%s\t%s\t%d/%d\t%d\t%d\t%d\t%d\n",
+				study.Printable(c.Algorithm), study.Printable(c.Problem),
 				c.Done, c.Runs, c.Running, c.Pending, c.Failed, c.Missing)
 		})
 		table.Flush()
@@ -95,7 +97,8 @@ func writeStatus(w io.Writer, s *campaign.Status) {
 	if s.NoSlurm != "" && s.Done < s.Runs {
 		fmt.Fprintf(w, "Slurm's view is not available (%s).\n", strings.TrimSpace(s.NoSlurm))
 	}
-	fmt.Fprintf(w, "%s: %d of %d runs done, %d running, %d pending, %d failed, %d missing", study.Printable(s.Name), s.Done, s.Runs, s.Running, s.Pending, s.Failed, s.Missing)
+	fmt.Fprintf(w, "%s: %d of %d runs done, %d running, %d pending, %d failed, %d missing", study.Printable(s.Name),
+		s.Done, s.Runs, s.Running, s.Pending, s.Failed, s.Missing)
 	if s.Checkpointed > 0 {
 		fmt.Fprintf(w, "; %d have a checkpoint", s.Checkpointed)
 	}
@@ -107,7 +110,8 @@ func writeFailure(w io.Writer, f campaign.Failure) {
 	if len(f.Seeds) > 8 {
 		seeds += fmt.Sprintf(" and %d more", len(f.Seeds)-8)
 	}
-	fmt.Fprintf(w, "  %s on %s, seed %s, on %s:\n", study.Printable(f.Algorithm), study.Printable(f.Problem), seeds, f.Host)
+	fmt.Fprintf(w, "  %s on %s, seed %s, on %s:\n", study.Printable(f.Algorithm), study.Printable(f.Problem),
+		seeds, f.Host)
 	for line := range strings.SplitSeq(strings.TrimSpace(f.Cause), "\n") {
 		fmt.Fprintln(w, "    "+study.Printable(line))
 	}
@@ -131,9 +135,10 @@ func writeTasks(w io.Writer, tasks []*campaign.Task) {
 		if t.Ending != "" && !t.Running() {
 			line += "; " + t.Ending
 		}
-		if groups[line] = append(groups[line], t); len(groups[line]) == 1 {
+		if groups[line] == nil {
 			lines = append(lines, line)
 		}
+		groups[line] = append(groups[line], t)
 	}
 	firstOf(w, lines, 20, func(line string) {
 		first := groups[line][0]
@@ -151,7 +156,8 @@ func writeTasks(w io.Writer, tasks []*campaign.Task) {
 func compactCommand() *cli.Command {
 	return &cli.Command{
 		Name: "compact", Usage: "merge result files and drop duplicate runs", ArgsUsage: "DIR",
-		Description: examples("It is safe to kill at any moment, and to use while tasks are running.", "msnsweep compact out/paper", "tidy one folder"),
+		Description: examples("It is safe to kill at any moment, and to use while tasks are running.",
+			"msnsweep compact out/paper", "tidy one folder"),
 		Action: func(c *cli.Context) error {
 			dir, err := oneArgument(c, "")
 			if err != nil {
@@ -164,7 +170,8 @@ func compactCommand() *cli.Command {
 			display := newDisplay(c.App.ErrWriter)
 			done, err := campaign.Tidy(folder, display.log)
 			if err == nil {
-				display.log(fmt.Sprintf("files in runs/: %d before, %d now; duplicate runs dropped: %d", done.Before, done.After, done.Duplicates))
+				display.log(fmt.Sprintf("files in runs/: %d before, %d now; duplicate runs dropped: %d",
+					done.Before, done.After, done.Duplicates))
 			}
 			return err
 		},

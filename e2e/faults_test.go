@@ -24,8 +24,9 @@ func TestRandomKillsEndInTheRowsOfAnUndisturbedSweep(t *testing.T) {
 	u.check(err)
 	u.write("s.toml", `tolerance = -inf
 seeds = 2
-algorithm = [{name = "msn", max_steps = 400}, {name = "es"}, {name = "pso", max_steps = 30000}, {name = "de", max_steps = 30000},
-  {name = "sa"}, {name = "fem"}, {name = "pgpe"}, {name = "random", max_steps = [10, 100]}, {name = "cmaes"}, {name = "lshade"}]
+algorithm = [{name = "msn", max_steps = 400}, {name = "es"}, {name = "pso", max_steps = 30000},
+  {name = "de", max_steps = 30000}, {name = "sa"}, {name = "fem"}, {name = "pgpe"},
+  {name = "random", max_steps = [10, 100]}, {name = "cmaes"}, {name = "lshade"}]
 problem = [{name = "rastrigin", dim = 10}]
 `)
 	u.expect(0, "msnsweep run s.toml --device cpu --out reference")
@@ -35,18 +36,25 @@ problem = [{name = "rastrigin", dim = 10}]
 		out := fmt.Sprint("round", round)
 		u.expect(0, "msnsweep plan s.toml --device cpu --tasks 2 --save-every 10ms --out "+out)
 		work := func(task int) string {
-			return fmt.Sprintf("SLURM_ARRAY_JOB_ID=1 SLURM_ARRAY_TASK_ID=%d SLURM_CPUS_ON_NODE=2 exec msnsweep work %s/plans/*/plan.json", task, out)
+			return fmt.Sprintf("SLURM_ARRAY_JOB_ID=1 SLURM_ARRAY_TASK_ID=%d SLURM_CPUS_ON_NODE=2 exec msnsweep work "+
+				"%s/plans/*/plan.json", task, out)
 		}
-		lines := []string{work(0), work(1), work(0), work(1), "exec msnsweep run " + out, "exec msnsweep compact " + out}
+		lines := []string{
+			work(0), work(1), work(0), work(1), "exec msnsweep run " + out, "exec msnsweep compact " + out,
+		}
 		for kills < want && u.status(out).Done < 22 {
 			// Two at once, at times the same task twice.
 			victims := []*exec.Cmd{u.command(lines[r.IntN(len(lines))]), u.command(lines[r.IntN(len(lines))])}
-			u.check(cmp.Or(victims[0].Start(), victims[1].Start()))
+			u.check(victims[0].Start())
+			u.check(victims[1].Start())
 			for _, victim := range victims {
 				time.Sleep(time.Duration(20+r.IntN(200)) * time.Millisecond)
-				signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT}[r.IntN(5)]
+				signal := []syscall.Signal{
+					syscall.SIGKILL, syscall.SIGKILL, syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT,
+				}[r.IntN(5)]
 				u.check(victim.Process.Signal(signal))
-				if _ = victim.Wait(); victim.ProcessState.ExitCode() == -1 {
+				_ = victim.Wait()
+				if victim.ProcessState.ExitCode() == -1 {
 					kills++
 				}
 			}
@@ -63,14 +71,17 @@ func TestSignalsKeepFinishedRunsAndCheckpoints(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1} {
 		u := newUser(t, nil)
 		// Only the signal can have saved anything here. The second cell never ends, and waits for the first.
-		u.write("s.toml", "seeds = 1\nmax_steps = 1e11\nalgorithm = [{name = 'de'}]\nproblem = [{name = 'easom', tolerance = [0.5, -inf]}]")
+		u.write("s.toml", "seeds = 1\nmax_steps = 1e11\nalgorithm = [{name = 'de'}]\n"+
+			"problem = [{name = 'easom', tolerance = [0.5, -inf]}]")
 		running := u.command("exec msnsweep run s.toml --jobs 1 --save-every 1h 2> log")
 		u.check(running.Start())
 		rig.Await(t, "the long run", func() bool { return strings.Contains(u.read("log"), "step ") })
 		u.expect(1, "msnsweep status out/s", "0 of 2 runs done, 2 running")
 		u.check(running.Process.Signal(signal))
 		_ = running.Wait()
-		if s := u.status("out/s"); running.ProcessState.ExitCode() != 1 || s.Done != 1 || s.Missing != 1 || s.Checkpointed != 1 || s.Next != "msnsweep run out/s" {
+		s := u.status("out/s")
+		if running.ProcessState.ExitCode() != 1 || s.Done != 1 || s.Missing != 1 || s.Checkpointed != 1 ||
+			s.Next != "msnsweep run out/s" {
 			t.Errorf("after %v: %+v\n%s", signal, s, u.read("log"))
 		}
 	}
@@ -82,11 +93,13 @@ func TestAFullDiskIsNamedAndNothingHalfWrittenCounts(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	u.expect(0, smallSweep+" --out reference")
-	u.expect(1, "ulimit -f 6; "+smallSweep, "cannot write out/paper/", "file too large", "20 finished runs were not stored")
+	u.expect(1, "ulimit -f 6; "+smallSweep, "cannot write out/paper/", "file too large",
+		"20 finished runs were not stored")
 	u.expect(1, "msnsweep status out/paper", "20 missing")
 	u.expect(0, smallSweep, "20 to do")
 	u.expectSameRuns("out/paper", "reference")
-	if script := u.expect(1, "ulimit -f 1000; msnsweep plan --device cpu", "cannot write", "out/paper/bin/"); script != "" {
+	script := u.expect(1, "ulimit -f 1000; msnsweep plan --device cpu", "cannot write", "out/paper/bin/")
+	if script != "" {
 		t.Errorf("a failed plan printed\n%s", script)
 	}
 }
@@ -102,7 +115,8 @@ func TestAReadOnlyFolderIsNamedBeforeAnyWork(t *testing.T) {
 		command.Args[3] = dir + "/out"
 	}
 	output, _ := command.CombinedOutput()
-	if want := "msnsweep: cannot write " + command.Args[3] + "/sweep.json: permission denied\n"; command.ProcessState.ExitCode() != 1 || string(output) != want {
+	want := "msnsweep: cannot write " + command.Args[3] + "/sweep.json: permission denied\n"
+	if command.ProcessState.ExitCode() != 1 || string(output) != want {
 		t.Errorf("got %q, want %q", output, want)
 	}
 }
@@ -126,10 +140,12 @@ func TestDamagedFilesAreSetAsideAndTheirRunsDoneAgain(t *testing.T) {
 func TestARequeuedTaskLeavesItsFailedRunsToTheNextPlan(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
-	u.write("s.toml", "seeds = 2\nalgorithm = [{name = 'de'}]\nproblem = [{name = 'f', command = ['false'], bounds = [[0, 1]]}]")
+	u.write("s.toml",
+		"seeds = 2\nalgorithm = [{name = 'de'}]\nproblem = [{name = 'f', command = ['false'], bounds = [[0, 1]]}]")
 	u.expect(0, "msnsweep plan s.toml > job.sh")
 	u.expect(1, "SLURM_ARRAY_JOB_ID=1 SLURM_ARRAY_TASK_ID=0 bash job.sh", "2 of its 2 runs to do", "2 runs failed")
-	u.expect(1, "SLURM_ARRAY_JOB_ID=1 SLURM_ARRAY_TASK_ID=0 SLURM_RESTART_COUNT=1 bash job.sh", "0 of its 2 runs to do", "2 runs failed")
+	u.expect(1, "SLURM_ARRAY_JOB_ID=1 SLURM_ARRAY_TASK_ID=0 SLURM_RESTART_COUNT=1 bash job.sh", "0 of its 2 runs to do",
+		"2 runs failed")
 	u.expect(1, "SLURM_ARRAY_JOB_ID=2 SLURM_ARRAY_TASK_ID=0 SLURM_RESTART_COUNT=1 bash job.sh", "2 of its 2 runs to do")
 }
 
@@ -137,6 +153,7 @@ func TestATaskWaitsForFilesThatAppearLate(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	u.expect(0, "msnsweep plan --algorithms de --problems easom > job.sh && mv out/paper/bin out/paper/plans .")
-	u.expect(0, "SLURM_ARRAY_TASK_ID=0 bash job.sh & sleep 0.3; mv bin out/paper; sleep 1.5; mv plans out/paper; wait $!", "5 of 5 runs finished")
+	u.expect(0, "SLURM_ARRAY_TASK_ID=0 bash job.sh & sleep 0.3; mv bin out/paper; sleep 1.5; "+
+		"mv plans out/paper; wait $!", "5 of 5 runs finished")
 	u.expect(0, "PATH=${PATH%%:*} msnsweep status out/paper", "5 of 5 runs done")
 }

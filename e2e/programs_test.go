@@ -144,7 +144,8 @@ func TestAKilledRunDoesNotPayTwiceForSlowEvaluations(t *testing.T) {
 
 			// Only the evaluation that was under way is done twice.
 			want := whole.lines("points.log")
-			if got := cut.lines("points.log"); len(want) != 20 || !slices.Equal(got, slices.Insert(want, 12, want[12])) {
+			got := cut.lines("points.log")
+			if len(want) != 20 || !slices.Equal(got, slices.Insert(want, 12, want[12])) {
 				t.Errorf("the objective got %q, and uninterrupted %q", got, whole.lines("points.log"))
 			}
 		})
@@ -153,7 +154,8 @@ func TestAKilledRunDoesNotPayTwiceForSlowEvaluations(t *testing.T) {
 
 func TestAnOptimizerThatExitsOnTheJobsTermHasNotFinished(t *testing.T) {
 	need.Python(t)
-	pausing := strings.Replace(walker, "    value = float(input())\n", "    value = float(input())\n    open('paused', 'w').write('\\n')\n    signal.pause()\n", 1)
+	pausing := strings.Replace(walker, "    value = float(input())\n",
+		"    value = float(input())\n    open('paused', 'w').write('\\n')\n    signal.pause()\n", 1)
 	p := newProject(t, map[string]string{"f.py": slowObjective, "walker.py": pausing, "s.toml": outsideWalker})
 	runner := p.command(p.binary, "run", "s.toml")
 	if err := runner.Start(); err != nil {
@@ -186,7 +188,8 @@ func TestEditingAProgramMakesNewRunsAndMovingItDoesNot(t *testing.T) {
 func TestAFailingProgramFailsOnlyItsOwnRuns(t *testing.T) {
 	need.Python(t)
 	p := newProject(t, map[string]string{"f.py": "import no_such_module", "s.toml": builtInDE})
-	if _, stderr := p.call(1, p.binary, "run", "s.toml", "--problems", "hill,ackley"); !strings.Contains(stderr, "No module named 'no_such_module'") {
+	_, stderr := p.call(1, p.binary, "run", "s.toml", "--problems", "hill,ackley")
+	if !strings.Contains(stderr, "No module named 'no_such_module'") {
 		t.Errorf("the program's stderr is not in:\n%s", stderr)
 	}
 	p.wantCells("out/s", 1, map[string]string{"problem": "ackley", "runs": "1"})
@@ -202,7 +205,8 @@ func TestAQueuedTaskRefusesChangedCode(t *testing.T) {
 	p.write("f.py", slowObjective+"# edited\n")
 	job, _ := p.call(0, "sbatch", "--parsable", "job.sh")
 	cluster.Drain(t, strings.TrimSpace(job))
-	if status, _ := p.call(1, p.binary, "status", "out/s"); !strings.Contains(status, "f.py has changed") || len(p.lines("points.log")) > 0 {
+	status, _ := p.call(1, p.binary, "status", "out/s")
+	if !strings.Contains(status, "f.py has changed") || len(p.lines("points.log")) > 0 {
 		t.Errorf("the changed program was not refused:\n%s", status)
 	}
 }

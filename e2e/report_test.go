@@ -51,11 +51,13 @@ func TestTracesGiveWhatALooserOrShorterSweepGives(t *testing.T) {
 	p.call(0, p.binary, "run", "s.toml", "--tolerance", "0.5", "--out", "loose")
 	p.call(0, p.binary, "run", "s.toml", "--max-steps", "15", "--out", "short")
 	same := []string{"solved", "ert", "ert_ci_low", "speedup", "median", "best_value_median", "error_q3"}
-	p.wantSameColumns(p.reported("out/s", "--tolerance", "0.5"), p.reported("loose"), append(same, "p_holm", "mean_evaluations")...)
+	p.wantSameColumns(p.reported("out/s", "--tolerance", "0.5"), p.reported("loose"),
+		append(same, "p_holm", "mean_evaluations")...)
 	p.wantSameColumns(p.reported("out/s", "--budget", "15"), p.reported("short"), same...)
 	p.call(2, p.binary, "report", "loose", "--tolerance", "0.1")
 
-	if labels := p.reported("out/s", "loose", "short", "out/s")["problem_label"]; len(labels) != 27 || !slices.Contains(labels, "easom tolerance=0.5") {
+	labels := p.reported("out/s", "loose", "short", "out/s")["problem_label"]
+	if len(labels) != 27 || !slices.Contains(labels, "easom tolerance=0.5") {
 		t.Errorf("three sweeps together have the problems %q", labels)
 	}
 }
@@ -64,7 +66,8 @@ func TestASweepWithoutATargetGivesWhatOneWithATargetGives(t *testing.T) {
 	p := newProject(t, map[string]string{"s.toml": smallStudy})
 	p.call(0, p.binary, "run", "s.toml", "--tolerance", "-inf")
 	p.call(0, p.binary, "run", "s.toml", "--tolerance", "0.5", "--out", "loose")
-	p.wantSameColumns(p.reported("out/s", "--tolerance", "0.5"), p.reported("loose"), "solved", "ert", "median", "p_holm")
+	p.wantSameColumns(p.reported("out/s", "--tolerance", "0.5"), p.reported("loose"), "solved", "ert",
+		"median", "p_holm")
 	p.call(0, p.binary, "picture", "out/s", "--problem", "easom", "--steps", "1", "-o", "search.svg")
 }
 
@@ -74,7 +77,8 @@ max_steps = 2
 algorithm = [{name = "random", population = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}]
 problem = [{name = "ackley", dim = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}]`})
 	tables, _ := p.call(0, p.binary, "run", "s.toml", "--out", "my runs")
-	if !strings.Contains(tables, "Across 10 problems") || !strings.Contains(tables, " report 'my runs'") || strings.Count(tables, "\n") > 50 {
+	if !strings.Contains(tables, "Across 10 problems") || !strings.Contains(tables, " report 'my runs'") ||
+		strings.Count(tables, "\n") > 50 {
 		t.Errorf("run prints %s", tables)
 	}
 }
@@ -98,7 +102,8 @@ for kind in "runs", "traces":
 	p.wantSameColumns(p.reported(append(options, "copy")...), want, slices.Collect(maps.Keys(want))...)
 
 	p.call(0, python, "-c", `import duckdb; duckdb.sql("copy (select 1 as x) to 'copy/runs/other.parquet'")`)
-	if tables, said := p.call(1, p.binary, "report", "copy"); !strings.Contains(tables, "easom") || !strings.Contains(said, "other.parquet is not an msnsweep result file") {
+	tables, said := p.call(1, p.binary, "report", "copy")
+	if !strings.Contains(tables, "easom") || !strings.Contains(said, "other.parquet is not an msnsweep result file") {
 		t.Errorf("beside a foreign file the report says %s\n%s", said, tables)
 	}
 }
@@ -109,11 +114,13 @@ func TestPlotsPicturesAndExports(t *testing.T) {
 	p.call(0, p.binary, "report", "out/s", "--problems", "easom", "--plots", "plots", "-o", "paper/tables.tex")
 	p.call(0, p.binary, "export", "out/s", "--format", "coco", "-o", "coco")
 	p.call(0, p.binary, "export", "out/s", "--format", "ioh", "-o", "ioh.csv")
-	if _, said := p.call(0, p.binary, "picture", "out/s", "--problem", "rastrigin", "--seed", "3", "-o", "search.svg"); said != "wrote search.svg\n" {
+	_, said := p.call(0, p.binary, "picture", "out/s", "--problem", "rastrigin", "--seed", "3", "-o", "search.svg")
+	if said != "wrote search.svg\n" {
 		t.Errorf("picture says %s", said)
 	}
 	for name, part := range map[string]string{
-		"paper/tables.tex": `\toprule`, "plots/convergence-easom.png": "PNG", "plots/ecdf-easom.pdf": "%PDF", "plots/ecdf-easom.svg": ">random<",
+		"paper/tables.tex": `\toprule`, "plots/convergence-easom.png": "PNG", "plots/ecdf-easom.pdf": "%PDF",
+		"plots/ecdf-easom.svg":     ">random<",
 		"coco/pso/bbobexp_f1.info": "DIM = 3", "ioh.csv": ",easom,msn,2,5,", "search.svg": ">blend<",
 	} {
 		if content, err := os.ReadFile(filepath.Join(p.dir, name)); !strings.Contains(string(content), part) {
@@ -121,9 +128,12 @@ func TestPlotsPicturesAndExports(t *testing.T) {
 		}
 	}
 	for _, wrong := range []string{
-		"report", "report nowhere", "report out/s --format xls", "report out/s -o r.pdf", "report out/s --plots p --plot-formats gif",
-		"picture out/s", "picture out/s --problem bbob-f1", "picture out/s --problem easom --seed 6", "picture out/s --problem easom --steps 0",
-		"picture out/s --problem easom -o x.gif", "export out/s", "export out/s --format coco -o coco", "export out/s --format coco -o c --problems easom",
+		"report", "report nowhere", "report out/s --format xls", "report out/s -o r.pdf",
+		"report out/s --plots p --plot-formats gif",
+		"picture out/s", "picture out/s --problem bbob-f1", "picture out/s --problem easom --seed 6",
+		"picture out/s --problem easom --steps 0",
+		"picture out/s --problem easom -o x.gif", "export out/s", "export out/s --format coco -o coco",
+		"export out/s --format coco -o c --problems easom",
 	} {
 		if stdout, _ := p.call(2, p.binary, strings.Fields(wrong)...); stdout != "" {
 			t.Errorf("%s prints %s", wrong, stdout)
@@ -134,7 +144,8 @@ func TestPlotsPicturesAndExports(t *testing.T) {
 func TestAPictureOfAProgramSaysWhenItsReplayDiffers(t *testing.T) {
 	need.Python(t)
 	p := newProject(t, map[string]string{
-		"f.py": "import os, sys\nextra = os.path.exists('drift')\nfor line in sys.stdin:\n    print(extra + sum(map(float, line.split())), flush=True)\n",
+		"f.py": "import os, sys\nextra = os.path.exists('drift')\nfor line in sys.stdin:\n" +
+			"    print(extra + sum(map(float, line.split())), flush=True)\n",
 		"s.toml": `seeds = 1
 max_steps = 3
 algorithm = [{name = "pso"}]
@@ -143,7 +154,8 @@ problem = [{name = "plane", command = ["python3", "f.py"], bounds = [[0, 1], [2,
 	p.call(0, p.binary, "run", "s.toml")
 	_, first := p.call(0, p.binary, "picture", "out/s")
 	p.write("drift", "")
-	if _, second := p.call(0, p.binary, "picture", "out/s"); strings.Contains(first, "replay") || !strings.Contains(second, "The replay ends at") {
+	_, second := p.call(0, p.binary, "picture", "out/s")
+	if strings.Contains(first, "replay") || !strings.Contains(second, "The replay ends at") {
 		t.Errorf("picture says %q, and then %q", first, second)
 	}
 }

@@ -16,13 +16,16 @@ func TestPlanGivesTheRowsOfRun(t *testing.T) {
 
 	// The plan is frozen: neither the sweep file nor the binary is needed again.
 	u.expect(0, `msnsweep init > mine.toml && cp "$(command -v msnsweep)" copy`)
-	u.expect(0, "./copy plan mine.toml --device cpu --tasks 50 --throttle 6 > job.sh", "allows 11 tasks", "no run uses a GPU")
+	u.expect(0, "./copy plan mine.toml --device cpu --tasks 50 --throttle 6 > job.sh", "allows 11 tasks",
+		"no run uses a GPU")
 	u.expect(0, "rm copy && echo broken > mine.toml")
 	cluster.Drain(t, u.submit("cat job.sh"), u.submit("SBATCH_EXPORT=NONE; export SBATCH_EXPORT; cat job.sh"))
 
 	u.expectSameRuns("out/paper", "here")
 	u.expect(0, "msnsweep status out/paper", "280 of 280 runs done", "msnsweep report out/paper")
-	if report := u.read("out/paper/report.txt"); report != u.expect(0, "msnsweep report out/paper") || !strings.Contains(u.read("out/paper/report.html"), "</html>") {
+	report := u.read("out/paper/report.txt")
+	if report != u.expect(0, "msnsweep report out/paper") ||
+		!strings.Contains(u.read("out/paper/report.html"), "</html>") {
 		t.Errorf("the last task left this report:\n%s", report)
 	}
 	if script := u.expect(0, "msnsweep plan --device cpu", "nothing is missing"); script != "" {
@@ -36,12 +39,18 @@ func TestSiteRulesAndOddNamesReachSlurm(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Slurm(t)
 	u := newUser(t, cluster)
-	u.write("config/msnsweep/site.toml", "[slurm]\npartition = 'gpu'\ngres = 'gpu:fake:1'\ntime = 7\ncpus = 2\nsetup = ['echo from the site']\n")
-	u.write("odd.toml", "name = \"it's 5% $(touch pwned)\\n\\\"x\\\"\"\n[slurm]\ncpus = 3\nextra = ['--comment=a \"b\" #c']\n")
+	u.write("config/msnsweep/site.toml",
+		"[slurm]\npartition = 'gpu'\ngres = 'gpu:fake:1'\ntime = 7\ncpus = 2\nsetup = ['echo from the site']\n")
+	u.write("odd.toml",
+		"name = \"it's 5% $(touch pwned)\\n\\\"x\\\"\"\n[slurm]\ncpus = 3\nextra = ['--comment=a \"b\" #c']\n")
 	const out = `'a b'\''c"d$HOME %j #e'`
-	job := u.submit("export XDG_CONFIG_HOME=$PWD/config; msnsweep plan odd.toml --algorithms de --problems easom --mem 700M --extra=--hold --extra \"--comment=it's #1\" --out " + out)
+	job := u.submit("export XDG_CONFIG_HOME=$PWD/config; " +
+		"msnsweep plan odd.toml --algorithms de --problems easom --mem 700M --extra=--hold " +
+		"--extra \"--comment=it's #1\" --out " + out)
 	described := cluster.Ask(t, "scontrol", "show", "job", job)
-	for _, want := range []string{"Partition=gpu", "TimeLimit=00:07:00", "CPUs/Task=3", "MinMemoryNode=700M", "Comment=it's #1"} {
+	for _, want := range []string{
+		"Partition=gpu", "TimeLimit=00:07:00", "CPUs/Task=3", "MinMemoryNode=700M", "Comment=it's #1",
+	} {
 		if !strings.Contains(described, want) || strings.Contains(described, "gres") {
 			t.Errorf("want %s and no GPU in\n%s", want, described)
 		}
@@ -57,17 +66,21 @@ func TestStatusExplainsFailuresAndTheNextCommandMendsThem(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Slurm(t)
 	u := newUser(t, cluster)
-	u.write("f.sh", fmt.Sprintf("[ -e %q ] || { echo no licence >&2; exit 3; }\nwhile read -r x; do echo $x; done", u.path("licence")))
-	u.write("s.toml", "seeds = 2\nmax_steps = 2\nalgorithm = [{name = 'de'}]\nproblem = [{name = 'easom'}, {name = 'f', command = ['sh', 'f.sh'], bounds = [[0, 1]]}]")
+	u.write("f.sh", fmt.Sprintf("[ -e %q ] || { echo no licence >&2; exit 3; }\nwhile read -r x; do echo $x; done",
+		u.path("licence")))
+	u.write("s.toml", "seeds = 2\nmax_steps = 2\nalgorithm = [{name = 'de'}]\n"+
+		"problem = [{name = 'easom'}, {name = 'f', command = ['sh', 'f.sh'], bounds = [[0, 1]]}]")
 	job := u.submit("msnsweep plan s.toml --cpus 1")
 	cluster.Drain(t, job)
-	u.expect(1, "msnsweep status out/s", "2 of 4 runs done", "2 failed", "no licence", "log: "+u.path("out/s/logs/"+job+"_0.log"))
+	u.expect(1, "msnsweep status out/s", "2 of 4 runs done", "2 failed", "no licence",
+		"log: "+u.path("out/s/logs/"+job+"_0.log"))
 
 	u.write("licence", "")
 	u.expect(0, u.status("out/s").Next+" --wait", "2 done, 2 to do")
 	u.expect(0, "msnsweep status out/s", "4 of 4 runs done")
 
-	u.expect(0, "rm out/s/report.txt && echo 'cost = \"evaluations\"' | cat - s.toml > t.toml && msnsweep plan t.toml --out out/s && cat out/s/report.txt", "in evaluations")
+	u.expect(0, "rm out/s/report.txt && echo 'cost = \"evaluations\"' | cat - s.toml > t.toml && "+
+		"msnsweep plan t.toml --out out/s && cat out/s/report.txt", "in evaluations")
 
 	job = u.submit("msnsweep plan s.toml --seeds 3 --cpus 1 | sed s/array=0-0/array=5/")
 	cluster.Drain(t, job)
@@ -78,7 +91,8 @@ func TestStatusFindsARenamedJobAndATaskThatDiedInItsSetup(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Slurm(t)
 	u := newUser(t, cluster)
-	job := u.submit("msnsweep plan --algorithms de --setup 'no-such-module cuda' --extra=--job-name=mine --extra=--hold")
+	job := u.submit("msnsweep plan --algorithms de --setup 'no-such-module cuda' --extra=--job-name=mine " +
+		"--extra=--hold")
 	u.expect(1, "msnsweep status out/paper", "35 pending")
 	cluster.Ask(t, "scontrol", "release", job)
 	cluster.Drain(t, job)
@@ -99,7 +113,8 @@ func TestAWarnedTaskRequeuesItselfAloneAndASecondPlanWaits(t *testing.T) {
 
 	cluster.Ask(t, "scancel", "--batch", "--signal=USR1", job+"_1") // the task whose job id is the array's
 	rig.Await(t, "the requeue", func() bool {
-		return cluster.Ask(t, "squeue", "--noheader", "--array", "--jobs="+job, "--sort=i", "--format=%K:%T") == "0:RUNNING\n1:PENDING"
+		return cluster.Ask(t, "squeue", "--noheader", "--array", "--jobs="+job, "--sort=i",
+			"--format=%K:%T") == "0:RUNNING\n1:PENDING"
 	})
 	u.expect(1, "msnsweep status out/gated", "2 running, 2 pending", "requeued itself", "The rest is in hand")
 	u.openGate()
@@ -114,7 +129,8 @@ func TestATaskThatGetsNowhereGivesUp(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Slurm(t)
 	u := newUser(t, cluster)
-	u.write("s.toml", "seeds = 1\nalgorithm = [{name = 'de'}]\nproblem = [{name = 'f', command = ['sleep', '600'], bounds = [[0, 1]]}]")
+	u.write("s.toml", "seeds = 1\nalgorithm = [{name = 'de'}]\n"+
+		"problem = [{name = 'f', command = ['sleep', '600'], bounds = [[0, 1]]}]")
 	job := u.submit("msnsweep plan s.toml --cpus 1")
 	for _, attempt := range []string{"attempt 1", "attempt 2"} {
 		rig.Await(t, attempt, func() bool { return strings.Contains(u.read("out/s/logs/*"), attempt) })
@@ -146,13 +162,17 @@ func TestASweepFinishesThroughPreemptionATimeLimitAndALostNode(t *testing.T) {
 	// The task on the lost node hears nothing, and runs on beside its requeued copy.
 	u.expect(0, "kill -9 $(cat "+cluster.Dir+"/run/slurmd-n2.pid)")
 	rig.Await(t, "the node to be given up", func() bool {
-		return strings.HasPrefix(cluster.Ask(t, "sinfo", "--noheader", "--nodes=n2", "--partition=cpu", "--format=%t"), "down")
+		return strings.HasPrefix(cluster.Ask(t, "sinfo", "--noheader", "--nodes=n2", "--partition=cpu", "--format=%t"),
+			"down")
 	})
 	rig.Await(t, "the time limit", logged("requeues itself"))
 
 	u.openGate()
 	cluster.Drain(t, job)
-	rig.Await(t, "the lost node's copy to end", func() bool { return u.command("pgrep -f '"+u.dir+"/out/gated/bi[n]'").Run() != nil })
+	rig.Await(t, "the lost node's copy to end", func() bool {
+		return u.command("pgrep -f '"+u.dir+"/out/gated/bi[n]'").Run() != nil
+	})
 	u.expectSameRuns("out/gated", "reference")
-	u.expect(0, "msnsweep status out/gated && test -s out/gated/report.txt && test -z \"$(ls out/gated/checkpoints)\"", "4 of 4 runs done")
+	u.expect(0, "msnsweep status out/gated && test -s out/gated/report.txt && test -z \"$(ls out/gated/checkpoints)\"",
+		"4 of 4 runs done")
 }

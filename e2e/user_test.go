@@ -100,7 +100,8 @@ func (u *user) runs(dir string) (runs map[string]string, duplicates int) {
 	u.Helper()
 	folder, runs := results.Folder{Dir: u.path(dir)}, map[string]string{}
 	_, err := folder.ScanRuns(results.Everything, func(r *results.Row) error {
-		runs[results.RunID(r.CellID, r.Seed)] = fmt.Sprint(*r.Cell, r.Optimum, r.Solved, r.Steps, r.Evaluations, r.Images, r.BestValue, r.BestX, r.ValidationAccuracy)
+		runs[results.RunID(r.CellID, r.Seed)] = fmt.Sprint(*r.Cell, r.Optimum, r.Solved, r.Steps, r.Evaluations,
+			r.Images, r.BestValue, r.BestX, r.ValidationAccuracy)
 		return nil
 	})
 	u.check(err)
@@ -109,9 +110,9 @@ func (u *user) runs(dir string) (runs map[string]string, duplicates int) {
 		return nil
 	})
 	u.check(err)
-	_, survey, err := folder.Done()
+	_, summary, err := folder.Done()
 	u.check(err)
-	return runs, survey.Duplicates
+	return runs, summary.Duplicates
 }
 
 // expectSameRuns checks that a folder holds the reference's runs, each once.

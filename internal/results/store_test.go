@@ -26,11 +26,14 @@ func sample(cell int, seed int64) Result {
 	result := Result{Row: Row{
 		Cell: &Cell{
 			CellID: fmt.Sprintf("%016x", cell), Revision: "1.1", Algorithm: "pso", Problem: "ackley",
-			AlgorithmLabel: fmt.Sprintf("=pso \"%d\" é", cell), ProblemLabel: "ackley", AlgorithmParams: "{}", ProblemParams: `{"dim":2}`,
-			Dim: 2, Population: 50, MaxSteps: 5000, MaxEvaluations: int64(cell), Tolerance: 0.06, Maximize: cell == 1, Precision: "fp64",
+			AlgorithmLabel: fmt.Sprintf("=pso \"%d\" é", cell), ProblemLabel: "ackley", AlgorithmParams: "{}",
+			ProblemParams: `{"dim":2}`,
+			Dim:           2, Population: 50, MaxSteps: 5000, MaxEvaluations: int64(cell), Tolerance: 0.06,
+			Maximize: cell == 1, Precision: "fp64",
 		},
-		Seed: seed, Optimum: math.NaN(), Target: 0.06, Solved: r.IntN(2) == 0, Steps: r.Int64N(5000), Evaluations: r.Int64(),
-		Images: r.Int64N(2), BestValue: r.NormFloat64(), ValidationAccuracy: math.NaN(), Seconds: r.Float64(),
+		Seed: seed, Optimum: math.NaN(), Target: 0.06, Solved: r.IntN(2) == 0, Steps: r.Int64N(5000),
+		Evaluations: r.Int64(),
+		Images:      r.Int64N(2), BestValue: r.NormFloat64(), ValidationAccuracy: math.NaN(), Seconds: r.Float64(),
 		Device: "cpu", Host: "node", Version: "1",
 	}}
 	if cell != 2 {
@@ -103,7 +106,8 @@ func expectContent(t *testing.T, f Folder, results []Result) {
 func rowsOnDisk(t *testing.T, f Folder) (files, rows int) {
 	t.Helper()
 	summary := must(t, func() (ScanSummary, error) {
-		return scan(f, runsDir, func(t *table) ([]Row, error) { return decodeRows(t, Identities) }, func(*Row) error { rows++; return nil })
+		return scan(f, runsDir, func(t *table) ([]Row, error) { return decodeRows(t, Identities) },
+			func(*Row) error { rows++; return nil })
 	})
 	return summary.Files, rows
 }
@@ -125,12 +129,14 @@ func TestIndependentReadersAgreeAndTheirRewritesAreRead(t *testing.T) {
 import duckdb, os, pyarrow.parquet as pq
 runs = pq.read_table("runs/a.parquet")
 assert runs.to_pylist()[0]["best_x"] == list(duckdb.sql("select best_x from 'runs/*.parquet'").fetchone()[0])
-print(*duckdb.sql("select count(distinct run_id), sum(steps), count(best_x), count(optimum) from 'runs/*.parquet' where seed >= 0").fetchone())
+figures = "count(distinct run_id), sum(steps), count(best_x), count(optimum)"
+print(*duckdb.sql(f"select {figures} from 'runs/*.parquet' where seed >= 0").fetchone())
 for kind in ("runs", "traces"):
     for tool in ("arrow", "plain", "duck"):
         os.makedirs(f"{tool}/{kind}")
     table = pq.read_table(f"{kind}/a.parquet")
-    pq.write_table(table, f"arrow/{kind}/a.parquet", row_group_size=333, compression="zstd", dictionary_pagesize_limit=500, write_batch_size=50)
+    pq.write_table(table, f"arrow/{kind}/a.parquet", row_group_size=333, compression="zstd",
+        dictionary_pagesize_limit=500, write_batch_size=50)
     pq.write_table(table, f"plain/{kind}/a.parquet", use_dictionary=False, data_page_version="2.0")
     duckdb.sql(f"copy (select * from '{kind}/*.parquet' order by best_value) to 'duck/{kind}/all.parquet'")
 `
@@ -175,7 +181,7 @@ func TestNoDamageChangesANumber(t *testing.T) {
 	}
 }
 
-func TestMendSetsBothFilesOfADamagedBatchAside(t *testing.T) {
+func TestQuarantineSetsBothFilesOfADamagedBatchAside(t *testing.T) {
 	for _, kind := range []string{runsDir, tracesDir} {
 		f := Folder{t.TempDir()}
 		write(t, f, "a", samples(0, 5))
@@ -184,10 +190,13 @@ func TestMendSetsBothFilesOfADamagedBatchAside(t *testing.T) {
 			t.Fatal(err)
 		}
 		warned := ""
-		done := must(t, func() (*RunSet, error) { return f.QuarantineDamaged(func(message string) { warned += message }) })
+		done := must(t, func() (*RunSet, error) {
+			return f.QuarantineDamaged(func(message string) { warned += message })
+		})
 		cell := sample(0, 0).CellID
 		kept, _ := os.ReadDir(f.path("damaged", ""))
-		if done.Has(cell, 4) || !done.Has(cell, 5) || len(kept) != 2 || !strings.Contains(warned, f.path(kind, "a.parquet")) {
+		if done.Has(cell, 4) || !done.Has(cell, 5) || len(kept) != 2 ||
+			!strings.Contains(warned, f.path(kind, "a.parquet")) {
 			t.Errorf("damaged %s: kept %d files, warned %q", kind, len(kept), warned)
 		}
 		expectContent(t, f, samples(5, 9))
@@ -201,7 +210,8 @@ func TestNewerAndForeignFilesAreNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, summary, _ := f.Done()
-	if damaged := summary.Damaged; len(damaged) != 1 || !strings.Contains(damaged[0].Error(), "other.parquet is not an msnsweep result file") {
+	damaged := summary.Damaged
+	if len(damaged) != 1 || !strings.Contains(damaged[0].Error(), "other.parquet is not an msnsweep result file") {
 		t.Errorf("foreign file: %v", damaged)
 	}
 

@@ -34,7 +34,8 @@ func Main(m *testing.M) (status int) {
 	}
 	// Tests must not meet the user's site defaults, nor a Slurm job or cluster of the user's.
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "SLURM_") || strings.HasPrefix(name, "SBATCH_") {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "SLURM_") || strings.HasPrefix(name, "SBATCH_") {
 			os.Unsetenv(name)
 		}
 	}

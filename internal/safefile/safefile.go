@@ -4,7 +4,6 @@ package safefile
 
 import (
 	"bufio"
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"time"
 )
 
+// unfinished ends the temporary name of a file that is being written.
 const unfinished = ".unfinished"
 
 // Unique returns a file name that no other attempt has. Names sort by time.
@@ -47,8 +47,7 @@ func stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	buffered := bufio.NewWriter(file)
-	if err := cmp.Or(fill(buffered), buffered.Flush(), file.Sync(), file.Close()); err != nil {
+	if err := fillAndClose(file, fill); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {
@@ -61,6 +60,21 @@ func stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 		folder.Close()
 	}
 	return nil
+}
+
+func fillAndClose(file *os.File, fill func(io.Writer) error) error {
+	defer file.Close() // after an error
+	buffered := bufio.NewWriter(file)
+	if err := fill(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // Write is Stream for bytes at hand.
@@ -78,7 +92,8 @@ type NewerError struct {
 }
 
 func (e *NewerError) Error() string {
-	return fmt.Sprintf("%s has format version %d, and this msnsweep reads up to %d: upgrade msnsweep", e.Path, e.Format, e.Known)
+	return fmt.Sprintf("%s has format version %d, and this msnsweep reads up to %d: upgrade msnsweep",
+		e.Path, e.Format, e.Known)
 }
 
 // A DamagedError says that a file was read but its content is unusable.
@@ -101,6 +116,7 @@ func IsDamaged(err error) bool {
 	return ok
 }
 
+// An envelope is the outside of every JSON file.
 type envelope[T any] struct {
 	Format  int `json:"format"`
 	Content T   `json:"content"`

@@ -259,7 +259,8 @@ func publishedPopulations(value any, algorithms []string) (map[string]int64, err
 		case isWhole && size > 0:
 			populations[name] = size
 		default:
-			return nil, fmt.Errorf(`%s has %s, want a whole number from 1 up, or "any"`, name, param.Format(given[name]))
+			return nil, fmt.Errorf(`%s has %s, want a whole number from 1 up, or "any"`,
+				name, param.Format(given[name]))
 		}
 	}
 	return populations, nil

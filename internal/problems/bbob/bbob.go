@@ -96,10 +96,13 @@ type block struct {
 }
 
 func (b *block) load(points, values []float64) {
-	b.x, b.values, b.z = points, values, append(b.z[:0], points...)
+	b.x = points
+	b.values = values
+	b.z = append(b.z[:0], points...)
 	clear(values)
 	for i := range b.spare {
-		b.spare[i], b.sums[i] = resize(b.spare[i], len(points)), resize(b.sums[i], len(values))
+		b.spare[i] = resize(b.spare[i], len(points))
+		b.sums[i] = resize(b.sums[i], len(values))
 	}
 }
 

@@ -59,7 +59,9 @@ func TestValuesComputedByCOCO(t *testing.T) {
 func TestCheckValues(t *testing.T) {
 	first := newInstance(1, 2, 1)
 	got := slices.Concat(uniforms(3, 10001), normals(1, 10001), first.xOpt(), []float64{first.fOpt()})
-	want := []float64{0.53163354496081994, 0.35540521114850659, 0.40956786666510991, -0.69122823400896249, 0.2528, -1.1568, 79.48}
+	want := []float64{
+		0.53163354496081994, 0.35540521114850659, 0.40956786666510991, -0.69122823400896249, 0.2528, -1.1568, 79.48,
+	}
 	if !floats.EqualApprox(got, want, 1e-15) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -74,7 +76,8 @@ func TestRecordedValues(t *testing.T) {
 		67.41429708, 58522.04945, 149.9265399, 200.8360326, -957.7117665, -207.2879438,
 	}
 	for i, want := range recorded {
-		if got := problemtest.Values(t, build(t, i+1, 3, 7), 4.5, -0.75, -2.25)[0]; !scalar.EqualWithinRel(got, want, 1e-8) {
+		got := problemtest.Values(t, build(t, i+1, 3, 7), 4.5, -0.75, -2.25)[0]
+		if !scalar.EqualWithinRel(got, want, 1e-8) {
 			t.Errorf("f%d is %.10g, want %v", i+1, got, want)
 		}
 	}
@@ -134,7 +137,9 @@ func TestTheOptimumIsReachedAndNeverBeaten(t *testing.T) {
 func TestPenaltyOutsideTheBox(t *testing.T) {
 	const dim = 4
 	outside, squares := []float64{7, -8, 5, 1}, 2.0*2+3*3
-	for function, weight := range map[int]float64{4: 100, 7: 1, 16: 10.0 / dim, 17: 10, 18: 10, 21: 1, 22: 1, 23: 1, 24: 1e4} {
+	for function, weight := range map[int]float64{
+		4: 100, 7: 1, 16: 10.0 / dim, 17: 10, 18: 10, 21: 1, 22: 1, 23: 1, 24: 1e4,
+	} {
 		p := newProblem(function, dim, 1)
 		with := excess(t, p, outside...)
 		p.stages = p.stages[:len(p.stages)-1]
@@ -192,6 +197,7 @@ func BenchmarkEvaluate(b *testing.B) {
 		}
 	}
 	if n := len(logRatios); n > 0 {
-		fmt.Printf("%.2f times COCO's rate, as a geometric mean of %d cells\n", math.Exp(floats.Sum(logRatios)/float64(n)), n)
+		fmt.Printf("%.2f times COCO's rate, as a geometric mean of %d cells\n",
+			math.Exp(floats.Sum(logRatios)/float64(n)), n)
 	}
 }

@@ -52,7 +52,8 @@ func logPeak(height, condition float64, centre []float64, seed uint64) []float64
 	quadratic[2*dim] = math.Log(height)
 	for j, y := range centre {
 		c := quadratic[j] / float64(2*dim)
-		quadratic[j], quadratic[dim+j] = -c, 2*c*y
+		quadratic[j] = -c
+		quadratic[dim+j] = 2 * c * y
 		quadratic[2*dim] -= c * y * y
 	}
 	return quadratic
@@ -61,7 +62,8 @@ func logPeak(height, condition float64, centre []float64, seed uint64) []float64
 func belowHighestPeak(logs vec.Matrix, peaks int) stage {
 	var monomials, heights []float64
 	return func(b *block) {
-		monomials, heights = monomials[:0], resize(heights, len(b.values)*peaks)
+		monomials = monomials[:0]
+		heights = resize(heights, len(b.values)*peaks)
 		for i := range b.values {
 			for _, z := range b.row(b.z, i) {
 				monomials = append(monomials, z*z)

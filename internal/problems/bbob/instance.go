@@ -31,7 +31,8 @@ func uniforms(n int, seed uint64) []float64 {
 	drawn, u := slots[0], make([]float64, n)
 	for i := range u {
 		slot := drawn / 67108865
-		drawn, slots[slot] = slots[slot], advance()
+		drawn = slots[slot]
+		slots[slot] = advance()
 		u[i] = float64(drawn) / modulus
 	}
 	return u
@@ -44,7 +45,8 @@ func normals(n int, seed uint64) []float64 {
 	vec.Log(radii, radii)
 	vec.CosTurns(angles, angles)
 	for i := range radii {
-		if radii[i] = math.Sqrt(-2*radii[i]) * angles[i]; radii[i] == 0 {
+		radii[i] = math.Sqrt(-2*radii[i]) * angles[i]
+		if radii[i] == 0 {
 			radii[i] = tiny
 		}
 	}
@@ -75,7 +77,8 @@ func (in instance) fOpt() float64 {
 func (in instance) xOpt() []float64 {
 	x := uniforms(in.dim, in.seed)
 	for i, u := range x {
-		if x[i] = 8*math.Floor(10000*u)/10000 - 4; x[i] == 0 {
+		x[i] = 8*math.Floor(10000*u)/10000 - 4
+		if x[i] == 0 {
 			x[i] = -1e-5
 		}
 	}

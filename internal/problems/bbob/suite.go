@@ -23,7 +23,8 @@ var suite = [24]struct {
 	{"Bueche-Rastrigin", func(in instance) []stage {
 		xOpt, steeper := in.xOpt(), in.lambda(10)
 		for i := 0; i < in.dim; i += 2 {
-			xOpt[i], steeper[i] = math.Abs(xOpt[i]), 10*steeper[i]
+			xOpt[i] = math.Abs(xOpt[i])
+			steeper[i] *= 10
 		}
 		return []stage{subtract(xOpt), oscillate, scaleBySign(steeper, in.lambda(10)), sphere, ripples, penalty(100)}
 	}},
@@ -39,7 +40,10 @@ var suite = [24]struct {
 				ifNegative[i] = 100
 			}
 		}
-		return []stage{subtract(xOpt), multiply(in.rLambdaQ(10)), scaleBySign(ifPositive, ifNegative), sphere, oscillateValues(0.9)}
+		return []stage{
+			subtract(xOpt), multiply(in.rLambdaQ(10)), scaleBySign(ifPositive, ifNegative), sphere,
+			oscillateValues(0.9),
+		}
 	}},
 	{"step ellipsoid", func(in instance) []stage {
 		return []stage{subtract(in.xOpt()), multiply(in.lambdaQ(10)), stepEllipsoid(in.r(), in.powers(100)), penalty(1)}
@@ -70,10 +74,15 @@ var suite = [24]struct {
 		return []stage{subtract(in.xOpt()), multiply(in.r()), differentPowers(exponents)}
 	}},
 	{"rotated Rastrigin", func(in instance) []stage {
-		return []stage{subtract(in.xOpt()), multiply(in.r()), oscillate, in.skew(0.2), multiply(in.rLambdaQ(10)), sphere, ripples}
+		return []stage{
+			subtract(in.xOpt()), multiply(in.r()), oscillate, in.skew(0.2), multiply(in.rLambdaQ(10)), sphere, ripples,
+		}
 	}},
 	{"Weierstrass", func(in instance) []stage {
-		return []stage{subtract(in.xOpt()), multiply(in.r()), oscillate, multiply(in.rLambdaQ(0.01)), weierstrass, penalty(10 / float64(in.dim))}
+		return []stage{
+			subtract(in.xOpt()), multiply(in.r()), oscillate, multiply(in.rLambdaQ(0.01)), weierstrass,
+			penalty(10 / float64(in.dim)),
+		}
 	}},
 	{"Schaffer's F7", func(in instance) []stage { return in.schaffer(10) }},
 	{"ill-conditioned Schaffer's F7", func(in instance) []stage { return in.schaffer(1000) }},
@@ -92,12 +101,16 @@ var suite = [24]struct {
 	}},
 	{"Lunacek's bi-Rastrigin", func(in instance) []stage {
 		mirror := scale(withSigns(2, normals(in.dim, in.seed)))
-		return []stage{mirror, subtract(in.all(lunacekCentre)), funnels, multiply(in.rLambdaQ(100)), ripples, penalty(1e4)}
+		return []stage{
+			mirror, subtract(in.all(lunacekCentre)), funnels, multiply(in.rLambdaQ(100)), ripples, penalty(1e4),
+		}
 	}},
 }
 
 func (in instance) schaffer(condition float64) []stage {
-	return []stage{subtract(in.xOpt()), multiply(in.r()), in.skew(0.5), multiply(in.lambdaQ(condition)), schaffer, penalty(10)}
+	return []stage{
+		subtract(in.xOpt()), multiply(in.r()), in.skew(0.5), multiply(in.lambdaQ(condition)), schaffer, penalty(10),
+	}
 }
 
 // withSigns gives the magnitude the sign of each number, in place.

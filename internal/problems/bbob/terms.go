@@ -112,7 +112,8 @@ func valleyTerms(b *block, offset float64) []float64 {
 		for _, next := range z[1:] {
 			next = c*next + offset
 			wall, floor := previous*previous-next, previous-1
-			terms, previous = append(terms, 100*wall*wall+floor*floor), next
+			terms = append(terms, 100*wall*wall+floor*floor)
+			previous = next
 		}
 	}
 	return terms
@@ -155,7 +156,8 @@ func differentPowers(exponents []float64) stage {
 func weierstrass(b *block) {
 	waves, heights := b.spare[0], b.spare[1]
 	clear(heights)
-	for k, frequency, amplitude := 0, 1.0, 1.0; k < 12; k, frequency, amplitude = k+1, 3*frequency, amplitude/2 {
+	frequency, amplitude := 1.0, 1.0
+	for range 12 {
 		for i, z := range b.z {
 			waves[i] = frequency * (z + 0.5)
 		}
@@ -163,6 +165,8 @@ func weierstrass(b *block) {
 		for i, wave := range waves {
 			heights[i] += amplitude * (wave + 1) // every wave is -1 at the optimum
 		}
+		frequency *= 3
+		amplitude /= 2
 	}
 	vec.Sums(b.values, heights)
 	for i, sum := range b.values {
@@ -204,7 +208,8 @@ func schwefel(lambda []float64) stage {
 		for i := range b.values {
 			z, previous := b.row(b.z, i), 0.0
 			for j, h := range z {
-				z[j], previous = 100*(lambda[j]*(h+0.25*previous)+schwefelBest), h
+				z[j] = 100 * (lambda[j]*(h+0.25*previous) + schwefelBest)
+				previous = h
 			}
 		}
 		sines := b.spare[0]
@@ -223,10 +228,11 @@ func katsuura(b *block) {
 	for i := range b.values {
 		product := 1.0
 		for j, z := range b.row(b.z, i) {
-			sum := 0.0
-			for k, weight := 0, 0.5; k < 32; k, weight = k+1, weight/2 {
+			sum, weight := 0.0, 0.5
+			for range 32 {
 				z += z
 				sum += weight * math.Abs(z-math.RoundToEven(z))
+				weight /= 2
 			}
 			product *= 1 + float64(j+1)*sum
 		}

@@ -87,7 +87,8 @@ func oscillateIn(z []float64, b *block) {
 	logMagnitudes(first, z)
 	for i, h := range first {
 		c := &frequencies[signBit(z[i])]
-		first[i], second[i] = c[0]*h, c[1]*h
+		first[i] = c[0] * h
+		second[i] = c[1] * h
 	}
 	vec.Sin(first, first)
 	vec.Sin(second, second)

@@ -57,7 +57,10 @@ func CheckBatches(t *testing.T, p problems.Problem) {
 	t.Helper()
 	const n = 601
 	dim, points := p.Space().Dim(), Uniform(p, n)
-	points[3*dim], points[9*dim], points[14*dim] = math.NaN(), math.Inf(1), 1e200 // these must not disturb their neighbours
+	// These must not disturb their neighbours.
+	points[3*dim] = math.NaN()
+	points[9*dim] = math.Inf(1)
+	points[14*dim] = 1e200
 	bitsEqual := func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) || a != a && b != b }
 	given, together := slices.Clone(points), Values(t, p, points...)
 	for _, size := range []int{1, 7, 50} {

@@ -49,7 +49,8 @@ func Collect(s *study.Study, cost, training study.Cost) (map[*study.Cell]*Curve,
 			curve = newCurve(cell, unit)
 			curves[cell] = curve
 		}
-		if curve.add(cell, run, trace, unit); len(curve.values[0]) == len(cell.Runs) {
+		curve.add(cell, run, trace, unit)
+		if len(curve.values[0]) == len(cell.Runs) {
 			curve.finish()
 		}
 	})
@@ -74,7 +75,8 @@ func newCurve(cell *study.Cell, cost study.Cost) *Curve {
 		c.values[i] = make([]float64, 0, len(cell.Runs))
 	}
 	if cell.HasOptimum() {
-		c.targets, c.Reached = targets(cell.Tolerance), make([]float64, len(c.Costs))
+		c.targets = targets(cell.Tolerance)
+		c.Reached = make([]float64, len(c.Costs))
 	}
 	return c
 }

@@ -53,13 +53,17 @@ func NewCOCO(s *study.Study) (*COCO, error) {
 		loosest = max(loosest, cell.Tolerance)
 	}
 	if len(c.sets) == 0 {
-		return nil, study.Refuse("cocopp knows only the BBOB functions, and these results have none; the format ioh takes any problem")
+		return nil, study.Refuse("cocopp knows only the BBOB functions, and these results have none; " +
+			"the format ioh takes any problem")
 	}
 	if others > 0 {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%d cells are left out, as their problems are not BBOB functions", others))
+		c.Warnings = append(c.Warnings,
+			fmt.Sprintf("%d cells are left out, as their problems are not BBOB functions", others))
 	}
 	if loosest > cocoPrecision {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("runs stopped at a tolerance of %v, so cocopp's figures for finer targets mean nothing; its own tolerance is %v", loosest, cocoPrecision))
+		c.Warnings = append(c.Warnings,
+			fmt.Sprintf("runs stopped at a tolerance of %v, so cocopp's figures for finer targets mean nothing; "+
+				"its own tolerance is %v", loosest, cocoPrecision))
 	}
 	return c, nil
 }
@@ -71,7 +75,8 @@ func (c *COCO) add(key dataSet, cell *study.Cell) error {
 	}
 	set := c.sets[cell.AlgorithmLabel][key]
 	if len(set) > 0 && (set[0].Tolerance != cell.Tolerance || set[0].Revision != cell.Revision) {
-		return study.Refuse("cocopp would pool %q and %q; select one of these problems", set[0].ProblemLabel, cell.ProblemLabel)
+		return study.Refuse("cocopp would pool %q and %q; select one of these problems",
+			set[0].ProblemLabel, cell.ProblemLabel)
 	}
 	c.sets[cell.AlgorithmLabel][key] = append(set, cell)
 	return nil
@@ -89,20 +94,35 @@ func (c *COCO) Write(dir string) (folders []string, err error) {
 	}
 	var names study.FileNames
 	for _, algorithm := range c.study.Algorithms {
-		if sets := c.sets[algorithm]; sets != nil {
-			folders = append(folders, filepath.Join(dir, names.For(algorithm)))
-			for path, content := range cocoFiles(algorithm, sets, all) {
-				path = filepath.Join(folders[len(folders)-1], path)
-				if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
-					return nil, err
-				}
-			}
+		sets := c.sets[algorithm]
+		if sets == nil {
+			continue
 		}
+		folder := filepath.Join(dir, names.For(algorithm))
+		if err := writeFiles(folder, cocoFiles(algorithm, sets, all)); err != nil {
+			return nil, err
+		}
+		folders = append(folders, folder)
 	}
 	return folders, nil
 }
 
-func cocoFiles(algorithm string, sets map[dataSet][]*study.Cell, all map[*study.Run][]results.Improvement) map[string][]byte {
+func writeFiles(dir string, contents map[string][]byte) error {
+	for name, content := range contents {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, content, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func cocoFiles(
+	algorithm string, sets map[dataSet][]*study.Cell, all map[*study.Run][]results.Improvement,
+) map[string][]byte {
 	// cocopp cuts the line with a regular expression before Python reads it, so a quote is written as a code.
 	id := strconv.QuoteToASCII(algorithm)
 	id = strings.ReplaceAll(id[1:len(id)-1], "'", `\x27`)
@@ -114,17 +134,20 @@ func cocoFiles(algorithm string, sets map[dataSet][]*study.Cell, all map[*study.
 			for i := range cell.Runs {
 				run := &cell.Runs[i]
 				if len(all[run]) > 0 {
-					fmt.Fprintf(&entries, ", %d:%.0f|%.1e", instance(cell, run), run.Evaluations, cell.Badness(run, run.Best))
+					fmt.Fprintf(&entries, ", %d:%.0f|%.1e", instance(cell, run), run.Evaluations,
+						cell.Badness(run, run.Best))
 					writeRun(&data, cell, run, all[run])
 				}
 			}
 		}
 		info := fmt.Sprintf("bbobexp_f%d.info", key.function)
-		files[info] = fmt.Appendf(files[info], "suite = 'bbob', funcId = %d, DIM = %d, Precision = %.3e, algId = '%s', "+
-			"logger = 'bbob', data_format = 'bbob-new2', settings = ''\n%% exported by msnsweep\n%s.dat%s\n",
+		files[info] = fmt.Appendf(files[info],
+			"suite = 'bbob', funcId = %d, DIM = %d, Precision = %.3e, algId = '%s', "+
+				"logger = 'bbob', data_format = 'bbob-new2', settings = ''\n%% exported by msnsweep\n%s.dat%s\n",
 			key.function, key.dim, cocoPrecision, id, stem, &entries)
 		// Every improvement is a superset of both what .dat holds, by target, and .tdat, by count.
-		files[stem+".dat"], files[stem+".tdat"] = data.Bytes(), data.Bytes()
+		files[stem+".dat"] = data.Bytes()
+		files[stem+".tdat"] = data.Bytes()
 	}
 	return files
 }
@@ -136,8 +159,11 @@ func instance(cell *study.Cell, run *study.Run) int64 {
 }
 
 func writeRun(data *bytes.Buffer, cell *study.Cell, run *study.Run, history []results.Improvement) {
-	fmt.Fprintf(data, "%% f evaluations | g evaluations | best noise-free fitness - Fopt (%.12e) + sum g_i+ | measured fitness | best measured fitness\n", run.Optimum)
+	fmt.Fprintf(data,
+		"%% f evaluations | g evaluations | best noise-free fitness - Fopt (%.12e) + sum g_i+ | measured fitness | "+
+			"best measured fitness\n", run.Optimum)
 	for _, at := range history {
-		fmt.Fprintf(data, "%d 0 %+.9e %+.9e %+.9[3]e\n", at.Evaluations, max(0, cell.Badness(run, at.BestValue)), at.BestValue)
+		fmt.Fprintf(data, "%d 0 %+.9e %+.9e %+.9[3]e\n", at.Evaluations, max(0, cell.Badness(run, at.BestValue)),
+			at.BestValue)
 	}
 }

@@ -14,9 +14,12 @@ import (
 func histories(s *study.Study) (map[*study.Run][]results.Improvement, error) {
 	all := map[*study.Run][]results.Improvement{}
 	err := s.Traces(func(_ *study.Cell, run *study.Run, trace []results.Improvement) {
-		trace = slices.DeleteFunc(slices.Clone(trace), func(at results.Improvement) bool { return math.IsNaN(at.BestValue) })
+		trace = slices.DeleteFunc(slices.Clone(trace),
+			func(at results.Improvement) bool { return math.IsNaN(at.BestValue) })
 		if n, end := len(trace), int64(run.Evaluations); n > 0 && trace[n-1].Evaluations < end {
-			trace = append(trace, results.Improvement{Step: int64(run.Steps), Evaluations: end, BestValue: trace[n-1].BestValue})
+			trace = append(trace, results.Improvement{
+				Step: int64(run.Steps), Evaluations: end, BestValue: trace[n-1].BestValue,
+			})
 		}
 		all[run] = trace
 	})

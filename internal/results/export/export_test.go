@@ -49,7 +49,8 @@ func TestIOHLogsAllRunsOnOneGrid(t *testing.T) {
 func TestIOHNamesAFunctionAlikeInAllDimensions(t *testing.T) {
 	var out strings.Builder
 	larger := rt.Cell("b", "bbob-f3", func(c *results.Cell) { c.Dim, c.ProblemLabel = 10, "bbob-f3 dim=10 instance=2" })
-	if err := IOH(&out, studyOf(t, rt.Runs(larger, 5)...)); err != nil || !strings.Contains(out.String(), ",bbob-f3 instance=2,b,10,") {
+	err := IOH(&out, studyOf(t, rt.Runs(larger, 5)...))
+	if err != nil || !strings.Contains(out.String(), ",bbob-f3 instance=2,b,10,") {
 		t.Errorf("got %s (%v)", &out, err)
 	}
 }
@@ -80,19 +81,23 @@ func TestCOCOFiles(t *testing.T) {
 	}
 	for _, extension := range []string{".dat", ".tdat"} {
 		data := read("data_f3/bbobexp_f3_DIM2" + extension)
-		if !strings.Contains(data[3], "Fopt (1.000000000000e+02)") || data[6] != "450 0 +2.000000000e+00 +1.020000000e+02 +1.020000000e+02" {
+		if !strings.Contains(data[3], "Fopt (1.000000000000e+02)") ||
+			data[6] != "450 0 +2.000000000e+00 +1.020000000e+02 +1.020000000e+02" {
 			t.Errorf("%s is %q", extension, data)
 		}
 	}
-	const check = "import sys; d = eval(f'dict({sys.argv[1]})'); sys.exit((d['funcId'], d['DIM'], d['algId']) != (3, 2, sys.argv[2]))"
-	if out, err := exec.Command(need.Python(t), "-X", "utf8", "-c", check, info[0], label).CombinedOutput(); err != nil {
+	const check = "import sys; d = eval(f'dict({sys.argv[1]})'); sys.exit((d['funcId'], d['DIM'], " +
+		"d['algId']) != (3, 2, sys.argv[2]))"
+	out, err := exec.Command(need.Python(t), "-X", "utf8", "-c", check, info[0], label).CombinedOutput()
+	if err != nil {
 		t.Errorf("Python misreads %s: %v %s", info[0], err, out)
 	}
 }
 
 func TestCOCORefusesToPoolTolerances(t *testing.T) {
 	looser := rt.Cell("a", "bbob-f3", func(c *results.Cell) { c.AlgorithmLabel, c.MaxSteps, c.Tolerance = label, 9, 1 })
-	if _, err := NewCOCO(studyOf(t, rt.Runs(looser, 5)...)); err == nil || !strings.Contains(err.Error(), "would pool") {
+	_, err := NewCOCO(studyOf(t, rt.Runs(looser, 5)...))
+	if err == nil || !strings.Contains(err.Error(), "would pool") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -76,17 +76,21 @@ func lineEntry(label string, style draw.LineStyle) entry {
 
 // scale clamps a value and, on a log axis, takes its logarithm: the plot itself is always linear.
 func (a Axis) scale(x float64) float64 {
-	if x = min(max(x, a.Min), a.Max); a.Log {
+	x = min(max(x, a.Min), a.Max)
+	if a.Log {
 		return math.Log10(x)
 	}
 	return x
 }
 
 func (a Axis) apply(to *plot.Axis) {
-	to.Label.Text, to.Min, to.Max = a.Label, a.scale(a.Min), a.scale(a.Max)
+	to.Label.Text = a.Label
+	to.Min = a.scale(a.Min)
+	to.Max = a.scale(a.Max)
 	// Ticks need a range well above rounding error.
 	if least := max(1e-7*math.Abs(to.Min), 1e-100); to.Max-to.Min < least {
-		to.Min, to.Max = to.Min-max(0.5, least), to.Max+max(0.5, least)
+		to.Min -= max(0.5, least)
+		to.Max += max(0.5, least)
 	}
 	if a.Log {
 		to.Tick.Marker = plot.ConstantTicks(decades(to.Min, to.Max))
@@ -107,7 +111,9 @@ func evenTicks(from, to float64) (ticks []plot.Tick) {
 		}
 	}
 	for i := int(math.Ceil(from/step - 1e-6)); float64(i) <= to/step+1e-6; i++ {
-		ticks = append(ticks, plot.Tick{Value: float64(i) * step, Label: strconv.FormatFloat(float64(i)*step, 'g', 10, 64)})
+		ticks = append(ticks, plot.Tick{
+			Value: float64(i) * step, Label: strconv.FormatFloat(float64(i)*step, 'g', 10, 64),
+		})
 	}
 	return ticks
 }
@@ -181,7 +187,8 @@ func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
 // extend adds a point to a path. It rounds to a tenth of a printer's point and
 // merges level stretches, which halves a page of many charts.
 func extend(path []vg.Point, next vg.Point) []vg.Point {
-	next.X, next.Y = vg.Length(math.Round(float64(next.X)*10)/10), vg.Length(math.Round(float64(next.Y)*10)/10)
+	next.X = vg.Length(math.Round(float64(next.X)*10) / 10)
+	next.Y = vg.Length(math.Round(float64(next.Y)*10) / 10)
 	if n := len(path); n >= 2 && path[n-1].Y == next.Y && path[n-2].Y == next.Y {
 		path = path[:n-1]
 	}

@@ -122,7 +122,8 @@ func (c svgCanvas) WriteTo(w io.Writer) (int64, error) {
 	// Quotes in labels are escaped, so this matches attributes only.
 	const given = `style="font-family:Liberation Sans;font-variant:none;font-weight:normal;font-style:normal;`
 	svg := strings.ReplaceAll(out.String(), given, `style="`)
-	n, err := io.WriteString(w, strings.Replace(svg, "<svg ", `<svg font-family="Liberation Sans,Arial,Helvetica,sans-serif" `, 1))
+	n, err := io.WriteString(w,
+		strings.Replace(svg, "<svg ", `<svg font-family="Liberation Sans,Arial,Helvetica,sans-serif" `, 1))
 	return int64(n), err
 }
 
@@ -151,10 +152,13 @@ func textStyle(size vg.Length) text.Style {
 func newPlot() *plot.Plot {
 	p := plot.New()
 	p.BackgroundColor = nil
-	p.Title.TextStyle.Font, p.Title.Padding = textStyle(9).Font, margin
+	p.Title.TextStyle.Font = textStyle(9).Font
+	p.Title.Padding = margin
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font = textStyle(9).Font, textStyle(8).Font
-		axis.Tick.Length, axis.Padding = 4, 2
+		axis.Label.TextStyle.Font = textStyle(9).Font
+		axis.Tick.Label.Font = textStyle(8).Font
+		axis.Tick.Length = 4
+		axis.Padding = 2
 	}
 	return p
 }
@@ -173,7 +177,8 @@ func wrap(s string, style text.Style, width vg.Length) (lines []string) {
 				break
 			}
 		}
-		lines, rest = append(lines, strings.TrimSpace(string(rest[:n]))), rest[n:]
+		lines = append(lines, strings.TrimSpace(string(rest[:n])))
+		rest = rest[n:]
 	}
 	return lines
 }

@@ -92,7 +92,9 @@ func TestAnyRangeCanBeDrawn(t *testing.T) {
 func TestASearchShowsItsRolesWhereTheyAre(t *testing.T) {
 	search := Search{
 		Landscape: Landscape{Upper: [2]float64{1, 1}, Values: [][]float64{{0, 1}, {1, math.NaN()}}},
-		Snapshots: []Snapshot{{Points: []float64{0.9, 0.9, 0.1, 0.1, math.NaN(), 0}, Roles: []string{"anchor", "blend", "blend"}}},
+		Snapshots: []Snapshot{
+			{Points: []float64{0.9, 0.9, 0.1, 0.1, math.NaN(), 0}, Roles: []string{"anchor", "blend", "blend"}},
+		},
 	}
 	if texts := textsOf(t, search.Figure()); !slices.Contains(texts, "anchor") || slices.Contains(texts, "probe") {
 		t.Errorf("the legend is among %q", texts)
@@ -113,7 +115,8 @@ func TestASearchShowsItsRolesWhereTheyAre(t *testing.T) {
 	anchorX, anchorY := topmost(palette[2])
 	blendX, blendY := topmost(palette[3])
 	if !(anchorX > 0.75 && anchorY < 0.25 && blendX < 0.3 && blendY > 0.65) {
-		t.Errorf("the anchor is at %.2f, %.2f and the blend at %.2f, %.2f from the top left", anchorX, anchorY, blendX, blendY)
+		t.Errorf("the anchor is at %.2f, %.2f and the blend at %.2f, %.2f from the top left",
+			anchorX, anchorY, blendX, blendY)
 	}
 }
 

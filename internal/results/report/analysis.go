@@ -43,6 +43,7 @@ type cell struct {
 	best, distance spread
 	mean           struct{ steps, evaluations, images, seconds, accuracy float64 }
 
+	// test is the rank test against the reference, and adjusted its p-value after Holm's correction.
 	test     stats.Test
 	adjusted float64
 	verdict  verdict
@@ -113,7 +114,8 @@ func (c *cell) describe(cost study.Cost) {
 	costs, solved := c.sorted(cost.Of)
 	c.costs = stats.Costs{Solved: costs[:solved], Unsolved: costs[solved:]}
 	if c.HasTarget() {
-		c.ert, c.median = c.costs.ERT(), c.costs.Median()
+		c.ert = c.costs.ERT()
+		c.median = c.costs.Median()
 	}
 	badness, _ := c.sorted(func(run *study.Run) float64 { return c.Badness(run, run.Best) })
 	c.ranking = stats.Ranking{Costs: c.costs.Solved, Values: slices.Clone(badness[solved:])}
@@ -146,14 +148,16 @@ func (c *cell) describeValues(badness []float64) {
 	if c.Maximize {
 		sign = -1
 	}
-	c.best, c.distance = spreadOf(badness, sign), spread{unknown, unknown, unknown, unknown, unknown}
+	c.best = spreadOf(badness, sign)
+	c.distance = spread{unknown, unknown, unknown, unknown, unknown}
 	if !c.HasOptimum() {
 		return
 	}
 	c.distance = spreadOf(badness, 1)
 	if slices.ContainsFunc(c.Runs, func(run study.Run) bool { return run.Optimum != 0 }) {
 		for i := range c.Runs {
-			if badness[i] = sign * c.Runs[i].Best; math.IsNaN(badness[i]) {
+			badness[i] = sign * c.Runs[i].Best
+			if math.IsNaN(badness[i]) {
 				badness[i] = math.Inf(1)
 			}
 		}
@@ -184,8 +188,10 @@ func (r *Report) compare(cells []*cell, reference *cell) {
 	var base, own stats.Replicates
 	hasBase := reference != nil && r.resampler.ERT(reference.costs, &base)
 	for _, c := range cells {
-		c.ertInterval, c.speedupInterval = stats.NoInterval, stats.NoInterval
-		c.test, c.adjusted = stats.Test{P: math.NaN(), Wins: math.NaN()}, math.NaN()
+		c.ertInterval = stats.NoInterval
+		c.speedupInterval = stats.NoInterval
+		c.test = stats.Test{P: math.NaN(), Wins: math.NaN()}
+		c.adjusted = math.NaN()
 		if c == reference {
 			if hasBase {
 				c.ertInterval = base.Interval()
@@ -201,7 +207,8 @@ func (r *Report) compare(cells []*cell, reference *cell) {
 			}
 		}
 		if reference != nil {
-			c.speedup, c.test = c.ert.Over(reference.ert), stats.RankSum(c.ranking, reference.ranking)
+			c.speedup = c.ert.Over(reference.ert)
+			c.test = stats.RankSum(c.ranking, reference.ranking)
 			c.verdict = unclear
 		}
 	}

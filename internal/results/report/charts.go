@@ -21,22 +21,23 @@ type gallery struct {
 	charts               []plots.Chart
 }
 
-// A painter makes the charts of a report.
-type painter struct {
+// A chartMaker makes the charts of a report.
+type chartMaker struct {
 	*Report
 	curves map[*study.Cell]*curves.Curve
 	// unit and trainingUnit are the costs along the charts.
 	unit, trainingUnit study.Cost
-	// seats gives each algorithm its chart, of the several that many algorithms need, and its style there.
-	seats map[string]seat
-	pages int
+	// placements has an entry for each algorithm but the reference, and pages counts the charts that they need.
+	placements map[string]placement
+	pages      int
 }
 
-type seat struct{ page, style int }
+// A placement says which of several charts shows an algorithm, and in which style.
+type placement struct{ page, style int }
 
 // galleries reads the traces. With a *study.MissingTraces error the charts show the other runs.
 func (r *Report) galleries() ([]gallery, error) {
-	p := painter{Report: r, unit: r.cost, trainingUnit: study.Steps}
+	p := chartMaker{Report: r, unit: r.cost, trainingUnit: study.Steps}
 	if r.cost == study.Seconds {
 		p.unit = study.Evaluations
 	}
@@ -45,13 +46,18 @@ func (r *Report) galleries() ([]gallery, error) {
 	}
 	var err error
 	p.curves, err = curves.Collect(r.study, p.unit, p.trainingUnit)
-	p.seat()
-	const bands = "A line is the median over the runs, and its band spans the quartiles. A run that has ended keeps its last value."
-	targets := fmt.Sprintf("The share of (run, target) pairs that were reached within a cost; higher is better. The targets are gaps "+
-		"to the optimal value, %d to a decade, from the tolerance up to 100 (or over two decades, if that is more).", curves.TargetsPerDecade)
+	p.placeAlgorithms()
+	const bands = "A line is the median over the runs, and its band spans the quartiles. " +
+		"A run that has ended keeps its last value."
+	targets := fmt.Sprintf("The share of (run, target) pairs that were reached within a cost; higher is better. "+
+		"The targets are gaps to the optimal value, %d to a decade, "+
+		"from the tolerance up to 100 (or over two decades, if that is more).", curves.TargetsPerDecade)
 	all := []gallery{
 		{"training", "Training loss", "The lowest loss so far on the training images. " + bands, nil},
-		{"ecdf-pooled", "Runtime distributions across problems", targets + " Each problem has the same weight.", p.pooledDistributions()},
+		{
+			"ecdf-pooled", "Runtime distributions across problems", targets + " Each problem has the same weight.",
+			p.pooledDistributions(),
+		},
 		{"convergence", "Convergence", "The best value so far. " + bands, nil},
 		{"ecdf", "Runtime distributions by problem", targets, nil},
 	}
@@ -66,24 +72,25 @@ func (r *Report) galleries() ([]gallery, error) {
 	return slices.DeleteFunc(all, func(g gallery) bool { return len(g.charts) == 0 }), err
 }
 
-// seat spreads the algorithms evenly over as few charts as can tell them apart. The reference is in each.
-func (p *painter) seat() {
-	others := slices.DeleteFunc(slices.Clone(p.study.Algorithms), func(label string) bool { return label == p.reference })
+// placeAlgorithms spreads the algorithms evenly over as few charts as can tell them apart. The reference is in each.
+func (p *chartMaker) placeAlgorithms() {
+	others := slices.DeleteFunc(slices.Clone(p.study.Algorithms),
+		func(label string) bool { return label == p.reference })
 	const free = plots.MaxSeries - 1
 	p.pages = max(1, (len(others)+free-1)/free)
 	size := (len(others) + p.pages - 1) / p.pages
-	p.seats = map[string]seat{}
+	p.placements = map[string]placement{}
 	for i, label := range others {
-		p.seats[label] = seat{i / size, 1 + i%size}
+		p.placements[label] = placement{i / size, 1 + i%size}
 	}
 }
 
 // spread deals series out to copies of a chart.
-func (p *painter) spread(chart plots.Chart, all []plots.Series) (charts []plots.Chart) {
+func (p *chartMaker) spread(chart plots.Chart, all []plots.Series) (charts []plots.Chart) {
 	var reference []plots.Series
 	pages := map[int][]plots.Series{}
 	for _, series := range all {
-		if at, seated := p.seats[series.Label]; seated {
+		if at, placed := p.placements[series.Label]; placed {
 			series.Style = at.style
 			pages[at.page] = append(pages[at.page], series)
 		} else {
@@ -103,15 +110,21 @@ func (p *painter) spread(chart plots.Chart, all []plots.Series) (charts []plots.
 	return charts
 }
 
-func (p *painter) convergence(problem *study.Problem) []plots.Chart {
+func (p *chartMaker) convergence(problem *study.Problem) []plots.Chart {
 	first := problem.Cells[0]
-	chart := plots.Chart{Title: problem.Label, X: plots.Axis{Label: string(p.unit), Log: true}, Y: plots.Axis{Label: "best value"}}
+	chart := plots.Chart{
+		Title: problem.Label, X: plots.Axis{Label: string(p.unit), Log: true}, Y: plots.Axis{Label: "best value"},
+	}
 	var all []plots.Series
 	for _, cell := range problem.Cells {
 		if curve := p.curves[cell]; curve != nil {
-			series := plots.Series{Label: cell.AlgorithmLabel, X: curve.Costs, Y: curve.Median, Low: curve.Low, High: curve.High}
+			series := plots.Series{
+				Label: cell.AlgorithmLabel, X: curve.Costs, Y: curve.Median, Low: curve.Low, High: curve.High,
+			}
 			if cell.Maximize && !cell.HasOptimum() {
-				series.Y, series.Low, series.High = negated(curve.Median), negated(curve.High), negated(curve.Low)
+				series.Y = negated(curve.Median)
+				series.Low = negated(curve.High)
+				series.High = negated(curve.Low)
 			}
 			all = append(all, series)
 		}
@@ -123,7 +136,8 @@ func (p *painter) convergence(problem *study.Problem) []plots.Chart {
 	switch target := first.Runs[0].Target; {
 	case first.DataSet:
 		chart.X = plots.Axis{Label: string(p.trainingUnit), Max: chart.X.Max}
-		chart.Y.Label, chart.Y.Min = "training loss", 0
+		chart.Y.Label = "training loss"
+		chart.Y.Min = 0
 		if first.HasTarget() {
 			chart.Target = &target
 		}
@@ -132,7 +146,8 @@ func (p *painter) convergence(problem *study.Problem) []plots.Chart {
 		if first.Tolerance > 0 {
 			chart.Target = &first.Tolerance
 			// Runs stop at the target, so how far below it they fell means nothing.
-			chart.Y.Min, chart.Y.Max = first.Tolerance, max(chart.Y.Max, 2*first.Tolerance)
+			chart.Y.Min = first.Tolerance
+			chart.Y.Max = max(chart.Y.Max, 2*first.Tolerance)
 		}
 	}
 	return p.spread(chart, all)
@@ -149,16 +164,21 @@ func negated(values []float64) []float64 {
 // fitAxes sets the ranges to what the series cover, and reports whether there is anything to see.
 func fitAxes(chart *plots.Chart, all []plots.Series) bool {
 	x, y := &chart.X, &chart.Y
-	x.Min, x.Max, y.Min, y.Max = math.Inf(1), 0, math.Inf(1), math.Inf(-1)
+	x.Min = math.Inf(1)
+	x.Max = 0
+	y.Min = math.Inf(1)
+	y.Max = math.Inf(-1)
 	for _, s := range all {
 		for i := range s.Y {
 			if !isFinite(s.Y[i]) {
 				continue
 			}
-			x.Min, x.Max = min(x.Min, s.X[i]), max(x.Max, s.X[i])
+			x.Min = min(x.Min, s.X[i])
+			x.Max = max(x.Max, s.X[i])
 			for _, value := range [...]float64{s.Low[i], s.Y[i], s.High[i]} {
 				if isFinite(value) && (value > 0 || !y.Log) {
-					y.Min, y.Max = min(y.Min, value), max(y.Max, value)
+					y.Min = min(y.Min, value)
+					y.Max = max(y.Max, value)
 				}
 			}
 		}
@@ -167,23 +187,25 @@ func fitAxes(chart *plots.Chart, all []plots.Series) bool {
 }
 
 // pooledDistributions pools the problems of each dimension on which all algorithms have runs.
-func (p *painter) pooledDistributions() (charts []plots.Chart) {
+func (p *chartMaker) pooledDistributions() (charts []plots.Chart) {
 	byDim := map[int64][]*study.Problem{}
 	for _, problem := range p.study.Problems {
-		if first := problem.Cells[0]; first.HasOptimum() && first.Dim > 0 && len(problem.Cells) == len(p.study.Algorithms) {
+		first := problem.Cells[0]
+		if first.HasOptimum() && first.Dim > 0 && len(problem.Cells) == len(p.study.Algorithms) {
 			byDim[first.Dim] = append(byDim[first.Dim], problem)
 		}
 	}
 	for _, dim := range slices.Sorted(maps.Keys(byDim)) {
 		if problems := byDim[dim]; len(problems) > 1 {
-			charts = append(charts, p.distributions(fmt.Sprintf("%d problems in %d-D", len(problems), dim), problems)...)
+			charts = append(charts,
+				p.distributions(fmt.Sprintf("%d problems in %d-D", len(problems), dim), problems)...)
 		}
 	}
 	return charts
 }
 
 // distributions takes problems that have the same algorithms.
-func (p *painter) distributions(title string, problems []*study.Problem) []plots.Chart {
+func (p *chartMaker) distributions(title string, problems []*study.Problem) []plots.Chart {
 	chart := plots.Chart{
 		Title: title,
 		X:     plots.Axis{Label: string(p.unit), Log: true, Min: math.Inf(1)},
@@ -223,13 +245,17 @@ func (r *Report) WritePlots(dir string, formats []string) (int, error) {
 	var namer study.FileNames
 	for _, g := range galleries {
 		for _, chart := range g.charts {
-			names, charts = append(names, namer.For(g.name+" "+chart.Title)), append(charts, chart)
+			names = append(names, namer.For(g.name+" "+chart.Title))
+			charts = append(charts, chart)
 		}
 	}
 	failures := make([]error, len(charts))
 	inParallel(len(charts), func(i int) {
 		for _, format := range formats {
-			failures[i] = cmp.Or(failures[i], charts[i].Figure().Save(filepath.Join(dir, names[i]+"."+format), format))
+			failures[i] = charts[i].Figure().Save(filepath.Join(dir, names[i]+"."+format), format)
+			if failures[i] != nil {
+				return
+			}
 		}
 	})
 	return len(charts) * len(formats), cmp.Or(failures...)

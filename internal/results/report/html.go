@@ -64,7 +64,8 @@ func (r *Report) writeHTML(w io.Writer) error {
 		return err
 	}
 	room := pageBytes
-	p.Sections, p.Provenance = sections(p.Tables, &room), sections(provenance, &room)
+	p.Sections = sections(p.Tables, &room)
+	p.Provenance = sections(provenance, &room)
 	for _, g := range galleries {
 		shown, err := show(g, &room)
 		if err != nil {
@@ -73,9 +74,13 @@ func (r *Report) writeHTML(w io.Writer) error {
 		p.Galleries = append(p.Galleries, shown)
 	}
 	out := bufio.NewWriter(w)
-	return cmp.Or(template.Must(template.New("page").Parse(pageTemplate)).Execute(out, p), out.Flush())
+	if err := template.Must(template.New("page").Parse(pageTemplate)).Execute(out, p); err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
+// sections renders the tables, and takes their bytes off the page's room.
 func sections(tables []table.Table, room *int) (all []section) {
 	const longest = 110
 	for _, t := range tables {
@@ -99,8 +104,10 @@ func show(g gallery, room *int) (shownGallery, error) {
 			return shown, err
 		}
 		for _, chart := range drawn {
-			if *room -= len(chart.SVG) + len(chart.Title); *room > 0 {
-				shown.Charts, shown.Omitted = append(shown.Charts, chart), shown.Omitted-1
+			*room -= len(chart.SVG) + len(chart.Title)
+			if *room > 0 {
+				shown.Charts = append(shown.Charts, chart)
+				shown.Omitted--
 			}
 		}
 	}

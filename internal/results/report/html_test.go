@@ -46,17 +46,21 @@ const inspect = `<iframe src="report.html" width="1000" height="700" onload="
 	all('figure').forEach(figure => figure.style.contentVisibility = 'visible');
 	const outside = all('svg text').filter(text => {
 		const a = text.getBoundingClientRect(), b = text.ownerSVGElement.getBoundingClientRect();
-		return a.left < b.left - 1 || a.right > b.right + 1 || a.top < b.top - 1 || a.bottom > b.bottom + 1 || a.height < 9;
+		return a.left < b.left - 1 || a.right > b.right + 1 ||
+			a.top < b.top - 1 || a.bottom > b.bottom + 1 || a.height < 9;
 	});
 	document.title = [
-		'charts ' + all('figure > svg').length, 'foreign ' + all('img, script, link').length, 'unreadable [' + outside.map(text => text.textContent) + ']',
+		'charts ' + all('figure > svg').length, 'foreign ' + all('img, script, link').length,
+		'unreadable [' + outside.map(text => text.textContent) + ']',
 		'overflow ' + (page.documentElement.scrollWidth > page.documentElement.clientWidth),
 		page.querySelector('pre').textContent, page.querySelector('td').textContent,
 	].join('; ')"></iframe>`
 
 func TestThePageInChromium(t *testing.T) {
 	chromium, dir := need.Program(t, "chromium"), t.TempDir()
-	for name, content := range map[string]string{"report.html": written(t, wideStudy(t, 4), "html"), "inspect.html": inspect} {
+	for name, content := range map[string]string{
+		"report.html": written(t, wideStudy(t, 4), "html"), "inspect.html": inspect,
+	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
 			t.Fatal(err)
 		}
@@ -68,7 +72,8 @@ func TestThePageInChromium(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	dom, err := exec.CommandContext(ctx, chromium, append(args, "--user-data-dir="+dir+"/profile", "file://"+dir+"/inspect.html")...).Output()
+	dom, err := exec.CommandContext(ctx, chromium,
+		append(args, "--user-data-dir="+dir+"/profile", "file://"+dir+"/inspect.html")...).Output()
 	title := regexp.MustCompile(`<title>(.*)</title>`).FindSubmatch(dom)
 	if err != nil || title == nil {
 		t.Fatalf("%v: %s", err, dom)
@@ -96,7 +101,8 @@ func TestAFullPageSaysWhatItLeavesOut(t *testing.T) {
 			styles[series.Style] = true
 		}
 		if chart.Series[0].Label != "a0" || len(styles) != len(chart.Series) || len(styles) > plots.MaxSeries {
-			t.Errorf("%s has %d series in %d styles, the first %s", chart.Title, len(chart.Series), len(styles), chart.Series[0].Label)
+			t.Errorf("%s has %d series in %d styles, the first %s",
+				chart.Title, len(chart.Series), len(styles), chart.Series[0].Label)
 		}
 	}
 }
@@ -107,7 +113,8 @@ func TestAPageWithoutTracesKeepsItsTables(t *testing.T) {
 		t.Fatal(err)
 	}
 	page := written(t, build(t, Options{}, dir), "html")
-	if !strings.Contains(page, "the traces of 30 runs are not in") || !strings.Contains(page, "Table II") || !strings.Contains(page, "node1") {
+	if !strings.Contains(page, "the traces of 30 runs are not in") || !strings.Contains(page, "Table II") ||
+		!strings.Contains(page, "node1") {
 		t.Errorf("got %s", page)
 	}
 }

@@ -20,7 +20,8 @@ func (r *Report) intro() []string {
 	for _, c := range r.study.Cells() {
 		runs += len(c.Runs)
 	}
-	words := fmt.Sprintf("%s of %s on %s", words.Count(runs, "run"), words.Count(len(r.study.Algorithms), "algorithm"), words.Count(len(r.problems), "problem"))
+	summary := fmt.Sprintf("%s of %s on %s", words.Count(runs, "run"),
+		words.Count(len(r.study.Algorithms), "algorithm"), words.Count(len(r.problems), "problem"))
 	for _, setting := range []struct {
 		format string
 		of     func(*study.Cell) float64
@@ -31,13 +32,13 @@ func (r *Report) intro() []string {
 		{"tolerance %s", toleranceOf},
 	} {
 		if values := r.distinct(setting.of); values != "" && values != "0" {
-			words += "; " + fmt.Sprintf(setting.format, values)
+			summary += "; " + fmt.Sprintf(setting.format, values)
 		}
 	}
 	if r.options.Tolerance != nil {
-		words += ", applied to the traces"
+		summary += ", applied to the traces"
 	}
-	return []string{words + "."}
+	return []string{summary + "."}
 }
 
 // toleranceOf is NaN where no run can be solved.
@@ -48,7 +49,7 @@ func toleranceOf(c *study.Cell) float64 {
 	return c.Tolerance
 }
 
-// distinct words the values that a setting takes.
+// distinct gives the value of a setting, or the range of its values.
 func (r *Report) distinct(of func(*study.Cell) float64) string {
 	seen := map[float64]bool{}
 	for _, c := range r.study.Cells() {
@@ -68,7 +69,9 @@ func (r *Report) distinct(of func(*study.Cell) float64) string {
 
 // notes are the warnings, and what else a reader needs to weigh the figures.
 func (r *Report) notes() []string {
-	return append(r.Warnings(), withoutEmpty(r.olderNote(), r.repeatedNote(), r.costNote(), r.budgetNote(), r.shortNote(), r.referenceNote(), r.seedsNote())...)
+	more := withoutEmpty(r.olderNote(), r.repeatedNote(), r.costNote(), r.budgetNote(),
+		r.shortNote(), r.referenceNote(), r.seedsNote())
+	return append(r.Warnings(), more...)
 }
 
 // Warnings say which runs the report lacks, and which it doubts. They are among the notes of every format but CSV.
@@ -78,7 +81,9 @@ func (r *Report) Warnings() []string {
 		warnings = append(warnings, "Left out: "+study.Printable(err.Error())+".")
 	}
 	if r.study.Disputed > 0 {
-		warnings = append(warnings, fmt.Sprintf("The folders disagree on %s, as different machines or releases can; the first folder's outcome counts.", words.Count(r.study.Disputed, "run")))
+		warnings = append(warnings,
+			fmt.Sprintf("The folders disagree on %s, as different machines or releases can; "+
+				"the first folder's outcome counts.", words.Count(r.study.Disputed, "run")))
 	}
 	missing := r.lack("Missing", func(l study.Lack) int { return l.Missing })
 	failed := r.lack("Failed", func(l study.Lack) int { return l.Failed })
@@ -119,12 +124,14 @@ func (r *Report) valuelessNote() string {
 	if r.options.Budget != nil {
 		cause = "no whole step within the budget gave one"
 	}
-	return r.about("On %s, some runs have no best value, and rank last: "+cause+".", func(c *cell) bool { return math.IsInf(c.best.bottom, 0) })
+	return r.about("On %s, some runs have no best value, and rank last: "+cause+".",
+		func(c *cell) bool { return math.IsInf(c.best.bottom, 0) })
 }
 
 // shortNote says that the title of a table at a budget promises more than the runs had.
 func (r *Report) shortNote() string {
-	return r.about("On %s, unsolved runs ended before the budget, and their last values stand in for those at the budget.", func(c *cell) bool {
+	return r.about("On %s, unsolved runs ended before the budget, "+
+		"and their last values stand in for those at the budget.", func(c *cell) bool {
 		return len(c.costs.Unsolved) > 0 && c.costs.Unsolved[0] < r.budget()
 	})
 }
@@ -133,7 +140,8 @@ func (r *Report) repeatedNote() string {
 	if r.study.Repeated == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Left out: %s that another repeats at this tolerance, with at least as many runs.", words.Count(r.study.Repeated, "cell"))
+	return fmt.Sprintf("Left out: %s that another repeats at this tolerance, with at least as many runs.",
+		words.Count(r.study.Repeated, "cell"))
 }
 
 func withoutEmpty(notes ...string) []string {
@@ -158,7 +166,8 @@ func (r *Report) lack(what string, of func(study.Lack) int) string {
 	if total == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s: %s (%s). The figures are of finished runs only, which may be the easier ones; see msnsweep status.",
+	return fmt.Sprintf("%s: %s (%s). The figures are of finished runs only, which may be the easier ones; "+
+		"see msnsweep status.",
 		what, words.Count(total, "run"), some(where, "; "))
 }
 
@@ -199,7 +208,8 @@ func (r *Report) costNote() string {
 	case r.stepsCompare:
 		return ""
 	case r.cost == study.Steps:
-		return "The algorithms differ in evaluations per step, so equal steps are not equal work; --cost evaluations counts those."
+		return "The algorithms differ in evaluations per step, so equal steps are not equal work; " +
+			"--cost evaluations counts those."
 	}
 	return "Cost is in evaluations. The algorithms differ in evaluations per step, so steps would not compare."
 }
@@ -215,7 +225,8 @@ func (r *Report) budgetNote() string {
 		shortest, longest := math.Inf(1), 0.0
 		for _, c := range p.cells {
 			if n := len(c.costs.Unsolved); n > 0 {
-				shortest, longest = min(shortest, c.costs.Unsolved[n-1]), max(longest, c.costs.Unsolved[n-1])
+				shortest = min(shortest, c.costs.Unsolved[n-1])
+				longest = max(longest, c.costs.Unsolved[n-1])
 			}
 			if n := c.solved(); n > 0 {
 				longest = max(longest, c.costs.Solved[n-1])
@@ -231,7 +242,8 @@ func (r *Report) budgetNote() string {
 	if len(uneven) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Some algorithms stopped, unsolved, after fewer %s than others spent (%s). Success, best values and the rank test favour the longer runs; --budget cuts all at one cost.",
+	return fmt.Sprintf("Some algorithms stopped, unsolved, after fewer %s than others spent (%s). "+
+		"Success, best values and the rank test favour the longer runs; --budget cuts all at one cost.",
 		r.cost, some(uneven, "; "))
 }
 
@@ -240,13 +252,15 @@ func (r *Report) referenceNote() string {
 	if without == "" {
 		return ""
 	}
-	return fmt.Sprintf("The reference, %s, has no runs on %s, so there is no speedup or test there.", r.reference, without)
+	return fmt.Sprintf("The reference, %s, has no runs on %s, so there is no speedup or test there.",
+		r.reference, without)
 }
 
 func (r *Report) seedsNote() string {
 	fewest, untold := math.MaxInt, 0
 	for _, c := range r.cells() {
-		if fewest = min(fewest, len(c.Runs)); c.verdict == tooFew {
+		fewest = min(fewest, len(c.Runs))
+		if c.verdict == tooFew {
 			untold++
 		}
 	}
@@ -259,10 +273,12 @@ func (r *Report) seedsNote() string {
 	}
 	if untold > 0 {
 		needed = max(needed, stats.RunsNeeded(r.comparisons))
-		reasons = append(reasons, fmt.Sprintf("In %s even a clear difference could not pass the rank test.", words.Count(untold, "comparison")))
+		reasons = append(reasons, fmt.Sprintf("In %s even a clear difference could not pass the rank test.",
+			words.Count(untold, "comparison")))
 	}
 	if len(reasons) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Too few seeds to tell: a cell has only %s. %s Use at least %d seeds.", words.Count(fewest, "run"), sentences(reasons...), needed)
+	return fmt.Sprintf("Too few seeds to tell: a cell has only %s. %s Use at least %d seeds.",
+		words.Count(fewest, "run"), sentences(reasons...), needed)
 }

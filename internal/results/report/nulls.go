@@ -41,14 +41,16 @@ func (r *Report) partialNote() string {
 	if len(r.partial) == 0 {
 		return ""
 	}
-	return "On " + some(r.partial, "; ") + ", some rows have no optimum or no target, so the others' are not used either."
+	return "On " + some(r.partial, "; ") + ", some rows have no optimum or no target, " +
+		"so the others' are not used either."
 }
 
 // checkSeconds refuses seconds as the cost unless every run has them.
 func (r *Report) checkSeconds() error {
 	for _, c := range r.study.Cells() {
 		if slices.ContainsFunc(c.Runs, func(run study.Run) bool { return math.IsNaN(run.Seconds) }) {
-			return study.Refuse("some rows of %s on %s have no seconds; choose another cost", c.AlgorithmLabel, c.ProblemLabel)
+			return study.Refuse("some rows of %s on %s have no seconds; choose another cost",
+				c.AlgorithmLabel, c.ProblemLabel)
 		}
 	}
 	return nil

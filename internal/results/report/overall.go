@@ -11,8 +11,9 @@ import (
 type overall struct {
 	// problems counts those, and targeted the ones among them that are compared by cost.
 	problems, targeted int
-	friedman           float64
-	algorithms         []*standing
+	// friedman is the p-value of equal ranks, or NaN.
+	friedman   float64
+	algorithms []*standing
 }
 
 // A standing is one algorithm's part of the overall.
@@ -39,7 +40,8 @@ func (r *Report) overall(fewest int) *overall {
 	}
 	o := &overall{problems: len(common), algorithms: make([]*standing, len(r.study.Algorithms))}
 	average, friedman := stats.Friedman(ranks)
-	if o.friedman = friedman; len(average) < 3 || len(common) < 2 {
+	o.friedman = friedman
+	if len(average) < 3 || len(common) < 2 {
 		o.friedman = math.NaN()
 	}
 	inParallel(len(average), func(i int) {
@@ -79,25 +81,35 @@ func (r *Report) standing(common []*problem, column int) *standing {
 	var erts, speedups []stats.Estimate
 	var product stats.Product
 	var own, base stats.Replicates
+	// resampled says that every speedup so far has had its resamples.
 	resampled := s.label != r.reference
 	for _, p := range common {
 		c := p.cells[column]
 		if c.HasTarget() {
-			s.runs, s.solved = s.runs+len(c.Runs), s.solved+c.solved()
+			s.runs += len(c.Runs)
+			s.solved += c.solved()
 		}
 		if c.byValue {
 			continue
 		}
-		if erts = append(erts, c.ert); c.speedup.Bound != stats.Point {
+		erts = append(erts, c.ert)
+		if c.speedup.Bound != stats.Point {
 			continue
 		}
 		speedups = append(speedups, c.speedup)
-		if resampled = resampled && r.resampler.ERT(c.costs, &own) && r.resampler.ERT(p.reference.costs, &base); resampled {
+		if !resampled {
+			continue
+		}
+		if r.resampler.ERT(c.costs, &own) && r.resampler.ERT(p.reference.costs, &base) {
 			own.Divide(&base)
 			product.Times(&own)
+		} else {
+			resampled = false
 		}
 	}
-	s.ert, s.speedup, s.shared = stats.GeometricMean(erts), stats.GeometricMean(speedups), len(speedups)
+	s.ert = stats.GeometricMean(erts)
+	s.speedup = stats.GeometricMean(speedups)
+	s.shared = len(speedups)
 	if resampled && s.shared > 0 {
 		s.speedupInterval = product.MeanInterval()
 	}

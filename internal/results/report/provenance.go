@@ -16,16 +16,23 @@ import (
 // provenance tabulates what was run, and where.
 func (r *Report) provenance() ([]table.Table, error) {
 	algorithms := table.Table{
-		Title:  "Algorithms",
-		Header: []string{"Label", "Name", "Population", "Max steps", "Max evaluations", "Precision", "Revision", "Parameters"},
+		Title: "Algorithms",
+		Header: []string{
+			"Label", "Name", "Population", "Max steps", "Max evaluations", "Precision", "Revision", "Parameters",
+		},
 	}
-	problems := table.Table{Title: "Problems", Header: []string{"Label", "Name", "Dimension", "Tolerance", "Revision", "Parameters"}}
+	problems := table.Table{
+		Title: "Problems", Header: []string{"Label", "Name", "Dimension", "Tolerance", "Revision", "Parameters"},
+	}
 	cells := r.study.Cells()
 	slices.SortStableFunc(cells, func(a, b *study.Cell) int { return a.Column - b.Column })
 	seen := map[[8]string]bool{}
 	for _, c := range cells {
 		revision, _, _ := strings.Cut(c.Revision, ".")
-		row := [...]string{c.AlgorithmLabel, c.Algorithm, whole(c.Population), whole(c.MaxSteps), whole(c.MaxEvaluations), c.Precision, revision, c.AlgorithmParams}
+		row := [...]string{
+			c.AlgorithmLabel, c.Algorithm, whole(c.Population), whole(c.MaxSteps), whole(c.MaxEvaluations), c.Precision,
+			revision, c.AlgorithmParams,
+		}
 		if !seen[row] {
 			seen[row] = true
 			algorithms.Add(table.Plain, append(row[:7:7], settingWords(c.AlgorithmParams))...)
@@ -40,7 +47,9 @@ func (r *Report) provenance() ([]table.Table, error) {
 		problems.Add(table.Plain, p.Label, c.Problem, whole(c.Dim), tolerance, revision, settingWords(c.ProblemParams))
 	}
 	places, err := r.places()
-	return []table.Table{withoutEmptyColumns(algorithms), withoutEmptyColumns(problems), withoutEmptyColumns(places)}, err
+	return []table.Table{
+		withoutEmptyColumns(algorithms), withoutEmptyColumns(problems), withoutEmptyColumns(places),
+	}, err
 }
 
 // whole leaves out 0, which stands for a setting that is not set.
@@ -77,16 +86,24 @@ func (r *Report) places() (table.Table, error) {
 			tallies[key] = &tally{hosts: map[string]bool{}, jobs: map[string]bool{}}
 		}
 		t := tallies[key]
-		t.runs, t.seconds, t.hosts[row.Host], t.jobs[row.SlurmJob] = t.runs+1, t.seconds+row.Seconds, true, true
+		t.runs++
+		t.seconds += row.Seconds
+		t.hosts[row.Host] = true
+		t.jobs[row.SlurmJob] = true
 	})
 	names := func(set map[string]bool) string {
 		delete(set, "")
 		return some(slices.SortedFunc(maps.Keys(set), param.CompareNatural), ", ")
 	}
-	t := table.Table{Title: "Where the runs took place", Header: []string{"msnsweep version", "Device", "Runs", "Seconds", "Hosts", "Slurm jobs"}}
-	for _, key := range slices.SortedFunc(maps.Keys(tallies), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+	t := table.Table{
+		Title:  "Where the runs took place",
+		Header: []string{"msnsweep version", "Device", "Runs", "Seconds", "Hosts", "Slurm jobs"},
+	}
+	byVersion := func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }
+	for _, key := range slices.SortedFunc(maps.Keys(tallies), byVersion) {
 		sum := tallies[key]
-		t.Add(table.Plain, key[0], key[1], strconv.Itoa(sum.runs), figure(sum.seconds, 3), names(sum.hosts), names(sum.jobs))
+		t.Add(table.Plain, key[0], key[1], strconv.Itoa(sum.runs), figure(sum.seconds, 3), names(sum.hosts),
+			names(sum.jobs))
 	}
 	return t, err
 }

@@ -21,7 +21,8 @@ func follows(c *cell, published *results.PublishedTable) bool {
 	settings["dim"] = float64(c.Dim)
 	settings["tolerance"] = c.Tolerance
 	settings["population"] = float64(c.Population)
-	if other := published.Populations[c.Algorithm]; other == results.AnyPopulation || other > 0 && other == c.Population {
+	other := published.Populations[c.Algorithm]
+	if other == results.AnyPopulation || other > 0 && other == c.Population {
 		settings["population"] = published.Protocol["population"]
 	}
 	// A cap on evaluations that comes first is another protocol.
@@ -104,7 +105,8 @@ func (r *Report) publishedMatrix(published *results.PublishedTable, rows [][]*ce
 	for _, c := range slices.Concat(rows...) {
 		present[c.AlgorithmLabel] = true
 	}
-	algorithms := slices.DeleteFunc(slices.Clone(r.study.Algorithms), func(label string) bool { return !present[label] })
+	algorithms := slices.DeleteFunc(slices.Clone(r.study.Algorithms),
+		func(label string) bool { return !present[label] })
 	t := r.matrix(titleOf(published, "ERT in "+published.Cost), algorithms)
 	t.Caption = sentences(t.Caption, study.Printable(published.Note))
 	for _, cells := range rows {
@@ -129,7 +131,8 @@ func (r *Report) trainingTable() table.Table {
 	t := table.Table{
 		Title:  fmt.Sprintf("Training a network: ERT in %s to the target loss", r.cost),
 		Header: []string{"Algorithm", "Solved", "ERT", "Images", "Loss", "Validation accuracy (%)", "Speedup"},
-		Caption: sentences(r.ertMeans(), "A step is a generation, or one mini-batch of SGD, so images show the work done.",
+		Caption: sentences(r.ertMeans(),
+			"A step is a generation, or one mini-batch of SGD, so images show the work done.",
 			"Images and accuracy are means over the runs, and the loss is their median best.", r.onSpeedups("")),
 	}
 	if published := r.publishedOn(dataSets); published != nil {

@@ -25,7 +25,8 @@ func (r *Report) cellRecord(c *cell, into record) record {
 	unknown := math.NaN()
 	success, rate, cappedMean := stats.NoInterval, unknown, unknown
 	if c.HasTarget() {
-		success, rate = stats.SuccessInterval(c.solved(), len(c.Runs)), float64(c.solved())/float64(len(c.Runs))
+		success = stats.SuccessInterval(c.solved(), len(c.Runs))
+		rate = float64(c.solved()) / float64(len(c.Runs))
 		cappedMean = c.costs.CappedMean()
 	}
 	rankedBy, direction := "cost", "minimize"
@@ -42,11 +43,14 @@ func (r *Report) cellRecord(c *cell, into record) record {
 		{"ert", c.ert.If(stats.Point)}, {"ert_ci_low", c.ertInterval.Lo}, {"ert_ci_high", c.ertInterval.Hi},
 		{"ert_lower_bound", c.ert.If(stats.Above)},
 		{"reference", r.reference},
-		{"speedup", c.speedup.If(stats.Point)}, {"speedup_ci_low", c.speedupInterval.Lo}, {"speedup_ci_high", c.speedupInterval.Hi},
+		{"speedup", c.speedup.If(stats.Point)},
+		{"speedup_ci_low", c.speedupInterval.Lo}, {"speedup_ci_high", c.speedupInterval.Hi},
 		{"speedup_lower_bound", c.speedup.If(stats.Above)}, {"speedup_upper_bound", c.speedup.If(stats.Below)},
 		{"success_rate", rate}, {"success_ci_low", success.Lo}, {"success_ci_high", success.Hi},
-		{"median", c.median.If(stats.Point)}, {"median_lower_bound", c.median.If(stats.Above)}, {"capped_mean", cappedMean},
-		{"ranked_by", rankedBy}, {"p_value", c.test.P}, {"p_holm", c.adjusted}, {"win_rate", c.test.Wins}, {"verdict", string(c.verdict)},
+		{"median", c.median.If(stats.Point)}, {"median_lower_bound", c.median.If(stats.Above)},
+		{"capped_mean", cappedMean},
+		{"ranked_by", rankedBy}, {"p_value", c.test.P}, {"p_holm", c.adjusted}, {"win_rate", c.test.Wins},
+		{"verdict", string(c.verdict)},
 		{"best_value_min", min(c.best.top, c.best.bottom)}, {"best_value_q1", min(c.best.upper, c.best.lower)},
 		{"best_value_median", c.best.median},
 		{"best_value_q3", max(c.best.upper, c.best.lower)}, {"best_value_max", max(c.best.top, c.best.bottom)},
@@ -54,7 +58,8 @@ func (r *Report) cellRecord(c *cell, into record) record {
 		{"mean_steps", c.mean.steps}, {"mean_evaluations", c.mean.evaluations}, {"mean_images", c.mean.images},
 		{"mean_seconds", c.mean.seconds}, {"validation_accuracy", c.mean.accuracy},
 		{"missing", float64(c.Missing)}, {"failed", float64(c.Failed)},
-		{"population", known(c.Population)}, {"max_steps", known(c.MaxSteps)}, {"max_evaluations", known(c.MaxEvaluations)},
+		{"population", known(c.Population)}, {"max_steps", known(c.MaxSteps)},
+		{"max_evaluations", known(c.MaxEvaluations)},
 		{"tolerance", c.Tolerance}, {"budget", r.budget()}, {"direction", direction}, {"precision", c.Precision},
 		{"revision", c.Revision}, {"cell_id", c.CellID},
 		{"algorithm_params", json.RawMessage(c.AlgorithmParams)}, {"problem_params", json.RawMessage(c.ProblemParams)},
@@ -80,7 +85,8 @@ func (r *Report) writeCSV(w io.Writer) error {
 			_ = out.Write(line)
 		}
 		for _, c := range shares[n] {
-			if fields = r.cellRecord(c, fields); c == cells[0] {
+			fields = r.cellRecord(c, fields)
+			if c == cells[0] {
 				write(func(f field) string { return f.name })
 			}
 			write(field.csv)
@@ -159,7 +165,8 @@ func (r *Report) overallRecord() any {
 		algorithms = append(algorithms, record{
 			{"algorithm_label", s.label}, {"runs", s.runs}, {"solved", s.solved},
 			{"ert", s.ert.If(stats.Point)}, {"ert_lower_bound", s.ert.If(stats.Above)},
-			{"speedup", s.speedup.If(stats.Point)}, {"speedup_ci_low", s.speedupInterval.Lo}, {"speedup_ci_high", s.speedupInterval.Hi},
+			{"speedup", s.speedup.If(stats.Point)},
+			{"speedup_ci_low", s.speedupInterval.Lo}, {"speedup_ci_high", s.speedupInterval.Hi},
 			{"speedup_problems", s.shared}, {"average_rank", s.rank},
 		})
 	}

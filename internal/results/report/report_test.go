@@ -58,7 +58,9 @@ func wantCells(t *testing.T, r *Report, want map[string]string) {
 	}
 	get := func(row []string, column string) string { return row[slices.Index(rows[0], column)] }
 	for name, pairs := range want {
-		i := slices.IndexFunc(rows, func(row []string) bool { return get(row, "algorithm_label")+"/"+get(row, "problem_label") == name })
+		i := slices.IndexFunc(rows, func(row []string) bool {
+			return get(row, "algorithm_label")+"/"+get(row, "problem_label") == name
+		})
 		if i < 0 {
 			t.Fatalf("there is no cell %s", name)
 		}
@@ -90,11 +92,13 @@ var paperNotes = results.Notes{Name: "paper", Algorithms: []string{"msn", "sa", 
 
 func training(algorithm, network string, steps ...float64) []results.Result {
 	runs := rt.Runs(rt.Cell(algorithm, "mnist", func(c *results.Cell) {
-		c.ProblemParams, c.Dim = fmt.Sprintf(`{"dataset":"mnist","images":2000,"network":%q,"target":0.15}`, network), 21843
+		c.ProblemParams, c.Dim = fmt.Sprintf(`{"dataset":"mnist","images":2000,"network":%q,"target":0.15}`,
+			network), 21843
 	}), steps...)
 	for i := range runs {
 		r := &runs[i]
-		r.Optimum, r.Target, r.Images, r.ValidationAccuracy, r.BestValue = math.NaN(), 0.15, 64*r.Steps, 0.9+float64(i)/100, 0.14
+		r.Optimum, r.Target, r.Images, r.ValidationAccuracy, r.BestValue = math.NaN(), 0.15, 64*r.Steps, 0.9+
+			float64(i)/100, 0.14
 		r.Trace[0].BestValue, r.Trace[1].BestValue = 2.3, 0.14
 	}
 	runs[0].Tolerance = math.NaN()
@@ -118,9 +122,11 @@ func mixedFiles() [][]results.Result {
 }
 
 func TestGoldenFiles(t *testing.T) {
-	paper, mixed := build(t, Options{}, rt.Folder(t, paperNotes, paperFiles()...)), build(t, Options{Details: true}, rt.Folder(t, paperNotes, mixedFiles()...))
+	paper, mixed := build(t, Options{}, rt.Folder(t, paperNotes, paperFiles()...)), build(t, Options{Details: true},
+		rt.Folder(t, paperNotes, mixedFiles()...))
 	for name, got := range map[string]string{
-		"paper.txt": written(t, paper, "text"), "paper.md": written(t, paper, "markdown"), "mixed.txt": written(t, mixed, "text"),
+		"paper.txt": written(t, paper, "text"), "paper.md": written(t, paper, "markdown"),
+		"mixed.txt": written(t, mixed, "text"),
 	} {
 		path := filepath.Join("testdata", name)
 		if *update {
@@ -136,32 +142,41 @@ func TestFiguresWorkedByHand(t *testing.T) {
 	dir := rt.Folder(t, paperNotes, paperFiles()...)
 	wantCells(t, build(t, Options{}, dir), map[string]string{
 		"msn/ackley": "runs=5 solved=5 cost=steps ert=30 speedup=1 median=30 p_value= ert_lower_bound=",
-		"pso/ackley": "solved=4 ert=1325 capped_mean=1060 median=80 speedup=44.1667 success_rate=0.8 p_value=0.00793651 p_holm=0.031746 verdict=worse win_rate=0",
-		"sa/ackley":  "ert= ert_ci_low= ert_lower_bound=25000 speedup= speedup_lower_bound=833.333 median= median_lower_bound=5000 error_median=3 best_value_q1=2",
+		"pso/ackley": "solved=4 ert=1325 capped_mean=1060 median=80 speedup=44.1667 success_rate=0.8 " +
+			"p_value=0.00793651 p_holm=0.031746 verdict=worse win_rate=0",
+		"sa/ackley": "ert= ert_ci_low= ert_lower_bound=25000 speedup= speedup_lower_bound=833.333 median= " +
+			"median_lower_bound=5000 error_median=3 best_value_q1=2",
 		"msn/bukin6": "speedup= speedup_lower_bound= speedup_upper_bound=",
 		"pso/bukin6": "ert=200 speedup= speedup_upper_bound=0.008 speedup_ci_low= verdict=better",
 		"sa/bukin6":  "speedup= speedup_lower_bound= speedup_upper_bound= verdict=better",
 	})
-	wantCells(t, build(t, Options{Reference: "PSO", Cost: "Evaluations", Algorithms: []string{"msn"}}, dir), map[string]string{
-		"msn/ackley": "cost=evaluations ert=1500 speedup=0.0226415 reference=pso", "pso/bukin6": "speedup=1",
-	})
+	wantCells(t, build(t, Options{Reference: "PSO", Cost: "Evaluations", Algorithms: []string{"msn"}}, dir),
+		map[string]string{
+			"msn/ackley": "cost=evaluations ert=1500 speedup=0.0226415 reference=pso", "pso/bukin6": "speedup=1",
+		})
 	wantCells(t, build(t, Options{Cost: "seconds"}, dir), map[string]string{"pso/ackley": "cost=seconds ert=1.325"})
-	wantCells(t, build(t, Options{Tolerance: new(2.0)}, dir), map[string]string{"sa/ackley": "solved=2 ert=7510 tolerance=2 mean_seconds="})
+	wantCells(t, build(t, Options{Tolerance: new(2.0)}, dir), map[string]string{
+		"sa/ackley": "solved=2 ert=7510 tolerance=2 mean_seconds=",
+	})
 	wantCells(t, build(t, Options{Budget: new(25.0)}, dir), map[string]string{
-		"msn/ackley": "solved=2 ert=52.5 best_value_median=1000 budget=25 ranked_by=value", "sa/ackley": "best_value_median=3",
+		"msn/ackley": "solved=2 ert=52.5 best_value_median=1000 budget=25 ranked_by=value",
+		"sa/ackley":  "best_value_median=3",
 	})
 }
 
 func TestABudgetDoesNotChangeTheSizeOfSteps(t *testing.T) {
-	if text := prose(t, build(t, Options{Budget: new(25.0)}, rt.Folder(t, paperNotes, paperFiles()...))); strings.Contains(text, "per step") {
+	text := prose(t, build(t, Options{Budget: new(25.0)}, rt.Folder(t, paperNotes, paperFiles()...)))
+	if strings.Contains(text, "per step") {
 		t.Errorf("got %s", text)
 	}
 }
 
 func TestBestValuesOfAMaximisedProblem(t *testing.T) {
-	r := build(t, Options{}, rt.Folder(t, paperNotes, profits("msn", 11, 12, 13, 14, 15), profits("pso", 21, 22, 23, 24, 25)))
+	r := build(t, Options{},
+		rt.Folder(t, paperNotes, profits("msn", 11, 12, 13, 14, 15), profits("pso", 21, 22, 23, 24, 25)))
 	wantCells(t, r, map[string]string{
-		"pso/profit": "ert= ert_lower_bound= speedup= success_rate= best_value_min=21 best_value_q1=22 best_value_median=23 best_value_max=25 error_median= verdict=better",
+		"pso/profit": "ert= ert_lower_bound= speedup= success_rate= best_value_min=21 best_value_q1=22 " +
+			"best_value_median=23 best_value_max=25 error_median= verdict=better",
 	})
 	galleries, err := r.galleries()
 	if err != nil || len(galleries) != 1 {
@@ -186,13 +201,15 @@ func TestOutputIgnoresTheOrderOfFilesAndCopiesOfRuns(t *testing.T) {
 }
 
 func TestTheDefaultCostIsEvaluationsWhereStepsDiffer(t *testing.T) {
-	files := append(paperFiles(), rt.Runs(rt.Cell("de", "ackley", func(c *results.Cell) { c.Population = 2 }), 9, 9, 9, 9, -1))
+	files := append(paperFiles(),
+		rt.Runs(rt.Cell("de", "ackley", func(c *results.Cell) { c.Population = 2 }), 9, 9, 9, 9, -1))
 	r := build(t, Options{}, rt.Folder(t, paperNotes, files...))
 	wantCells(t, r, map[string]string{"de/ackley": "cost=evaluations ert=2518"})
 	if text := prose(t, r); !strings.Contains(text, "after fewer evaluations than others spent (ackley, after 10000)") {
 		t.Errorf("the unequal budgets are not noted in %s", text)
 	}
-	if text := prose(t, build(t, Options{}, rt.Folder(t, results.Notes{Name: "s", Cost: "steps"}, files...))); !strings.Contains(text, "equal steps are not equal work") {
+	text := prose(t, build(t, Options{}, rt.Folder(t, results.Notes{Name: "s", Cost: "steps"}, files...)))
+	if !strings.Contains(text, "equal steps are not equal work") {
 		t.Errorf("the sweep's cost is not taken, or not noted, in %s", text)
 	}
 }
@@ -206,18 +223,22 @@ func TestPublishedFiguresNeedThePapersProtocol(t *testing.T) {
 		"tolerance":  func(c *results.Cell) { c.Tolerance = 0.1 },
 		"variant":    func(c *results.Cell) { c.AlgorithmLabel = "msn without blends" },
 	} {
-		if text := prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, rt.Runs(rt.Cell("msn", "ackley", change), 5)))); strings.Contains(text, "paper") {
+		text := prose(t,
+			build(t, Options{}, rt.Folder(t, results.Notes{}, rt.Runs(rt.Cell("msn", "ackley", change), 5))))
+		if strings.Contains(text, "paper") {
 			t.Errorf("with another %s: %s", name, text)
 		}
 	}
-	if text := prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, training("msn", "small", 9)))); strings.Contains(text, "2333") || !strings.Contains(text, "Table III") {
+	text := prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, training("msn", "small", 9))))
+	if strings.Contains(text, "2333") || !strings.Contains(text, "Table III") {
 		t.Errorf("with another network: %s", text)
 	}
 }
 
 func TestABaselineAsItsLibraryRanItHasThePublishedFigure(t *testing.T) {
 	chain := rt.Cell("sa", "rastrigin", func(c *results.Cell) { c.AlgorithmLabel, c.Population = "sa (inspyred)", 1 })
-	if text := prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, rt.Runs(chain, 5)))); !strings.Contains(text, "paper 2368") {
+	text := prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, rt.Runs(chain, 5))))
+	if !strings.Contains(text, "paper 2368") {
 		t.Errorf("got %s", text)
 	}
 }
@@ -225,16 +246,22 @@ func TestABaselineAsItsLibraryRanItHasThePublishedFigure(t *testing.T) {
 func TestMissingAndFailedRunsAreNoted(t *testing.T) {
 	dir := rt.Folder(t, paperNotes, paperFiles()...)
 	r := build(t, Options{Planned: []Planned{
-		{CellID: rt.Cell("pso", "ackley").CellID, AlgorithmLabel: "=swarm", ProblemLabel: "ackley", Seeds: []int64{4, 5, 6}, Failed: []int64{6}},
+		{
+			CellID: rt.Cell("pso", "ackley").CellID, AlgorithmLabel: "=swarm", ProblemLabel: "ackley",
+			Seeds: []int64{4, 5, 6}, Failed: []int64{6},
+		},
 		{CellID: "00", AlgorithmLabel: "de", ProblemLabel: "ackley", Seeds: []int64{4, 5, 6}},
 	}}, dir)
 	wantCells(t, r, map[string]string{"'=swarm/ackley": "missing=1 failed=1 reference='=swarm"})
-	if text := prose(t, r); !strings.Contains(text, "Missing: 4 runs (1 of =swarm on ackley; 3 of de on ackley)") || !strings.Contains(text, "Failed: 1 run") ||
+	text := prose(t, r)
+	if !strings.Contains(text, "Missing: 4 runs (1 of =swarm on ackley; 3 of de on ackley)") ||
+		!strings.Contains(text, "Failed: 1 run") ||
 		!strings.Contains(text, "Not from the latest sweep: msn on ackley;") {
 		t.Errorf("got %s", text)
 	}
 	uneven := build(t, Options{}, dir, rt.Folder(t, paperNotes, rt.Runs(rt.Cell("de", "ackley"), 5)))
-	if text := prose(t, uneven); !strings.Contains(text, "de on ackley has 1 of 5") || !strings.Contains(text, "One run gives no interval") {
+	text = prose(t, uneven)
+	if !strings.Contains(text, "de on ackley has 1 of 5") || !strings.Contains(text, "One run gives no interval") {
 		t.Errorf("got %s", text)
 	}
 }
@@ -249,13 +276,17 @@ func TestJSONHasNullsAndTheOverall(t *testing.T) {
 			}
 		}
 	}
-	if err := json.Unmarshal([]byte(written(t, build(t, Options{}, rt.Folder(t, paperNotes, paperFiles()...)), "json")), &got); err != nil {
+	err := json.Unmarshal([]byte(written(t, build(t, Options{}, rt.Folder(t, paperNotes, paperFiles()...)), "json")),
+		&got)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if sa := got.Cells[1]; sa["ert"] != nil || sa["ert_lower_bound"] != 25000.0 || sa["problem_params"].(map[string]any)["dim"] != 2.0 {
+	sa := got.Cells[1]
+	if sa["ert"] != nil || sa["ert_lower_bound"] != 25000.0 || sa["problem_params"].(map[string]any)["dim"] != 2.0 {
 		t.Errorf("the second cell is %v", sa)
 	}
-	if a := got.Overall.Algorithms; a[0].ERT != nil || math.Abs(*a[2].ERT-math.Sqrt(1325*200)) > 1e-9 || a[0].Rank != 2 || a[1].Rank != 2.5 {
+	a := got.Overall.Algorithms
+	if a[0].ERT != nil || math.Abs(*a[2].ERT-math.Sqrt(1325*200)) > 1e-9 || a[0].Rank != 2 || a[1].Rank != 2.5 {
 		t.Errorf("the overall is %+v", a)
 	}
 }
@@ -297,19 +328,26 @@ func TestRunsThatSpentTheirWholeBudgetTakeAnyTolerance(t *testing.T) {
 	runs := rt.Runs(rt.Cell("msn", "ackley", func(c *results.Cell) { c.Tolerance = math.Inf(-1) }), 10, 30, -5)
 	dir := rt.Folder(t, paperNotes, runs)
 	wantCells(t, build(t, Options{}, dir), map[string]string{"msn/ackley": "solved=0 ert= ranked_by=value tolerance="})
-	wantCells(t, build(t, Options{Tolerance: new(0.0)}, dir), map[string]string{"msn/ackley": "solved=2 ert=2520 ranked_by=cost"})
+	wantCells(t, build(t, Options{Tolerance: new(0.0)}, dir),
+		map[string]string{"msn/ackley": "solved=2 ert=2520 ranked_by=cost"})
 }
 
 func TestDoubtfulFiguresAreNoted(t *testing.T) {
-	const beyond, valueless, short = "On wrong, runs found values better", "On nan, some runs have no best value", "On ackley; bukin6, unsolved runs ended before the budget"
+	const (
+		beyond    = "On wrong, runs found values better"
+		valueless = "On nan, some runs have no best value"
+		short     = "On ackley; bukin6, unsolved runs ended before the budget"
+	)
 	wrong := rt.Run(rt.Cell("msn", "wrong"), 0, 1, -7)
 	dir := rt.Folder(t, paperNotes, []results.Result{wrong, rt.Run(rt.Cell("msn", "nan"), 0)})
-	if got := strings.Join(build(t, Options{}, dir).Warnings(), " "); !strings.Contains(got, beyond) || !strings.Contains(got, valueless) {
+	got := strings.Join(build(t, Options{}, dir).Warnings(), " ")
+	if !strings.Contains(got, beyond) || !strings.Contains(got, valueless) {
 		t.Errorf("the warnings are %s", got)
 	}
 	dir = rt.Folder(t, paperNotes, paperFiles()...)
 	for budget, want := range map[float64]bool{rt.Cap: false, rt.Cap + 1: true} {
-		if r := build(t, Options{Budget: &budget}, dir); strings.Contains(prose(t, r), short) != want || len(r.Warnings()) > 0 {
+		r := build(t, Options{Budget: &budget}, dir)
+		if strings.Contains(prose(t, r), short) != want || len(r.Warnings()) > 0 {
 			t.Errorf("at a budget of %v: %s", budget, prose(t, r))
 		}
 	}
@@ -341,7 +379,10 @@ func TestAGlanceAtALargeGridIsShort(t *testing.T) {
 	}
 	text, _ := glance(variants...)
 	words := strings.Join(strings.Fields(text), " ")
-	for _, want := range []string{"- v100 1/1 100 0.500 1 1.00 v99 ", " v81 1/1 119 0.595 1 20.00 v0 1/1 200 ref. 101.00 -", "20 rows are the best of 101", "THE COMMAND"} {
+	for _, want := range []string{
+		"- v100 1/1 100 0.500 1 1.00 v99 ", " v81 1/1 119 0.595 1 20.00 v0 1/1 200 ref. 101.00 -",
+		"20 rows are the best of 101", "THE COMMAND",
+	} {
 		if !strings.Contains(words, want) || strings.Count(text, "\n") > 50 {
 			t.Errorf("want a short text with %q, got %s", want, text)
 		}
@@ -352,7 +393,10 @@ func TestAGlanceAtALargeGridIsShort(t *testing.T) {
 }
 
 func TestFigure(t *testing.T) {
-	for x, want := range map[float64]string{4.2: "4.20", 99.96: "100", 145052.4: "145052", 0.00123: "0.00123", 1.5e-7: "1.50e-7", -2.5e9: "-2.50e9", math.Inf(1): "inf"} {
+	for x, want := range map[float64]string{
+		4.2: "4.20", 99.96: "100", 145052.4: "145052", 0.00123: "0.00123", 1.5e-7: "1.50e-7", -2.5e9: "-2.50e9",
+		math.Inf(1): "inf",
+	} {
 		if got := figure(x, 3); got != want {
 			t.Errorf("%v is written %s, want %s", x, got, want)
 		}

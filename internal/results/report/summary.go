@@ -39,6 +39,7 @@ func (r *Report) WriteGlance(w io.Writer, command string) error {
 		return err
 	}
 	// Outside the document, so that the command is not broken across lines.
-	_, err := fmt.Fprintf(w, "\nFor the tables of all %d cells, or with --format csv a row for each:\n  %s\n", cells, command)
+	_, err := fmt.Fprintf(w, "\nFor the tables of all %d cells, or with --format csv a row for each:\n  %s\n",
+		cells, command)
 	return err
 }

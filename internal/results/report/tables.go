@@ -67,7 +67,8 @@ func countCells(problems []*problem) (cells int) {
 
 func withoutEmptyColumns(t table.Table) table.Table {
 	for column := len(t.Header) - 1; column > 0; column-- {
-		if slices.ContainsFunc(t.Rows, func(row table.Row) bool { return row.Kind != table.Heading && row.Cells[column] != "" }) {
+		filled := func(row table.Row) bool { return row.Kind != table.Heading && row.Cells[column] != "" }
+		if slices.ContainsFunc(t.Rows, filled) {
 			continue
 		}
 		t.Header = slices.Delete(t.Header, column, column+1)
@@ -106,14 +107,17 @@ func (r *Report) matrix(title string, algorithms []string) table.Table {
 
 func (r *Report) addMatrixRows(t *table.Table, label string, cells []*cell) {
 	erts, solved := make([]string, len(t.Header)), make([]string, len(t.Header))
-	erts[0], solved[0] = label, "solved"
+	erts[0] = label
+	solved[0] = "solved"
 	strong, least := 0, math.Inf(1)
 	var speedups []float64
 	for _, c := range cells {
 		column := 1 + slices.Index(t.Header[1:], c.AlgorithmLabel)
-		erts[column], solved[column] = estimate(c.ert), c.solvedWords()
+		erts[column] = estimate(c.ert)
+		solved[column] = c.solvedWords()
 		if c.ert.If(stats.Point) < least && len(cells) > 1 {
-			strong, least = column, c.ert.Value
+			strong = column
+			least = c.ert.Value
 		}
 		if c.speedup.Bound == stats.Point && c.AlgorithmLabel != r.reference {
 			speedups = append(speedups, c.speedup.Value)
@@ -145,11 +149,16 @@ func labelOf(p *problem) string { return p.label }
 
 func (r *Report) ertTable(problems []*problem) table.Table {
 	return list(table.Table{
-		Title:   fmt.Sprintf("ERT in %s and speedup, with intervals", r.cost),
-		Header:  []string{"Solved", "ERT", "95% interval", "Speedup", "95% interval"},
-		Caption: sentences(r.ertMeans(), r.onSpeedups("It is a bound, after > or <, where one of the two solved no run."), "Intervals are from a bootstrap."),
+		Title:  fmt.Sprintf("ERT in %s and speedup, with intervals", r.cost),
+		Header: []string{"Solved", "ERT", "95% interval", "Speedup", "95% interval"},
+		Caption: sentences(r.ertMeans(),
+			r.onSpeedups("It is a bound, after > or <, where one of the two solved no run."),
+			"Intervals are from a bootstrap."),
 	}, problems, labelOf, func(c *cell) []string {
-		return []string{c.solvedWords(), estimate(c.ert), interval(c.ertInterval), c.speedupWords(r.reference), interval(c.speedupInterval)}
+		return []string{
+			c.solvedWords(), estimate(c.ert), interval(c.ertInterval), c.speedupWords(r.reference),
+			interval(c.speedupInterval),
+		}
 	})
 }
 
@@ -157,8 +166,10 @@ func (r *Report) runsTable(problems []*problem) table.Table {
 	return list(table.Table{
 		Title:  fmt.Sprintf("Success, typical %s and rank test", r.cost),
 		Header: []string{"Success", "Median", "Capped mean", "Median error", "p", "Verdict"},
-		Caption: sentences("The median is a lower bound unless most runs were solved. The capped mean counts an unsolved run at what it spent.",
-			"The error is the gap between a run's best value and the optimal one.", r.testMeans("solved runs by cost, then unsolved ones by best value")),
+		Caption: sentences("The median is a lower bound unless most runs were solved. "+
+			"The capped mean counts an unsolved run at what it spent.",
+			"The error is the gap between a run's best value and the optimal one.",
+			r.testMeans("solved runs by cost, then unsolved ones by best value")),
 	}, problems, labelOf, func(c *cell) []string {
 		p, verdict := c.testWords()
 		success, distance := figure(100*float64(c.solved())/float64(len(c.Runs)), 2)+"%", ""
@@ -181,7 +192,8 @@ func (r *Report) valueTable() table.Table {
 	}
 	if r.options.Budget != nil {
 		t.Title = fmt.Sprintf("Best values within %s %s", plain(r.budget()), r.cost)
-		t.Caption = sentences("Only whole steps count. A solved run stopped at its target, and solved runs tie.", t.Caption)
+		t.Caption = sentences("Only whole steps count. A solved run stopped at its target, and solved runs tie.",
+			t.Caption)
 	}
 	t.Caption = sentences("The figures are over each run's best value.", t.Caption)
 	digitsOn := map[string]int{}
@@ -199,7 +211,8 @@ func (r *Report) valueTable() table.Table {
 	}, func(c *cell) []string {
 		s, digits, runs := c.best, digitsOn[c.ProblemLabel], ""
 		if c.HasOptimum() {
-			s, digits = c.distance, 3
+			s = c.distance
+			digits = 3
 		}
 		if !c.HasTarget() {
 			runs = strconv.Itoa(len(c.Runs))
@@ -223,8 +236,10 @@ func (r *Report) overallTable(o *overall) table.Table {
 		t.Title += fmt.Sprintf(" of %d: those on which every algorithm has runs", len(r.problems))
 	}
 	if o.targeted > 0 {
-		t.Caption = sentences(fmt.Sprintf("ERT is a geometric mean in %s over %s with a target (>: one was never solved).", r.cost, words.Count(o.targeted, "problem")),
-			r.onSpeedups("It is a geometric mean over the Problems that both solved. Rank is the average place by ERT, then by median best value."))
+		t.Caption = sentences(fmt.Sprintf("ERT is a geometric mean in %s over %s with a target "+
+			"(>: one was never solved).", r.cost, words.Count(o.targeted, "problem")),
+			r.onSpeedups("It is a geometric mean over the Problems that both solved. "+
+				"Rank is the average place by ERT, then by median best value."))
 	}
 	if !math.IsNaN(o.friedman) {
 		t.Caption += fmt.Sprintf(" Friedman's test of equal ranks gives p = %s.", figure(o.friedman, 2))
@@ -235,7 +250,8 @@ func (r *Report) overallTable(o *overall) table.Table {
 			row[2] = estimate(s.ert)
 		}
 		if o.targeted > 0 && s.label != r.reference {
-			row[3], row[5] = estimate(s.speedup), strconv.Itoa(s.shared)
+			row[3] = estimate(s.speedup)
+			row[5] = strconv.Itoa(s.shared)
 		}
 		if len(o.algorithms) > 1 {
 			row[6] = strconv.FormatFloat(s.rank, 'f', 2, 64)

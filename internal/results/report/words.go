@@ -120,7 +120,8 @@ func (c *cell) testWords() (p, verdict string) {
 }
 
 func (r *Report) ertMeans() string {
-	return fmt.Sprintf("ERT is the %s of all runs divided by the number solved (>: a lower bound, as none was).", r.cost)
+	return fmt.Sprintf("ERT is the %s of all runs divided by the number solved (>: a lower bound, as none was).",
+		r.cost)
 }
 
 func (r *Report) speedupMeans() string {
@@ -139,7 +140,8 @@ func (r *Report) testMeans(order string) string {
 	if r.comparisons == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The Mann-Whitney test against %s ranks %s; p has Holm's correction for %s, and at p <= %v the verdict says whether the row is better or worse than %[1]s.",
+	return fmt.Sprintf("The Mann-Whitney test against %s ranks %s; p has Holm's correction for %s, "+
+		"and at p <= %v the verdict says whether the row is better or worse than %[1]s.",
 		r.reference, order, words.Count(r.comparisons, "comparison"), stats.Alpha)
 }
 

@@ -24,7 +24,8 @@ func Cell(algorithm, problem string, changes ...func(*results.Cell)) *results.Ce
 		change(c)
 	}
 	unlabelled := *c
-	unlabelled.AlgorithmLabel, unlabelled.ProblemLabel = "", ""
+	unlabelled.AlgorithmLabel = ""
+	unlabelled.ProblemLabel = ""
 	c.CellID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, unlabelled)))
 	return c
 }
@@ -38,12 +39,17 @@ func Run(cell *results.Cell, seed int64, pairs ...float64) results.Result {
 	}}
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		step := int64(pairs[0])
-		r.Trace = append(r.Trace, results.Improvement{Step: step, Evaluations: step * cell.Population, BestValue: pairs[1]})
-		if r.BestValue, r.Solved = pairs[1], math.Abs(pairs[1]) <= cell.Tolerance; r.Solved {
+		r.Trace = append(r.Trace, results.Improvement{
+			Step: step, Evaluations: step * cell.Population, BestValue: pairs[1],
+		})
+		r.BestValue = pairs[1]
+		r.Solved = math.Abs(pairs[1]) <= cell.Tolerance
+		if r.Solved {
 			r.Steps = step
 		}
 	}
-	r.Evaluations, r.Seconds = r.Steps*cell.Population, float64(r.Steps)/1000
+	r.Evaluations = r.Steps * cell.Population
+	r.Seconds = float64(r.Steps) / 1000
 	return r
 }
 

@@ -150,7 +150,8 @@ func (r *Replicates) Interval() Interval {
 	// Both hold the smallest so far in ascending order; the second holds negated values.
 	var low, high [tail]float64
 	for i := range tail {
-		low[i], high[i] = math.Inf(1), 0
+		low[i] = math.Inf(1)
+		high[i] = 0
 	}
 	for _, x := range r {
 		if math.IsNaN(x) {

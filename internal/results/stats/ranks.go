@@ -49,7 +49,8 @@ func countWins(a, b []float64) (wins, ties float64) {
 			x = b[0]
 		}
 		i, j := leading(a, x), leading(b, x)
-		a, b = a[i:], b[j:]
+		a = a[i:]
+		b = b[j:]
 		wins += float64(i) * (float64(len(b)) + float64(j)/2)
 		t := float64(i + j)
 		ties += t*t*t - t

@@ -98,7 +98,8 @@ func TestFiguresAgreeWithSciPy(t *testing.T) {
 		}
 	}
 	for i, c := range cases {
-		w, test, success := want.Cases[i], RankSum(c.A.ranking(), c.B.ranking()), SuccessInterval(len(c.A.Solved), c.A.Runs())
+		w, test, success := want.Cases[i], RankSum(c.A.ranking(), c.B.ranking()), SuccessInterval(len(c.A.Solved),
+			c.A.Runs())
 		agree("p", i, test.P, w.P)
 		agree("the win rate", i, test.Wins, w.Wins)
 		agree("the least success", i, success.Lo, w.Success[0])
@@ -109,7 +110,8 @@ func TestFiguresAgreeWithSciPy(t *testing.T) {
 		for end, share := range w.Shares {
 			// Three standard errors of a 2.5% quantile of the resamples.
 			if aim := []float64{0.025, 0.975}[end%2]; math.Abs(share-aim) > 0.016 {
-				t.Errorf("case %d: end %d of %v lies above %v of SciPy's resamples, want %v", i, end, c.Intervals, share, aim)
+				t.Errorf("case %d: end %d of %v lies above %v of SciPy's resamples, want %v",
+					i, end, c.Intervals, share, aim)
 			}
 		}
 	}

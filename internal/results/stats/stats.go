@@ -123,7 +123,8 @@ func GeometricMean(estimates []Estimate) Estimate {
 	}
 	values, bound := make([]float64, len(estimates)), Point
 	for i, e := range estimates {
-		values[i], bound = e.Value, max(bound, e.Bound)
+		values[i] = e.Value
+		bound = max(bound, e.Bound)
 	}
 	return Estimate{stat.GeometricMean(values, nil), bound}
 }

@@ -37,7 +37,8 @@ func TestIntervalsHaveNoUpperEndWhenFewAreSolved(t *testing.T) {
 			t.Errorf("1 of %d solved gives %v", runs, i)
 		}
 	}
-	if resampler.ERT(Costs{Solved: []float64{3}}, &replicates) || resampler.ERT(Costs{Unsolved: []float64{3, 3}}, &replicates) {
+	if resampler.ERT(Costs{Solved: []float64{3}}, &replicates) ||
+		resampler.ERT(Costs{Unsolved: []float64{3, 3}}, &replicates) {
 		t.Error("one run, or none solved, was resampled")
 	}
 }
@@ -94,10 +95,11 @@ func TestTiesCannotUndercutTheMostExtremeOrdering(t *testing.T) {
 }
 
 func TestRankSumIsSymmetric(t *testing.T) {
-	list := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]float64{-1, 1, 2, 3, 4, 5, math.Inf(1)}), 1, 8), func(x []float64) []float64 {
-		slices.Sort(x)
-		return x
-	})
+	list := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]float64{-1, 1, 2, 3, 4, 5, math.Inf(1)}), 1, 8),
+		func(x []float64) []float64 {
+			slices.Sort(x)
+			return x
+		})
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := Ranking{list.Draw(t, "a"), list.Draw(t, "a values")}, Ranking{nil, list.Draw(t, "b values")}
 		ab, ba := RankSum(a, b), RankSum(b, a)

@@ -27,7 +27,8 @@ func (t *Table) HTML() template.HTML {
 			out.WriteString("<tr>")
 		}
 		for i, cell := range row.Cells {
-			if cell = html.EscapeString(cell); i > 0 && i == row.Strong {
+			cell = html.EscapeString(cell)
+			if i > 0 && i == row.Strong {
 				cell = "<b>" + cell + "</b>"
 			}
 			out.WriteString("<td>" + cell)

@@ -39,7 +39,8 @@ func (d *Document) WriteLaTeX(w io.Writer) error {
 		pages := paginate(t.Rows, l)
 		for i := range len(l.blocks) * len(pages) {
 			part := t
-			if part.Rows = pages[i%len(pages)]; len(l.blocks)*len(pages) > 1 {
+			part.Rows = pages[i%len(pages)]
+			if len(l.blocks)*len(pages) > 1 {
 				part.Title += fmt.Sprintf(" (part %d of %d)", i+1, len(l.blocks)*len(pages))
 			}
 			writeTabular(out, &part, l, l.blocks[i/len(pages)])
@@ -63,15 +64,19 @@ func paginate(rows []Row, l layout) (pages [][]Row) {
 		ahead := 0
 		if row.Kind == Heading {
 			heading = row
-			ahead = 1 + slices.IndexFunc(rows[i+1:min(len(rows), i+latexHeight/2)], func(r Row) bool { return r.Kind == Heading })
+			next := rows[i+1 : min(len(rows), i+latexHeight/2)]
+			ahead = 1 + slices.IndexFunc(next, func(r Row) bool { return r.Kind == Heading })
 		}
 		if row.Kind != Minor && height+max(ahead, 3) > latexHeight {
-			pages, page, height = append(pages, page), nil, 0
+			pages = append(pages, page)
+			page = nil
+			height = 0
 			if row.Kind != Heading && heading.Kind == Heading {
 				page = append(page, heading)
 			}
 		}
-		page, height = append(page, row), height+len(wrap(row.Cells[0], l.widths[0]))
+		page = append(page, row)
+		height += len(wrap(row.Cells[0], l.widths[0]))
 	}
 	return append(pages, page)
 }
@@ -82,7 +87,8 @@ func writeTabular(out io.Writer, t *Table, l layout, block []int) {
 	fmt.Fprintf(out, "%s\n\\midrule\n", latexRow(Row{Cells: t.Header}, l, block))
 	for _, row := range t.Rows {
 		if row.Kind == Heading {
-			fmt.Fprintf(out, "\\multicolumn{%d}{l}{\\textbf{%s}} \\\\\n", len(block), latexLines(row.Cells[0], latexWidth*3/4, "l"))
+			fmt.Fprintf(out, "\\multicolumn{%d}{l}{\\textbf{%s}} \\\\\n", len(block),
+				latexLines(row.Cells[0], latexWidth*3/4, "l"))
 		} else {
 			fmt.Fprintln(out, latexRow(row, l, block))
 		}

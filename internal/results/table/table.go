@@ -87,13 +87,16 @@ func (t *Table) arrange(line, minGap int) layout {
 		if l.widths[0]-excess >= minLabel {
 			l.widths[0] -= excess
 		} else {
-			l.widths[0], l.gap = min(l.widths[0], line/3), 2
+			l.widths[0] = min(l.widths[0], line/3)
+			l.gap = 2
 		}
 	}
 	used := line
 	for i := 1; i < len(l.widths); i++ {
-		if used += l.gap + l.widths[i]; used > line {
-			l.blocks, used = append(l.blocks, []int{0}), l.widths[0]+l.gap+l.widths[i]
+		used += l.gap + l.widths[i]
+		if used > line {
+			l.blocks = append(l.blocks, []int{0})
+			used = l.widths[0] + l.gap + l.widths[i]
 		}
 		l.blocks[len(l.blocks)-1] = append(l.blocks[len(l.blocks)-1], i)
 	}

@@ -16,7 +16,8 @@ import (
 )
 
 var hostile = []string{
-	`\input{nowhere} 100% & $x_1^2$ #1 ~`, `[3em] a`, `* b`, `}{ <b> | "q" --flag`, "μ+λ déjà ß 遺伝 🙂 ą", strings.Repeat("long", 60),
+	`\input{nowhere} 100% & $x_1^2$ #1 ~`, `[3em] a`, `* b`, `}{ <b> | "q" --flag`, "μ+λ déjà ß 遺伝 🙂 ą",
+	strings.Repeat("long", 60),
 }
 
 func documentOf(labels []string, rows, columns int) *Document {
@@ -107,7 +108,9 @@ func TestMarkupStaysText(t *testing.T) {
 	if html := string(table.HTML()); strings.Contains(html, "<i>") || !strings.Contains(html, "<td>&lt;script&gt;") {
 		t.Errorf("got %s", html)
 	}
-	for label, want := range map[string]string{"=1+1": "'=1+1", " @x": "' @x", "-x": "'-x", "+x": "'+x", "a=1": "a=1", "": ""} {
+	for label, want := range map[string]string{
+		"=1+1": "'=1+1", " @x": "' @x", "-x": "'-x", "+x": "'+x", "a=1": "a=1", "": "",
+	} {
 		if got := SpreadsheetText(label); got != want {
 			t.Errorf("%q becomes %s", label, strconv.Quote(got))
 		}

@@ -66,7 +66,10 @@ func New(dim int, options Options) *Strategy {
 // Reset forgets everything and starts from a round Gaussian.
 func (s *Strategy) Reset(mean []float64, sigma float64) {
 	copy(s.Mean, mean)
-	s.Sigma, s.generation, s.stale, s.broken = sigma, 0, 0, false
+	s.Sigma = sigma
+	s.generation = 0
+	s.stale = 0
+	s.broken = false
 	s.c.SetIdentity()
 	s.axes.SetIdentity()
 	s.eigen.Reset()
@@ -130,7 +133,9 @@ func (s *Strategy) Replace(k int, point []float64) {
 func (s *Strategy) Update(values []float64) {
 	lambda := len(values)
 	s.rates.set(s.dim, lambda, s.options.Passive)
-	s.order, s.share, s.lengths = resized(s.order, lambda), resized(s.share, lambda), resized(s.lengths, lambda)
+	s.order = resized(s.order, lambda)
+	s.share = resized(s.share, lambda)
+	s.lengths = resized(s.lengths, lambda)
 	rank.Order(s.order, values)
 	for i, k := range s.order {
 		s.share[k] = max(0, s.rates.weights[i])
@@ -145,7 +150,8 @@ func (s *Strategy) Update(values []float64) {
 	s.adaptCovariance(settled)
 	s.Sigma *= math.Exp(min(1, r.cSigma/r.dSigma*(length/r.chi-1))) // (44)
 	s.limitDeviations()
-	if s.stale++; float64(s.stale) >= r.staleLimit {
+	s.stale++
+	if float64(s.stale) >= r.staleLimit {
 		s.decompose()
 	}
 }

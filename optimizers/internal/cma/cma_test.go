@@ -24,7 +24,9 @@ func started(dim int, options Options) *Strategy {
 }
 
 // evolve runs until the target, a stop or the last generation, and returns the last best value.
-func evolve(s *Strategy, seed uint64, lambda, generations int, target float64, f func([]float64) float64) (best float64) {
+func evolve(
+	s *Strategy, seed uint64, lambda, generations int, target float64, f func([]float64) float64,
+) (best float64) {
 	rng, points, values := random.New(seed, "test"), make([]float64, lambda*s.dim), make([]float64, lambda)
 	for range generations {
 		s.Sample(rng, points)
@@ -32,7 +34,8 @@ func evolve(s *Strategy, seed uint64, lambda, generations int, target float64, f
 			values[k] = f(points[k*s.dim:][:s.dim])
 		}
 		s.Update(values)
-		if best = slices.Min(values); best <= target || s.Stop() != Running {
+		best = slices.Min(values)
+		if best <= target || s.Stop() != Running {
 			break
 		}
 	}
@@ -60,7 +63,8 @@ func TestActiveUpdatePaysOnTheDiscus(t *testing.T) {
 		}
 		return total / 5
 	}
-	if active, passive := generations(Options{}), generations(Options{Passive: true}); active > 380 || 4*active > 3*passive {
+	active, passive := generations(Options{}), generations(Options{Passive: true})
+	if active > 380 || 4*active > 3*passive {
 		t.Errorf("%d generations with it and %d without", active, passive)
 	}
 }
@@ -77,12 +81,14 @@ func TestSamplesHaveTheLearntCovariance(t *testing.T) {
 	white, back := mat.NewDense(n, dim, nil), make([]float64, dim)
 	for k := range n {
 		s.Whiten(white.RawRowView(k), points[k*dim:][:dim])
-		if s.Colour(back, white.RawRowView(k)); !floats.EqualApprox(back, points[k*dim:][:dim], 1e-9) {
+		s.Colour(back, white.RawRowView(k))
+		if !floats.EqualApprox(back, points[k*dim:][:dim], 1e-9) {
 			t.Fatal("Colour does not undo Whiten")
 		}
 	}
 	var covariance mat.SymDense
-	if stat.CovarianceMatrix(&covariance, white, nil); !mat.EqualApprox(&covariance, mat.NewDiagDense(dim, []float64{1, 1, 1}), 0.04) {
+	stat.CovarianceMatrix(&covariance, white, nil)
+	if !mat.EqualApprox(&covariance, mat.NewDiagDense(dim, []float64{1, 1, 1}), 0.04) {
 		t.Errorf("whitened samples have covariance\n%v", mat.Formatted(&covariance))
 	}
 }
@@ -115,7 +121,8 @@ func TestStops(t *testing.T) {
 		Stagnant:   func(x []float64) float64 { return floats.Dot(x, x) + rng.Float64() },
 	} {
 		s := started(5, Options{})
-		if evolve(s, 6, 10, 2000, math.Inf(-1), f); s.Stop() != want {
+		evolve(s, 6, 10, 2000, math.Inf(-1), f)
+		if s.Stop() != want {
 			t.Errorf("stop %d after %d generations, want %d", s.Stop(), s.Generation(), want)
 		}
 	}

@@ -23,7 +23,8 @@ func (r *rates) set(dim, lambda int, passive bool) {
 	if len(r.weights) == lambda {
 		return
 	}
-	r.weights, r.mu = resized(r.weights, lambda), lambda/2
+	r.weights = resized(r.weights, lambda)
+	r.mu = lambda / 2
 	for i := range r.weights {
 		r.weights[i] = math.Log(float64(lambda+1) / float64(2*(i+1))) // (49)
 	}

@@ -51,15 +51,20 @@ func near(a, b float64) bool { return a == b || math.Abs(a-b) < valueTolerance*m
 
 func (h *history) record(values []float64, order []int) {
 	best, median, worst := values[order[0]], values[order[len(order)/2]], values[order[len(order)-1]]
-	h.flat, h.settled, h.stalled = h.flat+1, h.settled+1, h.stalled+1
+	h.flat++
+	h.settled++
+	h.stalled++
 	if !near(best, worst) {
 		h.flat = 0
 	}
 	if !near(best, h.level) {
-		h.level, h.settled = best, 0
+		h.level = best
+		h.settled = 0
 	}
 	if best < h.best || median < h.median {
-		h.best, h.median, h.stalled = min(h.best, best), min(h.median, median), 0
+		h.best = min(h.best, best)
+		h.median = min(h.median, median)
+		h.stalled = 0
 	}
 }
 
@@ -68,7 +73,8 @@ func (s *Strategy) Stop() Stop {
 	h, n, lambda := &s.history, float64(s.dim), float64(s.y.Rows)
 	largest := floats.Max(s.eigen.Values)
 	switch {
-	case s.broken || largest > maxCondition*floats.Min(s.eigen.Values) || s.Sigma > maxGrowth*h.firstSigma*math.Sqrt(largest):
+	case s.broken || largest > maxCondition*floats.Min(s.eigen.Values) ||
+		s.Sigma > maxGrowth*h.firstSigma*math.Sqrt(largest):
 		return Degenerate
 	case h.flat >= 2:
 		return Flat

@@ -20,7 +20,9 @@ type Eigen struct {
 
 // NewEigen returns the decomposition of the identity matrix of n rows.
 func NewEigen(n int) *Eigen {
-	e := &Eigen{Values: make([]float64, n), off: make([]float64, n), scales: make([]float64, n), product: make([]float64, n)}
+	e := &Eigen{
+		Values: make([]float64, n), off: make([]float64, n), scales: make([]float64, n), product: make([]float64, n),
+	}
 	e.Vectors.Resize(n, n)
 	e.work.Resize(n, n)
 	e.Reset()
@@ -48,14 +50,17 @@ func (e *Eigen) Decompose(m *Matrix) (ok bool) {
 func (e *Eigen) reduce() {
 	for k := len(e.Values) - 1; k > 0; k-- {
 		v := e.work.Row(k)[:k]
-		e.Values[k], e.off[k-1], e.scales[k] = e.work.Row(k)[k], v[k-1], 0
+		e.Values[k] = e.work.Row(k)[k]
+		e.off[k-1] = v[k-1]
+		e.scales[k] = 0
 		rest := floats.Dot(v[:k-1], v[:k-1])
 		if rest < 0x1p-900 {
 			continue
 		}
 		norm := math.Copysign(math.Sqrt(rest+v[k-1]*v[k-1]), v[k-1])
 		v[k-1] += norm
-		e.off[k-1], e.scales[k] = -norm, 1/(norm*v[k-1])
+		e.off[k-1] = -norm
+		e.scales[k] = 1 / (norm * v[k-1])
 		e.reflectBothSides(v, e.scales[k])
 	}
 	e.Values[0] = e.work.Data[0]
@@ -97,7 +102,8 @@ func (e *Eigen) diagonalise() bool {
 			last--
 			continue
 		}
-		if sweeps++; sweeps > 30*len(d) {
+		sweeps++
+		if sweeps > 30*len(d) {
 			return false
 		}
 		first := last - 1
@@ -119,16 +125,19 @@ func (e *Eigen) sweep(first, last int) {
 	for k := first; k < last; k++ {
 		length, cos, sin := math.Sqrt(x*x+bulge*bulge), 1.0, 0.0
 		if length > 0 {
-			cos, sin = x/length, -bulge/length
+			cos = x / length
+			sin = -bulge / length
 		}
 		if k > first {
 			off[k-1] = length
 		}
 		mixed := sin*(d[k]-d[k+1]) + 2*cos*off[k]
-		d[k], d[k+1] = d[k]-sin*mixed, d[k+1]+sin*mixed
+		d[k] -= sin * mixed
+		d[k+1] += sin * mixed
 		off[k] = cos*mixed - off[k]
 		if k+1 < last {
-			x, bulge = off[k], -sin*off[k+1]
+			x = off[k]
+			bulge = -sin * off[k+1]
 			off[k+1] *= cos
 		}
 		rotate(&e.Vectors, k, cos, sin)

@@ -32,7 +32,8 @@ func TestProductsMatchGonum(t *testing.T) {
 		want.Mul(dense(a).T(), dense(b))
 		for name, kernel := range map[string]func(c, a, b *Matrix){"chosen": multiply, "plain": multiplyPlain} {
 			c := randomMatrix(rng, a.Cols, b.Cols)
-			if kernel(c, a, b); !mat.EqualApprox(dense(c), &want, 1e-12) {
+			kernel(c, a, b)
+			if !mat.EqualApprox(dense(c), &want, 1e-12) {
 				t.Fatalf("%s kernel is wrong for %d x %d x %d", name, a.Cols, depth, b.Cols)
 			}
 		}

@@ -18,7 +18,9 @@ func padded(n int) int { return (n + 7) &^ 7 }
 // Resize changes the shape, allocating only to grow. The elements are then unspecified.
 func (m *Matrix) Resize(rows, cols int) {
 	n := padded(rows) * padded(cols)
-	m.Rows, m.Cols, m.Data = rows, cols, slices.Grow(m.Data[:0], n)[:n]
+	m.Rows = rows
+	m.Cols = cols
+	m.Data = slices.Grow(m.Data[:0], n)[:n]
 }
 
 // Stride is the distance in Data from one row to the next.

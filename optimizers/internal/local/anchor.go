@@ -40,7 +40,10 @@ func (a *Anchor) Reset(point []float64, value float64) {
 // Move takes the anchor to a point nearby. It keeps its shape and finds its step size anew.
 func (a *Anchor) Move(point []float64, value float64) {
 	copy(a.Point, point)
-	a.Value, a.Spread, a.radius, a.misfit = value, math.Inf(1), 0, 1
+	a.Value = value
+	a.Spread = math.Inf(1)
+	a.radius = 0
+	a.misfit = 1
 }
 
 func (a *Anchor) row(matrix []float64, i int) []float64 {
@@ -55,7 +58,9 @@ func (a *Anchor) whiten(z, point []float64) (squared float64) {
 		for j, dual := range duals[:len(point)] {
 			sum += dual * (point[j] - centre[j])
 		}
-		z[i], squared, duals = sum, squared+sum*sum, duals[len(point):]
+		z[i] = sum
+		squared += sum * sum
+		duals = duals[len(point):]
 	}
 	return squared
 }

@@ -50,7 +50,8 @@ func (a *Archive) settle(point []float64, value float64) (done bool) {
 	if a.Len() == cap(a.Values) {
 		return false
 	}
-	a.Points, a.Values = append(a.Points, point...), append(a.Values, value)
+	a.Points = append(a.Points, point...)
+	a.Values = append(a.Values, value)
 	return true
 }
 
@@ -63,7 +64,8 @@ func (a *Archive) set(i int, point []float64, value float64) {
 func (a *Archive) Remove(i int) {
 	last := a.Len() - 1
 	a.set(i, a.Point(last), a.Values[last])
-	a.Points, a.Values = a.Points[:last*a.dim], a.Values[:last]
+	a.Points = a.Points[:last*a.dim]
+	a.Values = a.Values[:last]
 }
 
 // Beats says whether a point with a lower value lies within the distance.
@@ -80,7 +82,8 @@ func (a *Archive) Beats(point []float64, value, distance float64) bool {
 func Near(x, y []float64, distance float64) bool {
 	left := distance * distance
 	for j := range x {
-		if left -= (x[j] - y[j]) * (x[j] - y[j]); left < 0 {
+		left -= (x[j] - y[j]) * (x[j] - y[j])
+		if left < 0 {
 			return false
 		}
 	}

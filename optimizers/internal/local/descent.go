@@ -48,7 +48,8 @@ type neighbour struct {
 func newDescent(dim int) *Descent {
 	return &Descent{
 		dim: dim, model: newModel(dim), trend: newAnchor(dim),
-		z: make([]float64, dim), centre: make([]float64, dim), direction: make([]float64, dim), matrix: make([]float64, dim*dim),
+		z: make([]float64, dim), centre: make([]float64, dim), direction: make([]float64, dim),
+		matrix: make([]float64, dim*dim),
 	}
 }
 
@@ -67,7 +68,8 @@ func (d *Descent) Probe(a *Anchor, archive *Archive, rng *random.Source, points 
 		near, far := points[:d.dim], points[d.dim:2*d.dim]
 		d.minimise(a, shortReach*a.radius, near)
 		d.minimise(a, longReach*a.radius, far)
-		if points = points[d.dim:]; !slices.Equal(near, far) {
+		points = points[d.dim:]
+		if !slices.Equal(near, far) {
 			points = points[d.dim:]
 		}
 		trust = math.Pow(1-a.misfit, 1.4)

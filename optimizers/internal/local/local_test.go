@@ -41,7 +41,7 @@ func evaluate(f function, points []float64, dim int) (values []float64) {
 	return values
 }
 
-func survey(rng *random.Source, f function, dim, n int) *Archive {
+func explored(rng *random.Source, f function, dim, n int) *Archive {
 	archive := newArchive(dim, 2000)
 	for point := range slices.Chunk(uniform(rng, n*dim), dim) {
 		archive.Push(point, f(point))
@@ -66,7 +66,7 @@ func TestTrendOfAQuadraticIsItsMinimum(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dim, rng := rapid.IntRange(1, 8).Draw(t, "dim"), random.New(rapid.Uint64().Draw(t, "seed"), "test")
 		minimum, found := uniform(rng, dim), make([]float64, dim)
-		misfit, ok := newDescent(dim).Trend(survey(rng, bowl(rng, minimum, 10), dim, 3*Terms(dim)), found)
+		misfit, ok := newDescent(dim).Trend(explored(rng, bowl(rng, minimum, 10), dim, 3*Terms(dim)), found)
 		if !ok || misfit > 1e-3 || !Near(found, minimum, 1e-4) {
 			t.Fatalf("found %v with misfit %v, want %v", found, misfit, minimum)
 		}
@@ -80,24 +80,26 @@ func TestTrendSlidesAlongAFace(t *testing.T) {
 		return 100*wall*wall + floor*floor
 	}
 	found := make([]float64, 2)
-	if _, ok := newDescent(2).Trend(survey(random.New(1, "test"), f, 2, 30), found); !ok || !Near(found, []float64{1, 0.4}, 1e-6) {
+	_, ok := newDescent(2).Trend(explored(random.New(1, "test"), f, 2, 30), found)
+	if !ok || !Near(found, []float64{1, 0.4}, 1e-6) {
 		t.Errorf("found %v, want (1, 0.4)", found)
 	}
 }
 
 func TestTrendKnowsNoiseAndFlatGround(t *testing.T) {
 	rng, found := random.New(1, "test"), make([]float64, 2)
-	if misfit, _ := newDescent(2).Trend(survey(rng, func([]float64) float64 { return rng.Normal() }, 2, 200), found); misfit < 0.95 {
+	misfit, _ := newDescent(2).Trend(explored(rng, func([]float64) float64 { return rng.Normal() }, 2, 200), found)
+	if misfit < 0.95 {
 		t.Errorf("noise has a misfit of %v, want about 1", misfit)
 	}
-	if _, ok := newDescent(2).Trend(survey(rng, func([]float64) float64 { return 7 }, 2, 200), found); ok {
+	if _, ok := newDescent(2).Trend(explored(rng, func([]float64) float64 { return 7 }, 2, 200), found); ok {
 		t.Error("flat ground has a trend")
 	}
 }
 
-// descend runs one anchor from the best of a survey.
+// descend runs one anchor from the best of a explored.
 func descend(rng *random.Source, f function, dim, rounds int) *Anchor {
-	archive, a, d := survey(rng, f, dim, 50), newAnchor(dim), newDescent(dim)
+	archive, a, d := explored(rng, f, dim, 50), newAnchor(dim), newDescent(dim)
 	best := floats.MinIdx(archive.Values)
 	a.Reset(archive.Point(best), archive.Values[best])
 	points := make([]float64, 20*dim)

@@ -37,7 +37,8 @@ func newModel(dim int) *model {
 	return m
 }
 
-// begin prepares for n points, and says whether they are enough. With few, the terms that couple coordinates are left out.
+// begin prepares for n points, and says whether they are enough. With few, the terms that couple
+// coordinates are left out.
 func (m *model) begin(n int) bool {
 	terms := Terms(m.dim)
 	if 4*n < 5*terms {
@@ -50,9 +51,11 @@ func (m *model) begin(n int) bool {
 // set gives point k, which should lie within about 1 of the origin.
 func (m *model) set(k int, z []float64, value, weight float64) {
 	row := m.design.Row(k)
-	row[0], row[len(row)-1] = weight, weight*value
+	row[0] = weight
+	row[len(row)-1] = weight * value
 	for i, x := range z {
-		row[1+i], row[1+m.dim+i] = weight*x, weight*x*x/2
+		row[1+i] = weight * x
+		row[1+m.dim+i] = weight * x * x / 2
 	}
 	if cross := row[1+2*m.dim : len(row)-1]; len(cross) > 0 {
 		for i, x := range z {
@@ -72,7 +75,9 @@ func (m *model) fit() bool {
 	gradient, squares, cross := m.coefficients[1:1+m.dim], m.coefficients[1+m.dim:], m.coefficients[1+2*m.dim:]
 	for i := range m.dim {
 		row := m.hessian.Row(i)
-		cross, row[i] = cross[copy(row[:i], cross):], squares[i]
+		copy(row[:i], cross)
+		row[i] = squares[i]
+		cross = cross[i:]
 	}
 	if !m.eigen.Decompose(&m.hessian) {
 		return false

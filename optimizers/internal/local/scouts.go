@@ -26,10 +26,10 @@ const (
 type scouts struct {
 	// place walks through the cube by stride: a Kronecker sequence, which leaves no large gaps.
 	place, stride []float64
-	// survey holds the first of those points; explorers counts them in this round.
-	survey    *Archive
+	// explored holds the first of those points; explorers counts them in this round.
+	explored  *Archive
 	explorers int
-	// nextTrend is the size of the survey at which its trend is tried again.
+	// nextTrend is the size of explored at which its trend is tried again.
 	nextTrend int
 	parents   *Archive
 	order     []int
@@ -38,7 +38,8 @@ type scouts struct {
 func newScouts(dim int, rng *random.Source) scouts {
 	s := scouts{
 		place: make([]float64, dim), stride: make([]float64, dim),
-		survey: newArchive(dim, max(400, 4*Terms(dim))), nextTrend: 1, parents: newArchive(dim, maxParents), order: make([]int, maxParents),
+		explored: newArchive(dim, max(400, 4*Terms(dim))), nextTrend: 1, parents: newArchive(dim, maxParents),
+		order: make([]int, maxParents),
 	}
 	rng.FillUniform(s.place)
 	// The strides are the inverse powers of the root of x^(dim+1) = x + 1.
@@ -53,7 +54,7 @@ func newScouts(dim int, rng *random.Source) scouts {
 }
 
 func (s *scouts) trendCount(n int) int {
-	if s.survey.Len() < s.nextTrend {
+	if s.explored.Len() < s.nextTrend {
 		return 0
 	}
 	return max(portion(trendShare, n), 1)
@@ -88,10 +89,10 @@ func (s *scouts) explore(point []float64) {
 	confine(point)
 }
 
-// probeTrend writes the minimum of a quadratic through the survey, which sees past ripples, and points around it.
+// probeTrend writes the minimum of a quadratic through the explored, which sees past ripples, and points around it.
 func (s *Search) probeTrend(points []float64) bool {
-	s.scouts.nextTrend = 3*s.scouts.survey.Len()/2 + 1
-	misfit, ok := s.descent.Trend(s.scouts.survey, points[:s.dim])
+	s.scouts.nextTrend = 3*s.scouts.explored.Len()/2 + 1
+	misfit, ok := s.descent.Trend(s.scouts.explored, points[:s.dim])
 	if !ok {
 		return false
 	}
@@ -105,7 +106,8 @@ func (s *Search) probeTrend(points []float64) bool {
 // chooseParents takes the best of the anchors, at work or not.
 func (s *Search) chooseParents() {
 	parents := s.scouts.parents
-	parents.Points, parents.Values = parents.Points[:0], parents.Values[:0]
+	parents.Points = parents.Points[:0]
+	parents.Values = parents.Values[:0]
 	for i := range s.live {
 		parents.Offer(s.anchors[i].Point, s.anchors[i].Value)
 	}
@@ -148,10 +150,10 @@ func (s *Search) blend(point []float64) {
 func (s *scouts) learn(points, values []float64) {
 	dim := len(s.place)
 	for i, value := range values[:s.explorers] {
-		s.survey.settle(points[i*dim:][:dim], value)
+		s.explored.settle(points[i*dim:][:dim], value)
 	}
 }
 
 func (s *scouts) state() []any {
-	return append([]any{&s.place, &s.explorers, &s.nextTrend}, s.survey.State()...)
+	return append([]any{&s.place, &s.explorers, &s.nextTrend}, s.explored.State()...)
 }

@@ -59,7 +59,8 @@ func NewSearch(dim, round int, settings Settings, rng *random.Source) *Search {
 	settings.MinDistance *= math.Sqrt(float64(dim) / 2)
 	s := &Search{
 		Settings: settings, dim: dim, rng: rng, descent: newDescent(dim), scouts: newScouts(dim, rng),
-		recent: newArchive(dim, max(6*round, 5*Terms(dim))), seeds: newArchive(dim, maxSeeds), optima: newArchive(dim, maxOptima),
+		recent: newArchive(dim, max(6*round, 5*Terms(dim))), seeds: newArchive(dim, maxSeeds),
+		optima: newArchive(dim, maxOptima),
 		probes: make([]int, 0, settings.Anchors), best: math.Inf(1),
 	}
 	// The spare one lets a recruit in before the worst is dropped.
@@ -81,11 +82,14 @@ func (s *Search) Propose(points []float64) {
 		if a.Value <= s.best {
 			count = portion(leaderBoost, usual)
 		}
-		if count = min(count, budget); count < leastProbes {
+		count = min(count, budget)
+		if count < leastProbes {
 			break
 		}
 		s.descent.Probe(a, s.recent, s.rng, points[:count*s.dim])
-		s.probes, points, budget = append(s.probes, count), points[count*s.dim:], budget-count
+		s.probes = append(s.probes, count)
+		points = points[count*s.dim:]
+		budget -= count
 	}
 	s.scout(points, n)
 }
@@ -113,7 +117,8 @@ func (s *Search) Learn(points, values []float64) {
 	s.remember(points, values)
 	for i, count := range s.probes {
 		s.descent.Learn(&s.anchors[i], points[:count*s.dim], values[:count])
-		points, values = points[count*s.dim:], values[count:]
+		points = points[count*s.dim:]
+		values = values[count:]
 	}
 	for i, value := range values {
 		s.seeds.Offer(points[i*s.dim:][:s.dim], value)
@@ -154,7 +159,8 @@ func (s *Search) anchorNear(point []float64, distance float64) *Anchor {
 	return nil
 }
 
-// recruit makes anchors of the best seeds that have no better point nearby, until none would be among the best `places`.
+// recruit makes anchors of the best seeds that have no better point nearby, until none would be
+// among the best `places`.
 func (s *Search) recruit(places int) {
 	for s.seeds.Len() > 0 {
 		i := floats.MinIdx(s.seeds.Values)
@@ -163,7 +169,8 @@ func (s *Search) recruit(places int) {
 			return
 		}
 		// A tie with an optimum is the same place again.
-		if !s.optima.Beats(point, math.Nextafter(value, math.Inf(1)), s.MinDistance) && !s.recent.Beats(point, value, s.MinDistance) {
+		if !s.optima.Beats(point, math.Nextafter(value, math.Inf(1)), s.MinDistance) &&
+			!s.recent.Beats(point, value, s.MinDistance) {
 			s.admit(point, value)
 		}
 		s.seeds.Remove(i)
@@ -187,7 +194,8 @@ func (s *Search) Smooth() bool { return s.anchors[0].misfit < smoothMisfit }
 
 // State returns pointers to all that changes between rounds, as search.SaveState takes them.
 func (s *Search) State() []any {
-	fields := slices.Concat([]any{&s.live, &s.probes, &s.best}, s.recent.State(), s.seeds.State(), s.optima.State(), s.scouts.state())
+	fields := slices.Concat([]any{&s.live, &s.probes, &s.best}, s.recent.State(), s.seeds.State(), s.optima.State(),
+		s.scouts.state())
 	for i := range s.anchors {
 		fields = append(fields, s.anchors[i].State()...)
 	}

@@ -81,7 +81,8 @@ func (d *Descent) dampedStep(a *Anchor, damping float64, point []float64) {
 		out, excess := -1, 0.0
 		for j, x := range point {
 			if beyond := x - min(max(x, 0), 1); math.Abs(beyond) > max(math.Abs(excess), 1e-12) {
-				out, excess = j, beyond
+				out = j
+				excess = beyond
 			}
 		}
 		if out < 0 {

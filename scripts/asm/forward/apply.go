@@ -17,7 +17,8 @@ func apply() {
 	masks := tailMasks()
 	j := kernel("applyAVX2", "affine")
 	m := matrix{
-		weights: j.load("weights"), bias: j.load("bias"), x: j.load("x"), y: j.load("y"), rowsLeft: clone(j.length("y")),
+		weights: j.load("weights"), bias: j.load("bias"), x: j.load("x"), y: j.load("y"),
+		rowsLeft: clone(j.length("y")),
 		rowBytes: clone(j.length("x")), tail: asm.YMM(), slope: broadcast(j.field("slope")),
 	}
 	asm.SHLQ(operand.U8(2), m.rowBytes)
@@ -83,7 +84,8 @@ func tailMasks() operand.Mem {
 func (m matrix) products(rows int) []reg.VecVirtual {
 	pointers, sums := make([]reg.Register, rows), make([]reg.VecVirtual, rows)
 	for row := range rows {
-		pointers[row], sums[row] = clone(m.weights), asm.YMM()
+		pointers[row] = clone(m.weights)
+		sums[row] = asm.YMM()
 		asm.ADDQ(m.rowBytes, m.weights)
 		asm.VMASKMOVPS(at(pointers[row]).Idx(m.wholeBytes, 1), m.mask, sums[row])
 		asm.VMULPS(m.tail, sums[row], sums[row])

@@ -53,7 +53,8 @@ var constants = map[float32]operand.Mem{}
 
 func constant(value float32) vector {
 	if _, ok := constants[value]; !ok {
-		constants[value] = asm.ConstData(fmt.Sprintf("float%x", math.Float32bits(value)), operand.U32(math.Float32bits(value)))
+		constants[value] = asm.ConstData(fmt.Sprintf("float%x", math.Float32bits(value)),
+			operand.U32(math.Float32bits(value)))
 	}
 	return broadcast(constants[value])
 }
@@ -80,7 +81,8 @@ func plusTimes(a, b, c vector) vector {
 
 // inputFormula multiplies by B'. The rows for a pair of opposite nodes share their even and their odd terms.
 func inputFormula() formula {
-	c525, m425, m5, c4, c2, half := constant(5.25), constant(-4.25), constant(-5), constant(4), constant(2), constant(0.5)
+	c525, m425, m5 := constant(5.25), constant(-4.25), constant(-5)
+	c4, c2, half := constant(4), constant(2), constant(0.5)
 	terms := func(a, b, c vector) [3]vector {
 		return [3]vector{
 			plusTimes(plus(a, c), m425, b),
@@ -121,7 +123,8 @@ func outputFormula(results int) formula {
 		var pairs [2][3]vector // sums for the even powers, differences for the odd
 		for i := range 3 {
 			a, b := load(2*i+1), load(2*i+2)
-			pairs[0][i], pairs[1][i] = plus(a, b), minus(a, b)
+			pairs[0][i] = plus(a, b)
+			pairs[1][i] = minus(a, b)
 		}
 		store(0, plus(plus(load(0), pairs[0][0]), plus(pairs[0][1], pairs[0][2])))
 		for i := 1; i < results; i++ {

@@ -55,7 +55,9 @@ func transpose() {
 func fourColumns(rows line, offset int) (columns [4]reg.VecVirtual) {
 	var pairs, mixed [4]reg.VecVirtual
 	for i := range pairs {
-		pairs[i], mixed[i], columns[i] = asm.YMM(), asm.YMM(), asm.YMM()
+		pairs[i] = asm.YMM()
+		mixed[i] = asm.YMM()
+		columns[i] = asm.YMM()
 		asm.VBROADCASTF128(rows.at(i).Offset(offset), pairs[i])
 		asm.VINSERTF128(operand.U8(1), rows.at(i+4).Offset(offset), pairs[i], pairs[i])
 	}

@@ -84,7 +84,8 @@ func bits(indices operand.Op, offset, mask reg.VecVirtual) reg.VecVirtual {
 }
 
 func pick() {
-	a.TEXT("pickAVX2", a.NOSPLIT, "func(picked *uint32, n int, setBits *[256][8]uint8, first, offset, mask, threshold, forced uint32) int")
+	a.TEXT("pickAVX2", a.NOSPLIT,
+		"func(picked *uint32, n int, setBits *[256][8]uint8, first, offset, mask, threshold, forced uint32) int")
 	a.Pragma("noescape")
 	a.Doc("pickAVX2 lists the selected indices among n from first on, and counts them. n is a multiple of 8.")
 	picked, setBits := pointer("picked"), pointer("setBits")

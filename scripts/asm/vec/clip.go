@@ -22,7 +22,9 @@ func clip() {
 			x = asm.XMM()
 		}
 		if n == 1 {
-			move, atLeast, atMost = asm.VMOVSD, asm.VMAXSD, asm.VMINSD
+			move = asm.VMOVSD
+			atLeast = asm.VMAXSD
+			atMost = asm.VMINSD
 		}
 		asm.Label(loop)
 		asm.LEAQ(operand.Mem{Base: i, Disp: n}, next)
