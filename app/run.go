@@ -55,14 +55,13 @@ func askedManifest(c *cli.Context) (manifest campaign.Manifest, dir string, err 
 		// Users' programs are read afresh: an edited one makes new runs.
 		dir, manifest.Source.Digests, manifest.Inherited = name, nil, !c.IsSet("device")
 	}
-	if manifest.Source.Flags == nil {
-		manifest.Source.Flags = map[string]string{}
-	}
+	flags := map[string]string{}
 	for _, spec := range overrides {
 		if c.IsSet(flagName(spec.Name)) {
-			manifest.Source.Flags[spec.Name] = c.String(flagName(spec.Name))
+			flags[spec.Name] = c.String(flagName(spec.Name))
 		}
 	}
+	manifest.Source.SetFlags(flags)
 	if c.IsSet("out") {
 		if dir = c.String("out"); dir == "" {
 			return manifest, "", refuse("--out is empty")

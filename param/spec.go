@@ -22,17 +22,25 @@ type Spec struct {
 	Parse func(value any) (any, error)
 	// IsOneValue, if not nil, tells a list that is a single value from a grid axis.
 	IsOneValue func(list []any) bool
+
+	// former holds the defaults of earlier editions, and asBefore the value that stays out of identities, or nil.
+	former   []formerDefault
+	asBefore any
 }
 
 // ForWeights returns the spec with another default for searching a network's weights.
-// The value has the type of the spec's own default.
 func (s Spec) ForWeights(value any) Spec {
+	s.WeightsDefault = s.mustParse(value)
+	return s
+}
+
+// mustParse checks a value that a declaration gives.
+func (s Spec) mustParse(value any) any {
 	canonical, err := s.Parse(value)
 	if err != nil {
-		panic(fmt.Sprintf("param: default of %s for weights: %v", s.Name, err))
+		panic(fmt.Sprintf("param: in the declaration of %s: %v", s.Name, err))
 	}
-	s.WeightsDefault = canonical
-	return s
+	return canonical
 }
 
 // Float declares a number in [lo, hi]. Whole numbers are accepted too.

@@ -10,10 +10,10 @@ type Cell struct {
 	Algorithm, Problem             string
 	AlgorithmLabel, ProblemLabel   string
 	AlgorithmParams, ProblemParams string // JSON, defaults resolved
-	// Dim, Population and MaxSteps are 0 only where a file lacks them.
-	Dim, Population, MaxSteps int64
-	// MaxEvaluations is 0 when only steps are capped.
-	MaxEvaluations int64
+	// Dim and Population are 0 only where a file lacks them.
+	Dim, Population int64
+	// MaxSteps and MaxEvaluations are 0 where there is no such cap.
+	MaxSteps, MaxEvaluations int64
 	// Tolerance is NaN where the problem has a target of its own.
 	Tolerance float64
 	Maximize  bool

@@ -110,15 +110,11 @@ func (l *loop) best() float64 { return l.evaluator.Signed(l.evaluator.BestValue(
 
 // room is how many more evaluations the cap allows.
 func (l *loop) room() int64 {
-	if limit := int64(l.run.Algorithm.MaxEvaluations); limit > 0 {
-		return limit - l.Evaluations
-	}
-	return math.MaxInt64
+	_, limit := l.run.Budget.Limits()
+	return limit - l.Evaluations
 }
 
-func (l *loop) finished() bool {
-	return l.Ended || l.Steps >= int64(l.run.Algorithm.MaxSteps) || l.room() <= 0
-}
+func (l *loop) finished() bool { return l.Ended || l.run.Budget.Spent(l.Steps, l.Evaluations) }
 
 // step does one ask and tell, or several if the optimizer splits the step. After
 // an error the state is that of half a step and must not be saved.

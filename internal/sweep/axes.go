@@ -35,6 +35,10 @@ func parseAxis(spec param.Spec, value any) (axis, error) {
 	return a, nil
 }
 
+func withoutAxis(axes []axis, name string) []axis {
+	return slices.DeleteFunc(slices.Clone(axes), func(a axis) bool { return a.name == name })
+}
+
 // combinations counts the points of a grid, up to just over the limit on variants.
 func combinations(axes []axis) int {
 	count := 1

@@ -2,8 +2,6 @@ package sweep
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -20,11 +18,15 @@ type Cell struct {
 	ID        string
 	Algorithm *Algorithm
 	Problem   *Problem
+	Budget    results.Budget
 	// GPU says that its networks are evaluated on a GPU, in FP16.
 	GPU bool
 	// Seconds estimates a run that spends its whole budget, on one core or one GPU.
 	Seconds float64
-	memory  int64
+	// memory estimates a run's bytes, but for those of its cores.
+	memory int64
+	// perStep is the most evaluations that a step counts.
+	perStep int64
 }
 
 // Memory estimates the bytes of host memory that a run holds where it has that many cores.
@@ -34,6 +36,9 @@ func (c *Cell) Memory(cores int) int64 {
 	}
 	return c.memory + int64(cores)*c.Problem.Traits.CoreMemory
 }
+
+// Effective is the most that a run spends, whichever cap comes first.
+func (c *Cell) Effective() results.Budget { return c.Budget.Effective(c.perStep) }
 
 // A Run is one seed of a cell.
 type Run struct {
@@ -49,7 +54,7 @@ func (r Run) String() string { return fmt.Sprintf("%v, seed %d", r.Cell, r.Seed)
 func (c *Cell) String() string { return c.AlgorithmLabel() + " on " + c.Problem.Label }
 
 // AlgorithmLabel is the algorithm's name in tables.
-func (c *Cell) AlgorithmLabel() string { return c.Algorithm.Label(c.Problem.Traits.Weights) }
+func (c *Cell) AlgorithmLabel() string { return c.Algorithm.label(c.Problem.Traits.Weights, c.Budget) }
 
 // Details are what a cell's runs are built from. A grid does not hold them, as it can have a million cells.
 type Details struct {
@@ -59,7 +64,8 @@ type Details struct {
 	Steps, Evaluations int
 	// UsesBackend says that a run evaluates networks on a back end, which could be a GPU.
 	UsesBackend bool
-	Row         results.Cell
+	// Row is what the rows of its runs have in common.
+	Row results.Cell
 }
 
 // Details resolves the cell, or says why its algorithm cannot run on its problem.
@@ -68,22 +74,29 @@ func (c *Cell) Details() (*Details, error) {
 	return d, c.describe(&resolution{}, d)
 }
 
-// A resolution is the part of the details that an algorithm's cells share.
+// A resolution is the part of the details that an algorithm's cells share, on one kind of problem.
 type resolution struct {
-	algorithm   *Algorithm
-	weights     bool
-	params      param.Values
+	algorithm *Algorithm
+	weights   bool
+	params    param.Values
+	// json is the part of params that identifies runs, and label the algorithm's under its own budget.
 	json, label string
 }
 
-// describe fills in d. It renews r unless that is for the same algorithm and kind of problem.
+// renew does nothing if the resolution is for that algorithm and kind of problem already.
+func (r *resolution) renew(a *Algorithm, weights bool) (err error) {
+	if r.algorithm != a || r.weights != weights {
+		*r = resolution{algorithm: a, weights: weights, params: a.Params(weights), label: a.label(weights, a.budget)}
+		r.json, err = canonical(a.entry.specs, r.params)
+	}
+	return err
+}
+
+// describe fills in d, and renews r.
 func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	a, p := c.Algorithm, c.Problem
-	if weights := p.Traits.Weights; r.algorithm != a || r.weights != weights {
-		*r = resolution{algorithm: a, weights: weights, params: a.Params(weights), label: a.Label(weights)}
-		if r.json, err = canonical(r.params); err != nil {
-			return err
-		}
+	if err := r.renew(a, p.Traits.Weights); err != nil {
+		return err
 	}
 	d.Params = r.params
 	if a.Def.Describe != nil {
@@ -96,37 +109,34 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 		}
 	}
 	d.Traits.StepEvaluations = cmp.Or(d.Traits.StepEvaluations, a.Population)
-	perStep := d.Traits.StepEvaluations
-	d.Steps, d.Evaluations = a.MaxSteps, int(min(float64(a.MaxSteps)*float64(perStep), 1e18))
-	if a.MaxEvaluations > 0 && a.MaxEvaluations < d.Evaluations {
-		d.Steps, d.Evaluations = (a.MaxEvaluations+perStep-1)/perStep, a.MaxEvaluations
-	}
+	budget := a.budgetFor(d.Traits.StepEvaluations)
+	effective := budget.Effective(int64(d.Traits.StepEvaluations))
+	d.Steps, d.Evaluations = int(effective.Steps), int(effective.Evaluations)
 	decodes := d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
 	d.UsesBackend = decodes || p.Traits.UsesBackend && !d.Traits.Gradients
 
-	precision := "fp64"
-	if c.GPU && d.UsesBackend {
-		precision = "fp16"
-	} else if p.Traits.UsesBackend || d.Traits.Pool != nil {
-		precision = "fp32"
-	}
 	d.Row = results.Cell{
 		Revision:  fmt.Sprintf("%d.%d", cmp.Or(d.Traits.Revision, a.Def.Revision), p.Def.Revision),
 		Algorithm: a.Def.Name, AlgorithmLabel: r.label, AlgorithmParams: r.json,
 		Problem: p.Def.Name, ProblemLabel: p.Label, ProblemParams: p.paramsJSON, Dim: int64(p.Traits.Dim),
-		Population: int64(a.Population), MaxSteps: int64(a.MaxSteps), MaxEvaluations: int64(a.MaxEvaluations),
-		Tolerance: p.Tolerance, Maximize: p.Traits.Maximize, Precision: precision,
+		Population: int64(a.Population), MaxSteps: budget.Steps, MaxEvaluations: budget.Evaluations,
+		Tolerance: p.Tolerance, Maximize: p.Traits.Maximize, Precision: c.precision(d),
 	}
-	d.Row.CellID = identify(&d.Row)
+	if budget != a.budget {
+		d.Row.AlgorithmLabel = a.label(p.Traits.Weights, budget)
+	}
+	d.Row.CellID = d.Row.IDUnder(budget)
 	return nil
 }
 
-// identify hashes a cell's identity. Stored results depend on this exact text.
-func identify(c *results.Cell) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %s %q %s %s %d %d %d %v %s",
-		c.Algorithm, c.AlgorithmParams, c.Problem, c.ProblemParams, c.Revision,
-		c.Population, c.MaxSteps, c.MaxEvaluations, c.Tolerance, c.Precision))
-	return hex.EncodeToString(sum[:8])
+func (c *Cell) precision(d *Details) string {
+	switch {
+	case c.GPU && d.UsesBackend:
+		return "fp16"
+	case c.Problem.Traits.UsesBackend || d.Traits.Pool != nil:
+		return "fp32"
+	}
+	return "fp64"
 }
 
 func newCell(a *Algorithm, p *Problem, gpu bool, r *resolution) (Cell, error) {
@@ -135,33 +145,22 @@ func newCell(a *Algorithm, p *Problem, gpu bool, r *resolution) (Cell, error) {
 	if err := c.describe(r, &d); err != nil {
 		return c, a.entry.errorAt("", fmt.Errorf("cannot run on %s: %w", p.Label, err))
 	}
-	c.ID, c.GPU = d.Row.CellID, gpu && d.UsesBackend
+	c.ID, c.Budget, c.perStep = d.Row.CellID, d.Row.Budget(), int64(d.Traits.StepEvaluations)
+	c.GPU = gpu && d.UsesBackend
 	c.Seconds, c.memory = estimate(&c, &d)
 	return c, nil
 }
 
 // CellOf rebuilds a cell of built-in parts from a stored row.
 func CellOf(row *results.Cell) (*Cell, error) {
-	algorithm, algorithmErr := optimizers.Registry.Find(row.Algorithm)
-	problem, problemErr := problems.Registry.Find(row.Problem)
-	if err := cmp.Or(algorithmErr, problemErr); err != nil {
-		return nil, err
-	}
-	algorithmParams, algorithmErr := storedParams(algorithm.Params, row.AlgorithmParams)
-	problemParams, problemErr := storedParams(problem.Params, row.ProblemParams)
-	if err := cmp.Or(algorithmErr, problemErr); err != nil {
-		return nil, err
-	}
-	problemParams["tolerance"] = row.Tolerance
-	if math.IsNaN(row.Tolerance) {
-		problemParams["tolerance"] = math.Inf(-1) // stored as null, like a problem's own target
-	}
-	p, err := newProblem(problem, problemParams)
+	a, err := algorithmOf(row)
 	if err != nil {
 		return nil, err
 	}
-	p.Label = row.ProblemLabel
-	a := &Algorithm{algorithm, int(row.Population), int(row.MaxSteps), int(row.MaxEvaluations), &entry{label: row.AlgorithmLabel}, nil, algorithmParams}
+	p, err := problemOf(row)
+	if err != nil {
+		return nil, err
+	}
 	cell, err := newCell(a, p, row.Precision == "fp16", &resolution{})
 	if err == nil && cell.ID != row.CellID {
 		err = fmt.Errorf("%v was run at revision %s, which this msnsweep cannot repeat", &cell, row.Revision)
@@ -169,10 +168,43 @@ func CellOf(row *results.Cell) (*Cell, error) {
 	return &cell, err
 }
 
+func algorithmOf(row *results.Cell) (*Algorithm, error) {
+	def, err := optimizers.Registry.Find(row.Algorithm)
+	if err != nil {
+		return nil, err
+	}
+	params, err := storedParams(def.Params, row.AlgorithmParams)
+	return &Algorithm{
+		Def: def, Population: int(row.Population), budget: row.Budget(),
+		entry: &entry{label: row.AlgorithmLabel, specs: def.Params}, given: params,
+	}, err
+}
+
+func problemOf(row *results.Cell) (*Problem, error) {
+	def, err := problems.Registry.Find(row.Problem)
+	if err != nil {
+		return nil, err
+	}
+	params, err := storedParams(def.Params, row.ProblemParams)
+	if err != nil {
+		return nil, err
+	}
+	params["tolerance"] = row.Tolerance
+	if math.IsNaN(row.Tolerance) {
+		params["tolerance"] = math.Inf(-1) // stored as null, like a problem's own target
+	}
+	p, err := newProblem(def, def.Params, params)
+	if err != nil {
+		return nil, err
+	}
+	p.Label = row.ProblemLabel
+	return p, nil
+}
+
 func storedParams(specs param.Specs, text string) (param.Values, error) {
 	var stored map[string]any
 	if err := json.Unmarshal([]byte(text), &stored); err != nil {
 		return nil, err
 	}
-	return specs.Resolve(stored, false)
+	return specs.Restore(stored)
 }

@@ -16,6 +16,8 @@ import (
 type entry struct {
 	table
 	name, label string
+	// specs are the parameters of what it names, with the defaults of the sweep's edition.
+	specs param.Specs
 }
 
 // entries returns the tables of a kind, as --algorithms or --problems selects
@@ -115,6 +117,7 @@ func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 	e.title = fmt.Sprintf("%s %q", k.registry.What, e.name)
 
 	specs, implied := k.params(def)
+	e.specs = specs.In(l.Edition)
 	for _, key := range e.keys() {
 		if _, isParam := given[key]; isParam && !slices.Contains(specs.Names(), key) {
 			return def, nil, e.errorAt(key, unknownKey(key, slices.Concat(specs.Names(), own)))

@@ -76,8 +76,12 @@ func (g *Grid) Runs() int { return len(g.Cells) * len(g.Seeds) }
 func (g *Grid) Notes(started int64) results.Notes {
 	const most = 200
 	notes := results.Notes{Name: g.Name, Cost: g.Cost, Started: started}
-	for _, a := range g.Algorithms[:min(most, len(g.Algorithms))] {
-		notes.Algorithms = append(notes.Algorithms, a.Label(g.Problems[0].Traits.Weights))
+	var last *Algorithm
+	for i := 0; i < len(g.Cells) && len(notes.Algorithms) < most; i++ {
+		if cell := &g.Cells[i]; cell.Algorithm != last {
+			last = cell.Algorithm
+			notes.Algorithms = append(notes.Algorithms, cell.AlgorithmLabel())
+		}
 	}
 	for _, p := range g.Problems[:min(most, len(g.Problems))] {
 		notes.Problems = append(notes.Problems, p.Label)

@@ -26,13 +26,6 @@ const (
 	MaxFileBytes  = 8 << 20
 )
 
-// Budget holds the settings that stand at the top of a sweep or in an [[algorithm]].
-var Budget = param.Specs{
-	param.Int("population", 50, 1, MaxPopulation, "evaluations in a step"),
-	param.Int("max_steps", 5000, 1, 1e12, "steps after which a run ends unsolved"),
-	param.Int("max_evaluations", 0, 0, 1e15, "evaluations after which a run ends unsolved; 0 is no such cap"),
-}
-
 // Tolerance stands at the top of a sweep or in a [[problem]].
 var Tolerance = param.Spec{
 	Name: "tolerance", Help: "how near the optimum's value solves a run", Default: 0.06, Allowed: toleranceAllowed,
@@ -79,6 +72,10 @@ type loader struct {
 
 // Load checks a source. clusterKeys are the keys that its [slurm] table may have.
 func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
+	if source.Edition > param.Edition {
+		return nil, fmt.Errorf("%s was started with the defaults of a newer msnsweep (edition %d, and this one has %d)",
+			source.File, source.Edition, param.Edition)
+	}
 	top, err := parseDocument(source.File, source.Text)
 	if err != nil {
 		return nil, err
@@ -126,9 +123,9 @@ func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
 // filled returns a copy that can be added to.
 func filled[T any](m map[string]T) map[string]T { return maps.Collect(maps.All(m)) }
 
-func flagError(key string, err error) error {
-	return fmt.Errorf("--%s: %w", strings.ReplaceAll(key, "_", "-"), err)
-}
+func flagName(key string) string { return "--" + strings.ReplaceAll(key, "_", "-") }
+
+func flagError(key string, err error) error { return fmt.Errorf("%s: %w", flagName(key), err) }
 
 func (l loader) seeds() ([]int64, error) {
 	value, given := l.top.values["seeds"]

@@ -28,6 +28,11 @@ type Source struct {
 	Dir string `json:"dir"`
 	// Flags are the command-line settings that override the file, by key.
 	Flags map[string]string `json:"flags,omitempty"`
+	// Binding is the key of the cap that the latest such flag gave alone, or empty.
+	// The other cap does not apply where it would end a run sooner.
+	Binding string `json:"binding,omitempty"`
+	// Edition is that of the defaults that the sweep takes. 0 is the first.
+	Edition int `json:"edition,omitempty"`
 	// DataDir is the absolute folder of the user's data sets, or empty for the cache folder.
 	DataDir string `json:"data_dir,omitempty"`
 
@@ -58,12 +63,12 @@ func Open(name string) (Source, error) {
 	text, err := readText(name)
 	if err == nil {
 		dir, err := filepath.Abs(filepath.Dir(name))
-		return Source{File: name, Text: text, Dir: dir}, err
+		return Source{File: name, Text: text, Dir: dir, Edition: param.Edition}, err
 	}
 	text, notPreset := Presets.Find(name)
 	switch {
 	case notPreset == nil:
-		return Source{File: param.Fold(name), Text: text}, nil
+		return Source{File: param.Fold(name), Text: text, Edition: param.Edition}, nil
 	case errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./"):
 		return Source{}, fmt.Errorf("no file %s, and %w", name, notPreset)
 	}

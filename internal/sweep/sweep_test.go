@@ -170,7 +170,7 @@ func TestIdentityIsAllThatDecidesAResultAndNoMore(t *testing.T) {
 	}
 	// Stored results are found again only while this holds.
 	stored := results.Cell{Algorithm: "pso", AlgorithmParams: "{}", Problem: "ackley", ProblemParams: `{"dim":2}`, Revision: "1.1", Population: 50, MaxSteps: 5000, Tolerance: 0.06, Precision: "fp64"}
-	if got := identify(&stored); got != "08d55239eb996099" {
+	if got := stored.IDUnder(stored.Budget()); got != "08d55239eb996099" {
 		t.Errorf("the hash has changed to %s", got)
 	}
 }

@@ -3,10 +3,12 @@ package sweep
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"msnsweep/internal/programs"
+	"msnsweep/internal/results"
 	"msnsweep/optimizers"
 	"msnsweep/param"
 	"msnsweep/problems"
@@ -14,22 +16,31 @@ import (
 
 // An Algorithm is an optimizer with one point of its grid.
 type Algorithm struct {
-	Def                                  *optimizers.Definition
-	Population, MaxSteps, MaxEvaluations int
+	Def        *optimizers.Definition
+	Population int
+	// budget holds the caps as the sweep has them. A cell may lack one that a flag overrules.
+	budget results.Budget
+	// binding is the key of the cap that overrules the other, or empty.
+	binding string
 
 	entry *entry
+	// given holds its value on each of the axes, and so all that the sweep sets.
 	axes  []axis
 	given param.Values
 }
 
 // Params resolves the parameters, whose defaults may differ for a network's weights.
 func (a *Algorithm) Params(weights bool) param.Values {
-	return resolve(a.Def.Params, a.given, weights)
+	return resolve(a.entry.specs, a.given, weights)
 }
 
-// Label is the algorithm's name in tables.
-func (a *Algorithm) Label(weights bool) string {
-	return label(a.Def.Name, a.entry.label, a.axes, a.given, a.Def.Params.Defaults(weights))
+// label is the algorithm's name in tables, where it runs under that budget.
+func (a *Algorithm) label(weights bool, budget results.Budget) string {
+	axes := a.axes
+	if budget != a.budget {
+		axes = withoutAxis(axes, otherCap(a.binding))
+	}
+	return label(a.Def.Name, a.entry.label, axes, a.given, a.entry.specs.Defaults(weights))
 }
 
 // A Problem is a problem with one point of its grid.
@@ -41,7 +52,10 @@ type Problem struct {
 	// Tolerance is NaN where the problem has a target of its own.
 	Tolerance float64
 
+	// paramsJSON is the part of Params that identifies runs.
 	paramsJSON string
+	// formerDefault says that one of Params is the default of an earlier edition.
+	formerDefault bool
 }
 
 func resolve(specs param.Specs, given param.Values, weights bool) param.Values {
@@ -54,53 +68,59 @@ func resolve(specs param.Specs, given param.Values, weights bool) param.Values {
 	return values
 }
 
-// canonical writes parameters with sorted keys and the shortest exact numbers.
-func canonical(params param.Values) (string, error) {
-	data, err := json.Marshal(params)
+// canonical writes the parameters that identify a run, with sorted keys and the shortest exact numbers.
+func canonical(specs param.Specs, params param.Values) (string, error) {
+	data, err := json.Marshal(specs.Identifying(params))
 	return string(data), err
 }
 
-func newAlgorithm(e *entry, def *optimizers.Definition, axes []axis, point param.Values) *Algorithm {
-	budget := resolve(Budget, point, false)
-	a := &Algorithm{def, budget.Int("population"), budget.Int("max_steps"), budget.Int("max_evaluations"), e, axes, point}
-	if _, capped := point["max_steps"]; !capped && a.MaxEvaluations > 0 {
-		a.MaxSteps = a.MaxEvaluations // the default cap must not cut short a budget given in evaluations
-	}
-	return a
-}
-
 func (l loader) algorithms() (all []*Algorithm, err error) {
-	params := func(def *optimizers.Definition) (param.Specs, map[string]any) { return def.Params, nil }
-	k := kind[*optimizers.Definition]{&optimizers.Registry, programs.Optimizer, params, Budget}
+	k := kind[*optimizers.Definition]{
+		registry: &optimizers.Registry, program: programs.Optimizer, shared: Budget,
+		params: func(def *optimizers.Definition) (param.Specs, map[string]any) { return def.Params, nil },
+	}
 	err = k.each(l, func(e *entry, def *optimizers.Definition, axes []axis, point param.Values) error {
-		all = append(all, newAlgorithm(e, def, axes, point))
+		all = append(all, &Algorithm{
+			Def: def, Population: resolve(Budget, point, false).Int("population"),
+			budget: givenBudget(point), binding: l.Binding, entry: e, axes: axes, given: point,
+		})
 		return nil
 	})
 	return all, err
 }
 
-func newProblem(def *problems.Definition, point param.Values) (p *Problem, err error) {
-	p = &Problem{Def: def, Params: resolve(def.Params, point, false)}
+// newProblem takes from specs the defaults that point lacks.
+func newProblem(def *problems.Definition, specs param.Specs, point param.Values) (p *Problem, err error) {
+	p = &Problem{Def: def, Params: resolve(specs, point, false)}
+	p.formerDefault = !maps.Equal(p.Params, resolve(def.Params, point, false))
 	p.Tolerance = resolve(param.Specs{Tolerance}, point, false).Float("tolerance")
-	if p.paramsJSON, err = canonical(p.Params); err != nil {
+	if p.paramsJSON, err = canonical(specs, p.Params); err != nil {
 		return nil, err
 	}
-	if p.Traits, err = def.Describe(p.Params); p.Traits.Target != nil {
+	if p.Traits, err = def.Describe(p.Params); err != nil {
+		return nil, err
+	}
+	if p.Traits.Target != nil {
 		p.Tolerance = math.NaN()
 	}
-	return p, err
+	return p, nil
+}
+
+// problemParams returns a problem's parameters, and the values that its data folder implies.
+func (l loader) problemParams(def *problems.Definition) (param.Specs, map[string]any) {
+	if _, known := l.FromData[def.Name]; !known && def.FromData != nil && l.DataDir != "" {
+		l.FromData[def.Name] = def.FromData(l.DataDir)
+	}
+	return def.Params, l.FromData[def.Name]
 }
 
 func (l loader) problems() (all []*Problem, err error) {
-	params := func(def *problems.Definition) (param.Specs, map[string]any) {
-		if _, known := l.FromData[def.Name]; !known && def.FromData != nil && l.DataDir != "" {
-			l.FromData[def.Name] = def.FromData(l.DataDir)
-		}
-		return def.Params, l.FromData[def.Name]
+	k := kind[*problems.Definition]{
+		registry: &problems.Registry, program: programs.Objective, shared: param.Specs{Tolerance},
+		params: l.problemParams,
 	}
-	k := kind[*problems.Definition]{&problems.Registry, programs.Objective, params, param.Specs{Tolerance}}
 	err = k.each(l, func(e *entry, def *problems.Definition, axes []axis, point param.Values) error {
-		p, err := newProblem(def, point)
+		p, err := newProblem(def, e.specs, point)
 		if err != nil {
 			return err
 		}
@@ -108,11 +128,30 @@ func (l loader) problems() (all []*Problem, err error) {
 			if _, given := e.values["tolerance"]; given {
 				return fmt.Errorf("it is solved at its target, %v; a tolerance does not apply", *p.Traits.Target)
 			}
-			axes = slices.DeleteFunc(slices.Clone(axes), func(a axis) bool { return a.name == "tolerance" })
+			axes = withoutAxis(axes, "tolerance")
 		}
-		p.Label = label(def.Name, e.label, axes, point, def.Params.Defaults(false))
+		p.Label = label(def.Name, e.label, axes, point, e.specs.Defaults(false))
 		all = append(all, p)
 		return nil
 	})
 	return all, err
+}
+
+// UsesFormerDefaults says that the sweep would make other runs in the present edition of defaults.
+func (s *Sweep) UsesFormerDefaults() bool {
+	kinds := map[bool]bool{}
+	for _, p := range s.Problems {
+		if p.formerDefault {
+			return true
+		}
+		kinds[p.Traits.Weights] = true
+	}
+	return slices.ContainsFunc(s.Algorithms, func(a *Algorithm) bool {
+		for weights := range kinds {
+			if !maps.Equal(a.Params(weights), resolve(a.Def.Params, a.given, weights)) {
+				return true
+			}
+		}
+		return false
+	})
 }
