@@ -57,6 +57,8 @@ type Manifest struct {
 	Started int64 `json:"started"`
 	// Cells fingerprints the identities that the build of that time gave the cells.
 	Cells string `json:"cells"`
+	// EarlierBudgets are those of the folder's earlier sweeps, whose runs this one may continue.
+	EarlierBudgets []results.Budget `json:"earlier_budgets,omitempty"`
 }
 
 // A Reporter receives what a campaign has to tell its user.

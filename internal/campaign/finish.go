@@ -81,7 +81,7 @@ func ReportOptions(dirs []string, log func(string)) (options report.Options) {
 		for _, cell := range c.grid.Cells {
 			options.Planned = append(options.Planned, report.Planned{
 				CellID: cell.ID, AlgorithmLabel: cell.AlgorithmLabel(), ProblemLabel: cell.Problem.Label,
-				Seeds: c.grid.Seeds, Failed: failed[cell.ID],
+				Budget: cell.Budget, Seeds: c.grid.Seeds, Failed: failed[cell.ID],
 			})
 		}
 	}

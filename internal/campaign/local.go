@@ -21,6 +21,9 @@ import (
 // Run does the missing runs on this machine, with that many cores, or all if 0.
 func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	var none runner.Summary
+	if err := c.keepEdition(); err != nil {
+		return none, err
+	}
 	done, err := c.storedRuns()
 	if err != nil {
 		return none, err
@@ -41,10 +44,10 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 		return none, WrongInput(err)
 	}
 	c.Planned = false
-	if err := c.writeManifest(); err != nil {
+	missing, extended, err := c.begin(done, missing)
+	if err != nil {
 		return none, err
 	}
-	c.Log(c.describe(missing))
 
 	summary := none
 	if missing.Len() > 0 {
@@ -55,7 +58,7 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 		}
 		beat := newHeartbeat(c.Folder.NewHeartbeatPath(), c.SaveEvery)
 		defer os.Remove(beat.path)
-		summary, err = c.execute(ctx, missing, resources, beat)
+		summary, err = c.execute(ctx, missing, extended, resources, beat)
 		if err != nil || ctx.Err() != nil {
 			return summary, err
 		}
@@ -121,7 +124,7 @@ func memoryNote(largest int64, resources runner.Resources) string {
 
 // execute is the same for a local run and an array task: only the runs differ.
 func (c *Campaign) execute(
-	ctx context.Context, runs sweep.Selection, resources runner.Resources, beat *heartbeat,
+	ctx context.Context, runs sweep.Selection, extended *extension, resources runner.Resources, beat *heartbeat,
 ) (runner.Summary, error) {
 	// This also finds a folder that cannot be written, before time is spent.
 	if err := beat.write(); err != nil || runs.Len() == 0 {
@@ -132,8 +135,8 @@ func (c *Campaign) execute(
 	runner.LimitGarbage(largest + c.gridBytes())
 	return runner.Run(ctx, runner.Job{
 		Resources: resources, Grid: c.grid, Runs: runs, Folder: c.Folder, Notes: c.grid.Notes(c.Started),
-		Origin:    runner.Origin{Host: beat.Host, SlurmJob: beat.Job, Log: beat.LogPath, Version: c.Version},
-		SaveEvery: c.SaveEvery, Warn: c.Log,
+		Origin:       runner.Origin{Host: beat.Host, SlurmJob: beat.Job, Log: beat.LogPath, Version: c.Version},
+		Inheritances: extended.inheritances, SaveEvery: c.SaveEvery, Warn: c.Log,
 		Progress: func(status runner.Status) {
 			beat.writeIfDue()
 			c.Progress(status)

@@ -51,6 +51,9 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 	if err != nil {
 		return "", err
 	}
+	if err := c.keepEdition(); err != nil {
+		return "", err
+	}
 	settings, err := slurm.Merge(site, c.Sweep.Cluster, c.SlurmFlags)
 	if err != nil {
 		return "", WrongInput(err)
@@ -71,10 +74,9 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		return "", WrongInput(err)
 	}
 	c.Planned = true
-	if err := c.writeManifest(); err != nil {
+	if missing, _, err = c.begin(done, missing); err != nil {
 		return "", err
 	}
-	c.Log(c.describe(missing))
 	if missing.Len() == 0 {
 		c.Log("nothing is missing, so there is nothing to submit (sbatch will say that the script is empty)")
 		if len(c.grid.Cells) > manyCells {

@@ -173,19 +173,40 @@ func (c *Campaign) Status(ctx context.Context, program string) (*Status, error) 
 			}
 		}
 	}
-	begun, err := runner.Begun(c.Folder)
-	for n := range runs {
-		if found.local > 0 {
+	if found.local > 0 {
+		for n := range runs {
 			hold(n, running)
 		}
-		if run := c.grid.Run(n); runs[n] != done && begun.Has(run.Cell.ID, run.Seed) {
-			s.Checkpointed++
-		}
 	}
+	s.Checkpointed, err = c.countCheckpointed(runs)
 	s.count(c.grid, runs)
 	c.explainEndings(ctx, s.Tasks)
 	s.Advice, s.Next = s.advise(program, c.Folder.Dir, c.Planned)
 	return s, err
+}
+
+// countCheckpointed counts the unfinished runs that have a saved state, of their own or under another budget.
+func (c *Campaign) countCheckpointed(runs states) (count int, err error) {
+	begun, err := runner.Begun(c.Folder)
+	if err != nil {
+		return 0, err
+	}
+	unfinished := c.grid.None()
+	for n, state := range runs {
+		if state != done {
+			unfinished.Add(n)
+		}
+	}
+	extended, err := c.findExtension(unfinished, &results.RunSet{})
+	if err != nil {
+		return 0, err
+	}
+	for n := range runs {
+		if run := c.grid.Run(n); unfinished.Has(n) && (begun.Has(run.Cell.ID, run.Seed) || extended.continues(n)) {
+			count++
+		}
+	}
+	return count, nil
 }
 
 // failedSinceStart are the runs that the work in progress will not try again.

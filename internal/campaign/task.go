@@ -131,6 +131,11 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, beat *
 		}
 	}
 	share := c.grid.Share(p.Runs, p.Tasks, task.Index)
+	// An array that this one waited for may have made some of its runs under a smaller budget.
+	extended, err := c.extend(share.Intersect(c.grid.Missing(done)), done)
+	if err != nil {
+		return shareSummary{}, err
+	}
 	runs := share.Intersect(c.grid.Missing(done))
 	var gpus []compute.Backend
 	var noGPU error
@@ -146,7 +151,7 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, beat *
 	c.Log(fmt.Sprintf("task %s, attempt %d, on %s with %s and %s: %d of its %s to do",
 		task.ID(), task.Restarts+1, beat.Host, words.Count(resources.Cores, "core"), words.Count(len(gpus), "GPU"),
 		runs.Len(), words.Count(share.Len(), "run")))
-	summary, err := c.execute(ctx, runs, resources, beat)
+	summary, err := c.execute(ctx, runs, extended, resources, beat)
 	complete := summary.Finished+summary.Failed == runs.Len()
 	summary.Failed += failedBefore
 	return shareSummary{summary, complete}, cmp.Or(err, noGPU)

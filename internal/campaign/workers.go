@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"msnsweep/internal/results"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 )
@@ -22,6 +23,8 @@ type Task struct {
 
 	// runs are the numbers, in the latest sweep, of its runs.
 	runs []int32
+	// relatedRuns are those of the latest sweep's runs that it has under another budget.
+	relatedRuns []int32
 }
 
 // workers are the processes that are or were at work in a folder.
@@ -66,7 +69,8 @@ func (c *Campaign) overlappingJobs(ctx context.Context, missing sweep.Selection)
 		if !task.InQueue || !task.live() || task.Stuck() || slices.Contains(jobs, task.Job) {
 			continue
 		}
-		if slices.ContainsFunc(task.runs, func(n int32) bool { return missing.Has(int(n)) }) {
+		inHand := slices.Concat(task.runs, task.relatedRuns)
+		if slices.ContainsFunc(inHand, func(n int32) bool { return missing.Has(int(n)) }) {
 			jobs = append(jobs, task.Job)
 		}
 	}
@@ -171,10 +175,23 @@ func (c *Campaign) findRuns(p *plan, tasks []*Task) {
 		}
 	}
 	number := c.grid.Numbering()
+	var relatives map[string][]sweep.Relative
+	if planned != c {
+		plannedCells := map[string]bool{}
+		for cell := range planned.grid.Counts(p.Runs) {
+			plannedCells[cell.ID] = true
+		}
+		relatives = c.grid.Relatives(c.grid.Missing(&results.RunSet{}), c.EarlierBudgets, plannedCells)
+	}
 	for n, task := range planned.grid.Split(p.Runs, p.Tasks) {
 		run := planned.grid.Run(n)
 		if latest, ok := number(run.Cell.ID, run.Seed); ok {
 			tasks[task].runs = append(tasks[task].runs, int32(latest))
+		}
+		for _, relative := range relatives[run.Cell.ID] {
+			if latest, ok := number(relative.Cell.ID, run.Seed); ok {
+				tasks[task].relatedRuns = append(tasks[task].relatedRuns, int32(latest))
+			}
 		}
 	}
 }

@@ -83,6 +83,9 @@ func (f *Files) set(key, digest string) {
 	f.Digests[key] = digest
 }
 
+// isProgramFile leaves out what editors and Python write into a folder without anyone changing the program.
+func isProgramFile(name string) bool { return name != "__pycache__" && !strings.HasPrefix(name, ".") }
+
 // digestOf hashes a file, or a folder's names and files.
 func digestOf(path string) (string, error) {
 	info, err := os.Stat(path)
@@ -100,8 +103,7 @@ func digestOf(path string) (string, error) {
 	}
 	sum := sha256.New()
 	for _, entry := range entries {
-		// Editors and Python write these without anyone changing the program.
-		if name := entry.Name(); name != "__pycache__" && !strings.HasPrefix(name, ".") {
+		if name := entry.Name(); isProgramFile(name) {
 			digest, err := digestOf(filepath.Join(path, name))
 			if err != nil {
 				return "", err

@@ -33,10 +33,11 @@ func Optimizer(name string, table map[string]any, files *Files) (*optimizers.Def
 	for _, key := range slices.Sorted(maps.Keys(free)) {
 		specs = append(specs, freeSpec(key))
 	}
+	plans := c.mayReadBudget()
 	return &optimizers.Definition{
 		Name: name, Help: "the program " + c.identity, Revision: 1,
 		Params:   specs,
-		Describe: describeOptimizer,
+		Describe: func(shape optimizers.Shape) (optimizers.Traits, error) { return describeOptimizer(shape, plans) },
 		New:      func(setup optimizers.Setup) (optimizers.Optimizer, error) { return newProposer(c, setup) },
 	}, free, nil
 }
@@ -69,14 +70,13 @@ func freeSpec(name string) param.Spec {
 	}}
 }
 
-func describeOptimizer(shape optimizers.Shape) (optimizers.Traits, error) {
+func describeOptimizer(shape optimizers.Shape, plansByBudget bool) (optimizers.Traits, error) {
 	if shape.Dim > problems.MaxDim {
 		return optimizers.Traits{}, fmt.Errorf("a program can search at most %d coordinates, not %d", problems.MaxDim, shape.Dim)
 	}
 	perPoint := usualAskSeconds * (1 + float64(shape.Dim)/100)
 	return optimizers.Traits{
-		Memory: usualMemory, StepSeconds: perPoint * float64(shape.Population),
-		PlansByBudget: true, // it is told its budget
+		Memory: usualMemory, StepSeconds: perPoint * float64(shape.Population), PlansByBudget: plansByBudget,
 	}, nil
 }
 

@@ -29,6 +29,14 @@ func (c *Cell) IDUnder(budget Budget) string {
 	return hex.EncodeToString(sum[:8])
 }
 
+// Plain drops a cap of as many steps as evaluations, which older rows have in place of none.
+func (b Budget) Plain() Budget {
+	if b.Steps == b.Evaluations {
+		b.Steps = 0
+	}
+	return b
+}
+
 // Limits returns the caps with the largest number in place of none.
 func (b Budget) Limits() (steps, evaluations int64) {
 	return cmp.Or(b.Steps, math.MaxInt64), cmp.Or(b.Evaluations, math.MaxInt64)

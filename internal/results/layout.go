@@ -19,6 +19,7 @@ const (
 	failuresDir    = "failures"
 	damagedDir     = "damaged"
 	checkpointsDir = "checkpoints"
+	cappedDir      = "capped"
 	weightsDir     = "weights"
 	runningDir     = "running"
 	plansDir       = "plans"
@@ -109,6 +110,17 @@ func (f Folder) statePath(runID, suffix string) string {
 	return f.Dir + "/" + checkpointsDir + "/" + runID + suffix
 }
 
+// CappedDir holds the checkpoints and journals of finished runs, from which a larger budget continues.
+func (f Folder) CappedDir() string { return f.path(cappedDir, "") }
+
+// CappedCheckpointPath is the file that holds a finished run's state after its last whole step.
+func (f Folder) CappedCheckpointPath(runID string) string {
+	return f.path(cappedDir, runID+checkpointSuffix)
+}
+
+// CappedJournalPath is the directory that holds a finished run's journal.
+func (f Folder) CappedJournalPath(runID string) string { return f.path(cappedDir, runID+journalSuffix) }
+
 // A SavedState is a checkpoint or a journal on disk.
 type SavedState struct {
 	Path   string
@@ -116,9 +128,17 @@ type SavedState struct {
 	Seed   int64
 }
 
-// SavedStates lists the checkpoints and journals. A run can have both.
-func (f Folder) SavedStates() ([]SavedState, error) {
-	paths, err := f.paths(checkpointsDir, "")
+// IsJournal tells a journal from a checkpoint.
+func (s SavedState) IsJournal() bool { return strings.HasSuffix(s.Path, journalSuffix) }
+
+// SavedStates lists the checkpoints and journals of unfinished runs. A run can have both.
+func (f Folder) SavedStates() ([]SavedState, error) { return f.states(checkpointsDir) }
+
+// CappedStates lists those of finished runs.
+func (f Folder) CappedStates() ([]SavedState, error) { return f.states(cappedDir) }
+
+func (f Folder) states(dir string) ([]SavedState, error) {
+	paths, err := f.paths(dir, "")
 	var states []SavedState
 	for _, path := range paths {
 		suffix := filepath.Ext(path)

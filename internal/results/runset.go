@@ -38,3 +38,12 @@ func (s *RunSet) Has(cellID string, seed int64) bool {
 	bits := s.blocks[seedBlock{cellID, seed >> 6}]
 	return bits != nil && *bits&(1<<(seed&63)) != 0
 }
+
+// CellIDs returns the cells that have a run in the set.
+func (s *RunSet) CellIDs() map[string]bool {
+	ids := map[string]bool{}
+	for block := range s.blocks {
+		ids[block.cellID] = true
+	}
+	return ids
+}

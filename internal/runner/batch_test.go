@@ -124,7 +124,7 @@ func TestACheckpointKeepsSurvivorsAndTheBestWhetherPointOrSlot(t *testing.T) {
 		check(t, err)
 		check(t, whole.writeCheckpoint(path))
 		resumed := open(t, run, data)
-		check(t, resumed.readCheckpoint(path))
+		check(t, resumed.readCheckpoint(path, run.ID()))
 		if len(whole.trace) != step+1 || !slices.Equal(state.Slots, slots) || resumed.describe(t) != whole.describe(t) {
 			t.Errorf("step %d: slots %v\n got %.200s\nwant %.200s", step+1, state.Slots, resumed.describe(t), whole.describe(t))
 		}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -44,15 +45,18 @@ func (l *loop) writeCheckpoint(path string) error {
 	})
 }
 
-// readCheckpoint restores a freshly opened loop. The whole file is checked
-// first, so a damaged one leaves the loop as it was.
-func (l *loop) readCheckpoint(path string) error {
+// errBeyondBudget refuses a checkpoint that has spent more than the run may.
+var errBeyondBudget = errors.New("it lies beyond the budget")
+
+// readCheckpoint restores a freshly opened loop from the checkpoint of the run with that id, which may have
+// had another budget. A file that is damaged or beyond the budget leaves the loop as it was.
+func (l *loop) readCheckpoint(path, runID string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	state, err := checkedState(file, l.run.ID())
+	state, err := checkedState(file, runID)
 	if err != nil {
 		return err
 	}
@@ -122,11 +126,16 @@ func (l *loop) saveState(w io.Writer) error {
 }
 
 func (l *loop) restoreState(r io.Reader) error {
+	var reached progress
 	var kept evaluator.State
 	var improvements int
-	if err := search.RestoreState(r, leadingFields(&l.progress, &kept, &improvements)); err != nil {
+	if err := search.RestoreState(r, leadingFields(&reached, &kept, &improvements)); err != nil {
 		return err
 	}
+	if !l.run.Budget.Allows(reached.Steps, reached.Evaluations) {
+		return errBeyondBudget
+	}
+	l.progress = reached
 	l.trace = make([]results.Improvement, improvements)
 	if err := search.RestoreState(r, []any{l.trace}); err != nil {
 		return err

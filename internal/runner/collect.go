@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"msnsweep/internal/results"
-	"msnsweep/internal/sweep"
 )
 
 // maxFailedSaves in a row end a job: work that cannot be stored is wasted.
@@ -21,8 +20,8 @@ type collector struct {
 	status   Status
 	writer   *results.Writer
 	failures *results.FailureLog
-	// withFiles are the finished runs whose checkpoints and journals go once their rows are stored.
-	withFiles []sweep.Run
+	// obsolete are the paths of the checkpoints and journals that go once the pending rows are stored.
+	obsolete []string
 	// failedSaves counts the latest saves that failed in a row, and fatal is the error that then stopped the job.
 	failedSaves int
 	fatal       error
@@ -81,9 +80,7 @@ func (c *collector) take(done completion) {
 		c.status.Finished++
 		done.result.Host, done.result.SlurmJob, done.result.Version = origin.Host, origin.SlurmJob, origin.Version
 		c.writer.Add(done.result)
-		if done.hasFiles {
-			c.withFiles = append(c.withFiles, done.run)
-		}
+		c.obsolete = append(c.obsolete, done.obsolete...)
 	}
 }
 
@@ -106,11 +103,10 @@ func (c *collector) save() error {
 		return err
 	}
 	c.failedSaves = 0
-	for _, run := range c.withFiles {
-		os.Remove(c.job.Folder.CheckpointPath(run.ID()))
-		os.RemoveAll(c.job.Folder.JournalPath(run.ID()))
+	for _, path := range c.obsolete {
+		os.RemoveAll(path)
 	}
-	c.withFiles = nil
+	c.obsolete = nil
 	return c.failures.Flush()
 }
 

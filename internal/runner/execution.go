@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"runtime/debug"
 	"time"
 
@@ -22,8 +23,8 @@ type completion struct {
 	run    sweep.Run
 	result results.Result
 	err    error
-	// hasFiles says that the run may have a checkpoint or a journal on disk.
-	hasFiles bool
+	// obsolete are the paths of the checkpoints and journals that go once the result is stored.
+	obsolete []string
 }
 
 // An execution takes a run forward until it ends or the job stops. A run that is resumed has several.
@@ -34,6 +35,9 @@ type execution struct {
 	// checkpointPath and journalPath are where the unfinished run is kept, and hasFiles says that it may be.
 	checkpointPath, journalPath string
 	hasFiles                    bool
+	inherited                   Inheritance
+	// keptPath is the checkpoint that it has written for a larger budget, or empty.
+	keptPath string
 
 	// timedAt is when Seconds was last brought up to date.
 	timedAt time.Time
@@ -49,17 +53,20 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	e := &execution{
 		loop: loop{run: run, details: given.details}, job: j, worker: w,
 		checkpointPath: j.Folder.CheckpointPath(id), journalPath: j.Folder.JournalPath(id),
-		hasFiles: j.begun.Has(run.Cell.ID, run.Seed),
+		hasFiles: j.begun.Has(run.Cell.ID, run.Seed), inherited: j.Inheritances[id],
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			done.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
-		done.run, done.hasFiles = run, e.hasFiles
+		done.run = run
 		w.activity.Store(nil)
 	}()
 	defer func() { _ = e.close() }() // after a panic
 
+	if err := e.inheritJournals(); err != nil {
+		return completion{err: err}
+	}
 	var journalBefore int64
 	if e.hasFiles {
 		journalBefore = journalSize(e.journalPath)
@@ -76,8 +83,22 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	if errors.Is(err, errStopped) && journalSize(e.journalPath) > journalBefore {
 		j.advanced.Store(true)
 	}
+	if err != nil {
+		if e.keptPath != "" {
+			os.Remove(e.keptPath) // a program that was out of step may have spoilt it
+		}
+		return completion{err: err}
+	}
+	e.keepJournal()
 	result.Device = w.backend.Device()
-	return completion{result: result, err: err}
+	return completion{result: result, obsolete: e.obsolete()}
+}
+
+func (e *execution) obsolete() []string {
+	if !e.hasFiles {
+		return e.inherited.Obsolete
+	}
+	return append([]string{e.checkpointPath, e.journalPath}, e.inherited.Obsolete...)
 }
 
 func (e *execution) complete(ctx context.Context, setup problems.Setup) (results.Result, error) {
@@ -90,6 +111,9 @@ func (e *execution) complete(ctx context.Context, setup problems.Setup) (results
 	if err := e.iterate(ctx); err != nil {
 		return results.Result{}, err
 	}
+	if !e.Ended {
+		e.keepCheckpoint()
+	}
 	result, err := e.result()
 	if err != nil {
 		return result, err
@@ -101,40 +125,55 @@ func (e *execution) complete(ctx context.Context, setup problems.Setup) (results
 	return result, err
 }
 
-// resume continues from the run's checkpoint if it has a sound one.
+// resume continues from the first sound checkpoint: the run's own, or one under a smaller budget.
 func (e *execution) resume() error {
-	if !e.hasFiles || !e.resumable() {
+	if !e.resumable() {
 		return nil
 	}
-	err := e.readCheckpoint(e.checkpointPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	checkpoints := e.inherited.Checkpoints
+	if e.hasFiles {
+		own := results.SavedState{Path: e.checkpointPath, CellID: e.run.Cell.ID, Seed: e.run.Seed}
+		checkpoints = append([]results.SavedState{own}, checkpoints...)
 	}
-	if !safefile.IsDamaged(err) {
-		return err
+	for _, checkpoint := range checkpoints {
+		err := e.readCheckpoint(checkpoint.Path, results.RunID(checkpoint.CellID, checkpoint.Seed))
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, errBeyondBudget):
+		case safefile.IsDamaged(err):
+			kept, moveErr := e.job.Folder.SetAside(checkpoint.Path)
+			if moveErr != nil {
+				return moveErr
+			}
+			e.job.warn(fmt.Sprintf("%v; it is now %s, and %v does without it", err, kept, e.run))
+		default:
+			return err
+		}
 	}
-	kept, moveErr := e.job.Folder.SetAside(e.checkpointPath)
-	if moveErr == nil {
-		e.job.warn(fmt.Sprintf("%v; it is now %s, and %v starts afresh", err, kept, e.run))
-	}
-	return moveErr
+	return nil
 }
 
 // iterate does steps until the run has finished. It looks at the clock only after
 // a tick of the job, since a step can take less than a microsecond.
 func (e *execution) iterate(ctx context.Context) error {
 	job := e.job
-	e.timedAt = time.Now()
+	e.restartClock()
 	e.savedAt, e.savedSteps = e.timedAt, e.Steps
+	perStep := int64(e.details.Traits.StepEvaluations)
 	for lastTick := job.ticks.Load(); !e.finished(); {
 		if job.stopping.Load() {
 			e.updateSeconds()
 			e.save()
 			return errStopped
 		}
+		if e.room() < perStep {
+			e.keepCheckpoint() // the cap may cut this step, and half a step cannot be saved
+		}
 		tickBefore := job.ticks.Load()
 		if err := e.step(ctx); err != nil {
 			return err
+		}
+		if shorter := e.inherited.Evaluations; shorter > 0 && e.Evaluations >= shorter {
+			e.countReplayedSeconds()
 		}
 		if tick := job.ticks.Load(); tick != lastTick && !e.finished() {
 			lastTick = tick
@@ -154,6 +193,8 @@ func (e *execution) iterate(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (e *execution) restartClock() { e.timedAt = time.Now() }
 
 func (e *execution) updateSeconds() {
 	now := time.Now()

@@ -28,6 +28,8 @@ type Job struct {
 	Folder results.Folder
 	Notes  results.Notes
 	Origin Origin
+	// Inheritances holds, by run id, what runs have left under other budgets.
+	Inheritances map[string]Inheritance
 	// SaveEvery bounds the work that a sudden death loses.
 	SaveEvery time.Duration
 	// Warn hears of each fault, and Progress of the state ten times a second. They are never called at once.

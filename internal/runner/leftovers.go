@@ -23,6 +23,7 @@ func Begun(folder results.Folder) (*results.RunSet, error) {
 // RemoveLeftovers deletes the checkpoints and journals of runs that are done.
 func RemoveLeftovers(folder results.Folder) error {
 	safefile.RemoveAbandoned(folder.CheckpointsDir())
+	safefile.RemoveAbandoned(folder.CappedDir())
 	states, err := folder.SavedStates()
 	if err != nil || len(states) == 0 {
 		return err

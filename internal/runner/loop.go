@@ -24,7 +24,7 @@ type progress struct {
 	Images int64
 	// Seconds is the time spent in steps, over all executions.
 	Seconds float64
-	// Ended says that the target was hit, the optimizer gave up, or the cap cut a batch short.
+	// Ended says that the target was hit, the optimizer gave up, or the cap cut a step short.
 	Ended, Solved bool
 }
 
@@ -139,6 +139,9 @@ func (l *loop) step(ctx context.Context) error {
 	if count.batches > 0 {
 		l.Steps++
 		l.Evaluations += count.evaluations()
+	}
+	if count.declared > count.room {
+		l.Ended = true
 	}
 	if l.evaluator.BestValue() < before {
 		l.trace = append(l.trace, results.Improvement{Step: l.Steps, Evaluations: l.Evaluations, BestValue: l.best()})

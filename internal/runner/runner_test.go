@@ -193,7 +193,7 @@ func TestARunResumedAtEveryStepEqualsAnUninterruptedOne(t *testing.T) {
 				check(t, pieces.step(t.Context()))
 				check(t, pieces.writeCheckpoint(path))
 				pieces = open(t, g.Run(0), data)
-				check(t, pieces.readCheckpoint(path))
+				check(t, pieces.readCheckpoint(path, g.Run(0).ID()))
 			}
 			if got, want := pieces.describe(t), whole.describe(t); got != want {
 				t.Errorf("%v:\n got %.200s\nwant %.200s", g.Run(0), got, want)

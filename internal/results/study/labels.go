@@ -241,11 +241,11 @@ func (id identity) settings(withCaps bool) map[string]string {
 	set("revision", id.revision)
 	set("tolerance", id.tolerance)
 	set("maximize", id.maximize)
-	if withCaps {
+	if withCaps && id.maxSteps > 0 {
 		set("max_steps", id.maxSteps)
-		if id.maxEvaluations > 0 {
-			set("max_evaluations", id.maxEvaluations)
-		}
+	}
+	if withCaps && id.maxEvaluations > 0 {
+		set("max_evaluations", id.maxEvaluations)
 	}
 	var params map[string]json.RawMessage
 	if json.Unmarshal([]byte(id.params), &params) != nil {

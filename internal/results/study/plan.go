@@ -3,11 +3,14 @@ package study
 import (
 	"math"
 	"slices"
+
+	"msnsweep/internal/results"
 )
 
 // Planned is a cell of a folder's latest sweep. Its labels win over the rows', which may be older.
 type Planned struct {
 	CellID, AlgorithmLabel, ProblemLabel string
+	Budget                               results.Budget
 	// Seeds are those that the sweep asks for, and Failed those that ever ended in an error.
 	Seeds, Failed []int64
 }

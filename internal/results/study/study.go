@@ -49,6 +49,7 @@ type Cell struct {
 	givenProblem string
 	// planned is the place among the planned cells, or math.MaxInt.
 	planned int
+	budgetRole
 }
 
 // HasTarget says that a run of the cell can be solved.
@@ -131,6 +132,7 @@ func LoadFor(dirs []string, planned []Planned, tolerance *float64) (*Study, erro
 		cells = append(cells, cell)
 	}
 	s.takePlan(planned, plans, byID)
+	cells = s.settleBudgets(cells, plans)
 	if tolerance != nil {
 		cells = s.unify(cells, *tolerance)
 	}
@@ -151,6 +153,7 @@ func readFolder(dir string, number int32, byID map[string]*Cell, plans map[strin
 			stored = row.Cell
 			if cell = byID[row.CellID]; cell == nil {
 				cell = &Cell{Cell: *row.Cell, DataSet: row.Images > 0 || row.ValidationAccuracy >= 0, planned: math.MaxInt}
+				cell.MaxSteps = cell.Budget().Plain().Steps
 				if cell.lostTolerance(row) {
 					cell.Tolerance = math.Inf(-1)
 				}

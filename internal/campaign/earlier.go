@@ -1,0 +1,99 @@
+package campaign
+
+import (
+	"slices"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/sweep"
+	"msnsweep/param"
+)
+
+// keepEdition gives the sweep the defaults that its folder was started with, so that a new release redoes nothing.
+func (c *Campaign) keepEdition() error {
+	previous, err := ReadManifest(c.Folder.Dir)
+	if err != nil || previous.Source.Edition >= c.Source.Edition {
+		return nil // a manifest that cannot be read is dealt with when it is replaced
+	}
+	c.Source.Edition = previous.Source.Edition
+	reloaded, err := New(c.Manifest, c.Folder.Dir, c.Reporter)
+	if err == nil {
+		*c = *reloaded
+	}
+	return err
+}
+
+// learnBudgets adds to EarlierBudgets those of the sweep that this one replaces, and those of other sweeps' rows.
+func (c *Campaign) learnBudgets(done *results.RunSet, missing sweep.Selection) error {
+	if previous, err := ReadManifest(c.Folder.Dir); err == nil {
+		c.addBudgets(previous.EarlierBudgets...)
+		if previous.Cells != c.grid.Fingerprint() {
+			c.addBudgetsOf(previous)
+		}
+	}
+	if missing.Len() == 0 {
+		return nil
+	}
+	others := done.CellIDs()
+	for i := range c.grid.Cells {
+		delete(others, c.grid.Cells[i].ID)
+	}
+	if len(others) == 0 {
+		return nil
+	}
+	_, err := c.Folder.ScanRuns(results.Outcomes, func(row *results.Row) error {
+		if others[row.CellID] {
+			delete(others, row.CellID)
+			c.addBudgets(row.Budget())
+		}
+		return nil
+	})
+	return err
+}
+
+// addBudgetsOf serves the runs that a sweep left unfinished: they have no row to tell their budget.
+func (c *Campaign) addBudgetsOf(previous Manifest) {
+	opened, err := New(previous, c.Folder.Dir, c.Reporter)
+	if err != nil {
+		return // it names what this build lacks, so none of its runs are ours
+	}
+	for i := range opened.grid.Cells {
+		c.addBudgets(opened.grid.Cells[i].Budget)
+	}
+}
+
+func (c *Campaign) addBudgets(budgets ...results.Budget) {
+	for _, budget := range budgets {
+		if budget = budget.Plain(); !slices.Contains(c.EarlierBudgets, budget) {
+			c.EarlierBudgets = append(c.EarlierBudgets, budget)
+		}
+	}
+}
+
+// begin makes this the folder's latest sweep, takes what it can from runs under other
+// budgets, and says what is to do. It returns the runs that are still missing.
+func (c *Campaign) begin(done *results.RunSet, missing sweep.Selection) (sweep.Selection, *extension, error) {
+	if err := c.learnBudgets(done, missing); err != nil {
+		return nil, nil, err
+	}
+	if err := c.writeManifest(); err != nil {
+		return nil, nil, err
+	}
+	x, err := c.extend(missing, done)
+	if err != nil {
+		return nil, nil, err
+	}
+	if x.answered.Len() > 0 {
+		missing = c.grid.Missing(done)
+	}
+	c.Log(c.describe(missing))
+	if c.Source.Edition < param.Edition && c.Sweep.UsesFormerDefaults() {
+		c.Log("some defaults have changed since this folder was started; it keeps its own, and a new --out takes the present")
+	}
+	if note := c.grid.CapNote(); note != "" {
+		c.Log(note)
+	}
+	for _, line := range x.describe(missing) {
+		c.Log(line)
+	}
+	return missing, x, nil
+}

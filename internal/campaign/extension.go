@@ -1,0 +1,188 @@
+package campaign
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/runner"
+	"msnsweep/internal/sweep"
+	"msnsweep/internal/words"
+)
+
+// An extension is what some missing runs can take from the same runs under other budgets.
+type extension struct {
+	grid   *sweep.Grid
+	folder results.Folder
+	runs   sweep.Selection
+	// relatives are by the other cell's id, and number is the grid's numbering.
+	relatives map[string][]sweep.Relative
+	number    func(cellID string, seed int64) (int, bool)
+
+	// inheritances holds saved states, by the id of the run that inherits them.
+	inheritances map[string]runner.Inheritance
+	// Of the runs, related have a row or a saved state under another budget, diverging search
+	// differently there, and answered have a row there that holds under their own budget too.
+	related, diverging, answered sweep.Selection
+}
+
+// extend stores those of the runs that rows under other budgets answer for, and adds them to done.
+// The extension tells what the others inherit.
+func (c *Campaign) extend(runs sweep.Selection, done *results.RunSet) (*extension, error) {
+	x, err := c.findExtension(runs, done)
+	if err != nil || len(x.relatives) == 0 {
+		return x, err
+	}
+	if _, err := c.Folder.ScanRuns(results.Outcomes, x.takeRow); err != nil {
+		return nil, err
+	}
+	return x, x.copyAnswers(c.grid.Notes(c.Started), done)
+}
+
+// findExtension looks at the saved states. It reads no rows and changes nothing.
+func (c *Campaign) findExtension(runs sweep.Selection, done *results.RunSet) (*extension, error) {
+	x := &extension{grid: c.grid, folder: c.Folder, runs: runs}
+	if len(c.EarlierBudgets) == 0 {
+		return x, nil
+	}
+	unfinished, err := c.Folder.SavedStates()
+	if err != nil {
+		return nil, err
+	}
+	capped, err := c.Folder.CappedStates()
+	if err != nil {
+		return nil, err
+	}
+	exists := done.CellIDs()
+	for _, state := range slices.Concat(unfinished, capped) {
+		exists[state.CellID] = true
+	}
+	x.relatives = c.grid.Relatives(runs, c.EarlierBudgets, exists)
+	if len(x.relatives) == 0 {
+		return x, nil
+	}
+	x.number = c.grid.Numbering()
+	x.inheritances = map[string]runner.Inheritance{}
+	x.related, x.diverging, x.answered = c.grid.None(), c.grid.None(), c.grid.None()
+	for _, state := range unfinished {
+		_, stillWanted := x.number(state.CellID, state.Seed)
+		x.takeState(state, stillWanted)
+	}
+	for _, state := range capped {
+		x.takeState(state, false)
+	}
+	return x, nil
+}
+
+// eachHeir visits the selected runs that are related to a run under another budget.
+func (x *extension) eachHeir(cellID string, seed int64, visit func(n int, relative sweep.Relative)) {
+	for _, relative := range x.relatives[cellID] {
+		if n, ok := x.number(relative.Cell.ID, seed); ok && x.runs.Has(n) {
+			visit(n, relative)
+		}
+	}
+}
+
+func (x *extension) markRelated(n int, relative sweep.Relative) {
+	x.related.Add(n)
+	if relative.Diverges {
+		x.diverging.Add(n)
+	}
+}
+
+// takeState hands down a checkpoint or a journal. stillWanted says that its own run is yet to be finished.
+func (x *extension) takeState(state results.SavedState, stillWanted bool) {
+	x.eachHeir(state.CellID, state.Seed, func(n int, relative sweep.Relative) {
+		x.markRelated(n, relative)
+		id := x.grid.Run(n).ID()
+		inherited := x.inheritances[id]
+		if state.IsJournal() {
+			inherited.Journals = append(inherited.Journals, state.Path)
+		} else if relative.Shorter() && !relative.Diverges {
+			inherited.Checkpoints = append(inherited.Checkpoints, state)
+			slices.SortStableFunc(inherited.Checkpoints, func(a, b results.SavedState) int {
+				return cmp.Compare(x.reach(b), x.reach(a))
+			})
+		}
+		if relative.Shorter() && !stillWanted {
+			inherited.Obsolete = append(inherited.Obsolete, state.Path)
+		}
+		x.inheritances[id] = inherited
+	})
+}
+
+// reach is the most evaluations that a saved state can have come to.
+func (x *extension) reach(state results.SavedState) int64 {
+	return x.relatives[state.CellID][0].Effective().Evaluations
+}
+
+func (x *extension) takeRow(row *results.Row) error {
+	x.eachHeir(row.CellID, row.Seed, func(n int, relative sweep.Relative) {
+		x.markRelated(n, relative)
+		if relative.Answers(row) {
+			x.answered.Add(n)
+			return
+		}
+		id := x.grid.Run(n).ID()
+		if inherited, ok := x.inheritances[id]; ok && relative.Shorter() && row.Evaluations > inherited.Evaluations {
+			inherited.Evaluations, inherited.Seconds = row.Evaluations, row.Seconds
+			x.inheritances[id] = inherited
+		}
+	})
+	return nil
+}
+
+// continues says that run number n will not start from nothing.
+func (x *extension) continues(n int) bool {
+	if len(x.inheritances) == 0 {
+		return false
+	}
+	inherited := x.inheritances[x.grid.Run(n).ID()]
+	return len(inherited.Checkpoints) > 0 || len(inherited.Journals) > 0 && !x.diverging.Has(n)
+}
+
+// describe says what becomes of the runs that have been made under another budget. missing are those still to do.
+func (x *extension) describe(missing sweep.Selection) (lines []string) {
+	if len(x.relatives) == 0 {
+		return nil
+	}
+	var answered, continuing, replayed, restarting int
+	planners, journalled := map[string]bool{}, false
+	for n := range x.grid.Runs() {
+		switch {
+		case !x.related.Has(n):
+		case !missing.Has(n):
+			answered++
+		case x.continues(n):
+			continuing++
+		case x.diverging.Has(n):
+			restarting++
+			run := x.grid.Run(n)
+			planners[run.Algorithm.Def.Name] = true
+			journalled = journalled || len(x.inheritances[run.ID()].Journals) > 0
+		default:
+			replayed++
+		}
+	}
+	add := func(count int, fate string) {
+		if count > 0 {
+			lines = append(lines, "  "+words.Count(count, "run")+" "+fate)
+		}
+	}
+	add(answered, "needed no more than this budget, and count as done")
+	add(continuing, "will continue from what was saved")
+	add(replayed, "kept nothing to continue from, and will be replayed from the start")
+	restart := fmt.Sprintf("will start again, as the algorithm plans by its budget: %s",
+		strings.Join(slices.Sorted(maps.Keys(planners)), ", "))
+	if journalled {
+		restart += " (points that were evaluated before are not paid for twice)"
+	}
+	add(restarting, restart)
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]string{"of the runs that this folder has under another budget:"}, lines...)
+}
