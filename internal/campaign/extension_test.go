@@ -1,0 +1,136 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"msnsweep/internal/results"
+	"msnsweep/internal/runner"
+	"msnsweep/internal/sweep"
+	"msnsweep/optimizers"
+	"msnsweep/param"
+	"msnsweep/problems"
+	"msnsweep/search"
+)
+
+// A countedBowl counts its evaluations. As it writes weights, its capped runs keep a checkpoint however cheap they are.
+type countedBowl struct{}
+
+var bowlEvaluations atomic.Int64
+
+func (countedBowl) Space() search.Space      { return search.NewSpace([]float64{-1, -1}, []float64{2, 2}) }
+func (countedBowl) Optimum() (float64, bool) { return 0, true }
+
+func (countedBowl) Evaluate(_ context.Context, points, values []float64) error {
+	bowlEvaluations.Add(int64(len(values)))
+	for i := range values {
+		values[i] = math.Abs(points[2*i]) + math.Abs(points[2*i+1])
+	}
+	return nil
+}
+
+func (countedBowl) WriteWeights(w io.Writer, weights []float64) error {
+	_, err := fmt.Fprint(w, weights)
+	return err
+}
+
+func init() {
+	problems.Register(problems.Definition{
+		Name: "counted-bowl", Revision: 1,
+		Describe: describeBowl,
+		New:      func(problems.Setup) (problems.Problem, error) { return countedBowl{}, nil },
+	})
+}
+
+func describeBowl(param.Values) (problems.Traits, error) { return problems.Traits{Dim: 2}, nil }
+
+// A bowlRun is what a sweep of one run on the bowl gave, and the evaluations that it paid for.
+type bowlRun struct {
+	row      results.Row
+	stored   string
+	paid     int64
+	planning bool
+}
+
+func runOnBowl(t *rapid.T, dir, text string) (run bowlRun) {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	manifest := Manifest{Source: sweep.Source{File: "bowl", Text: text}, Device: CPU, SaveEvery: time.Minute}
+	c, err := New(manifest, dir, Reporter{Log: func(string) {}, Progress: func(runner.Status) {}})
+	must(err)
+	before := bowlEvaluations.Load()
+	_, err = c.Run(context.Background(), 1)
+	must(err)
+	run.paid = bowlEvaluations.Load() - before
+	details, err := c.grid.Cells[0].Details()
+	must(err)
+	run.planning = details.Traits.PlansByBudget
+
+	id := c.grid.Cells[0].ID
+	_, err = c.Folder.ScanRuns(results.Everything, func(row *results.Row) error {
+		if row.CellID == id {
+			run.row = *row
+			run.stored = fmt.Sprint(*row.Cell, row.Solved, row.Steps, row.Evaluations, row.BestValue)
+		}
+		return nil
+	})
+	must(err)
+	_, err = c.Folder.ScanTraces(func(cellID string, _ int64, trace []results.Improvement) error {
+		if cellID == id {
+			run.stored += fmt.Sprint(trace)
+		}
+		return nil
+	})
+	must(err)
+	weights, _ := os.ReadFile(c.Folder.WeightsPath(c.grid.Run(0).ID())) // there are none without a value
+	run.stored += string(weights)
+	return run
+}
+
+func TestAnySeriesOfBudgetsGivesTheRunsOfFreshFolders(t *testing.T) {
+	const population = 8
+	algorithms := []string{"'sa', schedule = 'rising'", "'pgpe', decay = 0.5"}
+	for _, name := range optimizers.Registry.Names() {
+		if name != "sgd" {
+			algorithms = append(algorithms, "'"+name+"'")
+		}
+	}
+	caps := rapid.Custom(func(t *rapid.T) string {
+		steps := fmt.Sprintln("max_steps =", rapid.IntRange(1, 12).Draw(t, "steps"))
+		evaluations := fmt.Sprintln("max_evaluations =", rapid.IntRange(1, 12*population).Draw(t, "evaluations"))
+		return rapid.SampledFrom([]string{steps, evaluations, steps + evaluations}).Draw(t, "caps")
+	})
+	rapid.Check(t, func(r *rapid.T) {
+		rest := fmt.Sprintf("seeds = [%d]\npopulation = %d\ntolerance = %v\nalgorithm = [{name = %s}]\nproblem = [{name = 'counted-bowl'}]",
+			rapid.IntRange(0, 99).Draw(r, "seed"), population,
+			rapid.SampledFrom([]float64{0, 0.1, 0.5}).Draw(r, "tolerance"), rapid.SampledFrom(algorithms).Draw(r, "algorithm"))
+		dir := t.TempDir()
+		var longest, longestFresh bowlRun
+		for _, budget := range rapid.SliceOfN(caps, 2, 3).Draw(r, "budgets") {
+			got, want := runOnBowl(r, dir, budget+rest), runOnBowl(r, t.TempDir(), budget+rest)
+			if got.stored != want.stored || got.stored == "" {
+				r.Fatalf("under %q:\n got %s\nwant %s", budget, got.stored, want.stored)
+			}
+			if got.row.Evaluations < longest.row.Evaluations {
+				continue
+			}
+			// A step that the earlier cap cut is done again.
+			extra := want.paid - longestFresh.paid + longest.row.Evaluations%population
+			if !got.planning && got.paid > extra {
+				r.Fatalf("under %q it paid for %d evaluations, want %d", budget, got.paid, extra)
+			}
+			longest, longestFresh = got, want
+		}
+	})
+}
