@@ -42,6 +42,7 @@ func loadStudy(c *cli.Context) (*study.Study, error) {
 	for _, cause := range s.Unread {
 		tell(c, "Left out: "+cause.Error())
 	}
+	tell(c, s.BudgetWarnings()...)
 	return s, nil
 }
 

@@ -154,9 +154,10 @@ func (e *evaluator) record(i int, value float64, took time.Duration, startingUp 
 		e.timed, e.busy = e.timed+1, e.busy+took
 	}
 	costly := took >= costlyEvaluation
-	worthIt := costly || e.isSlow()
-	// The first few wait in memory until it is clear whether the program is slow.
-	if worthIt || e.timed <= int(evidence/slowEvaluation) {
+	// The first few wait in memory until it is clear whether the program is slow, unless it has been before.
+	undecided := e.timed <= int(evidence/slowEvaluation)
+	worthIt := costly || e.isSlow() || undecided && e.journal.resumed
+	if worthIt || undecided {
 		e.journal.add(e.point(i), value)
 	}
 	if worthIt {

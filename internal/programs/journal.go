@@ -30,7 +30,9 @@ type pointKey [keySize]byte
 type journal struct {
 	dir string
 	// earlier holds other attempts' values in order: a noisy program has several for a point.
-	earlier   map[pointKey][]float64
+	earlier map[pointKey][]float64
+	// resumed says that there were some when it was opened.
+	resumed   bool
 	unwritten []byte
 	file      *os.File
 }
@@ -52,6 +54,7 @@ func openJournal(dir string) (*journal, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the journal: %w", err)
 	}
+	j.resumed = len(j.earlier) > 0
 	return j, nil
 }
 

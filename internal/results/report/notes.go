@@ -27,8 +27,8 @@ func (r *Report) intro() []string {
 		of     func(*study.Cell) float64
 	}{
 		{"population %s", func(c *study.Cell) float64 { return known(c.Population) }},
-		{"at most %s steps", func(c *study.Cell) float64 { return known(c.MaxSteps) }},
-		{"at most %s evaluations", func(c *study.Cell) float64 { return float64(c.MaxEvaluations) }},
+		{"at most %s steps", r.commonCap(func(c *study.Cell) int64 { return c.MaxSteps })},
+		{"at most %s evaluations", r.commonCap(func(c *study.Cell) int64 { return c.MaxEvaluations })},
 		{"tolerance %s", toleranceOf},
 	} {
 		if values := r.distinct(setting.of); values != "" && values != "0" {
@@ -39,6 +39,14 @@ func (r *Report) intro() []string {
 		summary += ", applied to the traces"
 	}
 	return []string{summary + "."}
+}
+
+// commonCap gives a cap as a setting, or NaN if some cell lacks it.
+func (r *Report) commonCap(of func(*study.Cell) int64) func(*study.Cell) float64 {
+	if slices.ContainsFunc(r.study.Cells(), func(c *study.Cell) bool { return of(c) == 0 }) {
+		return func(*study.Cell) float64 { return math.NaN() }
+	}
+	return func(c *study.Cell) float64 { return float64(of(c)) }
 }
 
 // toleranceOf is NaN where no run can be solved.
@@ -69,7 +77,7 @@ func (r *Report) distinct(of func(*study.Cell) float64) string {
 
 // notes are the warnings, and what else a reader needs to weigh the figures.
 func (r *Report) notes() []string {
-	more := withoutEmpty(r.olderNote(), r.repeatedNote(), r.costNote(), r.budgetNote(),
+	more := withoutEmpty(r.olderNote(), r.study.ReplacedNote(), r.repeatedNote(), r.costNote(), r.budgetNote(),
 		r.shortNote(), r.referenceNote(), r.seedsNote())
 	return append(r.Warnings(), more...)
 }
@@ -85,6 +93,7 @@ func (r *Report) Warnings() []string {
 			fmt.Sprintf("The folders disagree on %s, as different machines or releases can; "+
 				"the first folder's outcome counts.", words.Count(r.study.Disputed, "run")))
 	}
+	warnings = append(warnings, r.study.BudgetWarnings()...)
 	missing := r.lack("Missing", func(l study.Lack) int { return l.Missing })
 	failed := r.lack("Failed", func(l study.Lack) int { return l.Failed })
 	if missing+failed == "" {
