@@ -22,7 +22,7 @@ func (u *user) expectLongRuns(dir, reference string) {
 	}
 	for _, command := range []string{"report --format markdown", "export --format ioh"} {
 		view := func(dir string) string {
-			return u.expect(0, "msnsweep "+command+" "+dir+" | grep -v -e 'replace the earlier' -e '^$' | sort")
+			return u.expect(0, "msnsweep "+command+" "+dir+" | grep -v -e 'replace the earlier' -e '^$' -e '# Notes'")
 		}
 		if got, want := view(dir), view(reference); got != want {
 			u.Fatalf("%s:\n got %.3000s\nwant %.3000s", command, got, want)
@@ -247,9 +247,12 @@ func TestALargerBudgetOnSlurmWaitsForTheSmallerAndContinuesIt(t *testing.T) {
 	u.expect(0, "msnsweep run slow.toml --max-evaluations 60 --out long")
 	whole := u.paid()
 
-	first := u.submit("msnsweep plan slow.toml --cpus 1 --tasks 2 --extra=--begin=now+1hour")
+	u.write("gate", "")
+	wait := fmt.Sprintf("while [ -e %q ]; do sleep 0.1; done", u.path("gate"))
+	u.write("slow.toml", u.read("slow.toml")+"[slurm]\nsetup = ['"+wait+"']")
+	first := u.submit("msnsweep plan slow.toml --cpus 1 --tasks 2")
 	second := u.submit("msnsweep plan out/slow --max-evaluations 41", "this array waits for it")
-	cluster.Ask(t, "scontrol", "update", "JobId="+first, "StartTime=now")
+	u.openGate()
 	cluster.Drain(t, first, second)
 	third := "msnsweep plan out/slow --max-evaluations 60"
 	u.expect(0, third, "2 done, 2 to do", "2 runs will continue")

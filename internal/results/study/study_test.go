@@ -27,8 +27,8 @@ func load(t *testing.T, planned []Planned, dirs ...string) *Study {
 func studyOf(t *testing.T, cells ...*results.Cell) *Study {
 	t.Helper()
 	var runs []results.Result
-	for _, cell := range cells {
-		runs = append(runs, rt.Runs(cell, 5)...)
+	for i, cell := range cells {
+		runs = append(runs, rt.Run(cell, int64(i), 5, 0)) // with seeds of their own, none replaces another
 	}
 	return load(t, nil, rt.Folder(t, results.Notes{}, runs))
 }
