@@ -27,6 +27,10 @@ const (
 	Perturb
 	// Blend clones Source and takes a random Fraction of the weights, at least one, from Other.
 	Blend
+	// Draw samples the Gaussian whose means are in Source and whose deviations are in Other.
+	Draw
+	// Mirror is the Draw of the slot before, reflected in the mean.
+	Mirror
 )
 
 // An Op fills one slot of a Pool.

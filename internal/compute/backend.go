@@ -10,10 +10,11 @@ import (
 type Backend interface {
 	// Device is "cpu" or the GPU's name.
 	Device() string
-	// Precision is "fp32" or "fp16".
-	Precision() string
 	// NewPool makes room for that many copies of the network. The seed keys their noise.
 	NewPool(net *Network, slots int, seed uint64) (Pool, error)
+	// NewDecoders is NewPool for a network of dense layers that only ever sees one input.
+	// Every backend computes those in float32, and in the same order.
+	NewDecoders(net *Network, input []float32, slots int, seed uint64) (Decoders, error)
 }
 
 // Vectors is a search.Pool whose slots can be read and written from the host.
@@ -23,6 +24,13 @@ type Vectors interface {
 	Read(slot int, vector []float32) error
 	Write(slot int, vector []float32) error
 	Close() error
+}
+
+// Decoders are vectors that each give one output.
+type Decoders interface {
+	Vectors
+	// Outputs writes the last layer's values, by slot, then output.
+	Outputs(ctx context.Context, slots []int, outputs []float32) error
 }
 
 // Examples are inputs, stored one after another, and their classes if they have any.
@@ -36,8 +44,11 @@ type Examples struct {
 // examples alone: not on the other slots, nor on the number of cores.
 type Pool interface {
 	Vectors
-	// Show sets the examples for later calls. The pool may keep the slices.
+	search.GaussianPool
+	// Show gives the pool its examples, and selects them all. The pool may keep the slices.
 	Show(examples Examples) error
+	// Select narrows later calls to the examples with these numbers, in that order. Nil selects all.
+	Select(numbers []int32) error
 	// Losses writes each slot's mean cross-entropy. An overflow gives NaN or +Inf.
 	Losses(ctx context.Context, slots []int, losses []float64) error
 	// Outputs writes the last layer's values, by slot, then example, then output.

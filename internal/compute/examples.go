@@ -1,6 +1,9 @@
 package compute
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Count returns the number of examples, or says why they do not suit the network.
 func (e Examples) Count(net *Network) (int, error) {
@@ -18,4 +21,40 @@ func (e Examples) Count(net *Network) (int, error) {
 		}
 	}
 	return count, nil
+}
+
+// Selected resolves what Pool.Select was given, for a pool that was shown so many examples.
+func Selected(numbers []int32, shown int) ([]int32, error) {
+	if shown == 0 {
+		return nil, ErrNoExamples
+	}
+	if numbers == nil {
+		numbers = make([]int32, shown)
+		for i := range numbers {
+			numbers[i] = int32(i)
+		}
+	}
+	if len(numbers) == 0 {
+		return nil, errors.New("no example is selected")
+	}
+	for _, number := range numbers {
+		if number < 0 || int(number) >= shown {
+			return nil, fmt.Errorf("example %d is not among the %d that were shown", number, shown)
+		}
+	}
+	return numbers, nil
+}
+
+// ErrNoExamples says that a pool was used before Show.
+var ErrNoExamples = errors.New("the pool has been shown no examples")
+
+// Gather replaces the examples with the numbered ones of a set, reusing their memory. An input has size values.
+func (e *Examples) Gather(set Examples, numbers []int32, size int) {
+	e.Inputs, e.Labels = e.Inputs[:0], e.Labels[:0]
+	for _, number := range numbers {
+		e.Inputs = append(e.Inputs, set.Inputs[int(number)*size:][:size]...)
+		if len(set.Labels) > 0 {
+			e.Labels = append(e.Labels, set.Labels[number])
+		}
+	}
 }

@@ -3,6 +3,8 @@ package compute
 import (
 	"math"
 	"math/bits"
+
+	"msnsweep/search"
 )
 
 // Noise is counter-based: what a weight draws depends on (seed, step, slot) and
@@ -13,9 +15,20 @@ import (
 //	Initialise  v[i] = fill.Mean + fill.Deviation*Gaussian.Normal(i), for each of net.Fills()
 //	Perturb     v[i] = source[i] + float32(radius)*Gaussian.Normal(i) if Has(i), else source[i]
 //	Blend       v[i] = other[i] if Has(i), else source[i]
+//	Draw        v[i] = source[i] + other[i]*Gaussian.Normal(i)
+//	Mirror      v[i] = source[i] - other[i]*Gaussian.Normal(i), with the noise of the slot before
 type Noise struct {
 	Gaussian  Stream
 	Selection Selection
+}
+
+// NoiseOf keys the noise of an operation on vectors of dim weights.
+func NoiseOf(op *search.Op, seed uint64, step, dim int) Noise {
+	slot := op.Slot
+	if op.Kind == search.Mirror {
+		slot--
+	}
+	return NewNoise(seed, step, slot, op.Fraction, dim)
 }
 
 // NewNoise keys the noise of one operation, which selects a fraction of dim weights.

@@ -26,8 +26,7 @@ func New(cores int) compute.Backend { return backend{max(cores, 1)} }
 
 type backend struct{ cores int }
 
-func (backend) Device() string    { return "cpu" }
-func (backend) Precision() string { return "fp32" }
+func (backend) Device() string { return "cpu" }
 
 func (b backend) NewPool(net *compute.Network, slots int, seed uint64) (compute.Pool, error) {
 	if slots < 1 {
@@ -36,8 +35,16 @@ func (b backend) NewPool(net *compute.Network, slots int, seed uint64) (compute.
 	plan := newPlan(net)
 	return &pool{
 		Vectors: host.New(net, slots, seed, b.cores),
-		net:     net, slots: slots, cores: b.cores, plan: plan, single: newSingle(plan),
+		net:     net, cores: b.cores, plan: plan, single: newSingle(plan),
 	}, nil
+}
+
+func (b backend) NewDecoders(net *compute.Network, input []float32, slots int, seed uint64) (compute.Decoders, error) {
+	pool, err := b.NewPool(net, slots, seed)
+	if err != nil {
+		return nil, err
+	}
+	return pool, pool.Show(compute.Examples{Inputs: input})
 }
 
 // Scratch is the most bytes that a pool needs beside its vectors and the caller's copy of the examples.
@@ -54,15 +61,16 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 type pool struct {
 	*host.Vectors
-	net          *compute.Network
-	slots, cores int
-	plan         *plan
-	single       *single
-	workers      []*worker // made when first needed
+	net     *compute.Network
+	cores   int
+	plan    *plan
+	single  *single
+	workers []*worker // made when first needed
 
-	examples compute.Examples
-	count    int
-	packed   []float32 // the inputs in groups, laid out for the first stage
+	// examples are the selected ones: all that were shown, or those in gathered.
+	shown, gathered, examples compute.Examples
+	count                     int
+	packed                    []float32 // the inputs in groups, laid out for the first stage
 
 	// The call in progress. A task is one slot on one batch.
 	request  request
@@ -77,15 +85,33 @@ type request struct {
 }
 
 func (p *pool) Show(examples compute.Examples) error {
-	count, err := examples.Count(p.net)
-	if err != nil {
+	if _, err := examples.Count(p.net); err != nil {
 		return err
 	}
-	p.examples, p.count = examples, count
+	p.shown = examples
+	p.use(examples)
+	return nil
+}
+
+func (p *pool) Select(numbers []int32) error {
+	size := p.net.Input.Size()
+	if _, err := compute.Selected(numbers, len(p.shown.Inputs)/size); err != nil {
+		return err
+	}
+	if numbers == nil {
+		p.use(p.shown)
+		return nil
+	}
+	p.gathered.Gather(p.shown, numbers, size)
+	p.use(p.gathered)
+	return nil
+}
+
+func (p *pool) use(examples compute.Examples) {
+	p.examples, p.count = examples, len(examples.Inputs)/p.net.Input.Size()
 	if !p.isSingle() {
 		p.pack()
 	}
-	return nil
 }
 
 func (p *pool) isSingle() bool { return p.count == 1 && p.single != nil }
@@ -129,7 +155,7 @@ func (p *pool) Losses(ctx context.Context, slots []int, losses []float64) error 
 
 func (p *pool) Outputs(ctx context.Context, slots []int, outputs []float32) error {
 	if p.count == 0 {
-		return errors.New("cpu: the pool has been shown no examples")
+		return compute.ErrNoExamples
 	}
 	if want := len(slots) * p.count * p.net.Output.Size(); len(outputs) < want {
 		return fmt.Errorf("cpu: room for %d outputs, want %d", len(outputs), want)
@@ -138,10 +164,8 @@ func (p *pool) Outputs(ctx context.Context, slots []int, outputs []float32) erro
 }
 
 func (p *pool) serve(ctx context.Context, r request) error {
-	for _, slot := range r.slots {
-		if slot < 0 || slot >= p.slots {
-			return fmt.Errorf("cpu: slot %d is not in a pool of %d", slot, p.slots)
-		}
+	if err := p.CheckSlots(r.slots...); err != nil {
+		return err
 	}
 	p.request = r
 	if p.isSingle() {

@@ -1,8 +1,10 @@
 // Package cuda evaluates pools of networks on NVIDIA GPUs, with FP16 operands and FP32 sums.
 //
-// A network is compiled into stages (stage.go), one launch each. A plan (plan.go)
-// sizes batches to the memory, a tiling (tiling.go) cuts a stage into blocks of
-// threads, and forward.go launches the kernels of kernels/ through package driver.
+// A network is compiled into stages (stage.go), one launch each. A plan (plan.go) sizes
+// batches to the memory, and forward.go launches the kernels of kernels/ through package
+// driver: those of first.go and hopper.go where they fit, and else those of tiling.go.
+// A team (team.go) spreads one pool over several cards. Decoders (decoders.go) are
+// so small that many runs share each launch (launcher.go).
 package cuda
 
 import (
@@ -11,6 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"sync"
 
 	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/cuda/driver"
@@ -21,12 +25,24 @@ import (
 //go:embed build/*.gz
 var images embed.FS
 
-// The major compute capabilities of the first tensor cores, and of the last machine code in images.
-const oldestCard, newestCubin = 7, 9
+// The major compute capabilities of the first tensor cores, and of the cards with warpgroup products.
+const oldestCard, hopperCard = 7, 9
 
+// The images. Machine code runs on the cards of one major compute capability; for later ones the driver compiles PTX.
+const hopperImage, portableImage = "sm_90a.cubin", "later.ptx"
+
+var machineCode = map[int]string{7: "sm_70.cubin", 8: "sm_80.cubin", hopperCard: hopperImage}
+
+// A backend is one card.
 type backend struct {
 	*driver.Context
+	// image names the kernels that it has loaded.
+	image  string
 	memory *memory
+
+	// launchers has one for each decoder network in use.
+	launchers map[string]*launcher
+	mutex     sync.Mutex
 }
 
 // Open returns a Backend for each usable GPU, or an error that names what is missing.
@@ -52,18 +68,21 @@ func Open() ([]compute.Backend, error) {
 
 func open(device driver.Device) (*backend, error) {
 	if device.Major < oldestCard {
-		return nil, fmt.Errorf("the card is too old: its compute capability is %d.%d, want %d.0 (V100, Titan V) or later",
+		return nil, fmt.Errorf(
+			"the card is too old: its compute capability is %d.%d, want %d.0 (V100, Titan V) or later",
 			device.Major, device.Minor, oldestCard)
 	}
 	var failures []error
-	// Machine code runs on the cards of one major compute capability. For later ones the driver compiles the PTX.
-	for _, name := range []string{fmt.Sprintf("sm_%d0.cubin", min(device.Major, newestCubin)), "later.ptx"} {
-		context, err := load(device, name)
+	for _, image := range []string{machineCode[device.Major], portableImage} {
+		if image == "" {
+			continue
+		}
+		context, err := load(device, image)
 		if err == nil {
 			memory, err := newMemory(context)
-			return &backend{context, memory}, err
+			return &backend{Context: context, image: image, memory: memory, launchers: map[string]*launcher{}}, err
 		}
-		failures = append(failures, fmt.Errorf("%s: %w", name, err))
+		failures = append(failures, fmt.Errorf("%s: %w", image, err))
 	}
 	return nil, errors.Join(failures...)
 }
@@ -73,7 +92,14 @@ func load(device driver.Device, name string) (*driver.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	return device.Open(image, kernelNames)
+	return device.Open(image, kernelsOf(name))
+}
+
+func kernelsOf(image string) []string {
+	if image == hopperImage {
+		return slices.Concat(kernelNames, wideKernelNames)
+	}
+	return kernelNames
 }
 
 func kernelImage(name string) ([]byte, error) {
@@ -88,5 +114,4 @@ func kernelImage(name string) ([]byte, error) {
 	return io.ReadAll(reader)
 }
 
-func (b *backend) Device() string    { return b.Name }
-func (b *backend) Precision() string { return "fp16" }
+func (b *backend) Device() string { return b.Name }

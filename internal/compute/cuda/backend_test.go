@@ -31,9 +31,9 @@ func TestTheEmbeddedKernelsAreBuiltFromTheseSources(t *testing.T) {
 	if string(must(os.ReadFile("build/sources.sha256"))(t)) != want.String() {
 		t.Error("the kernels have changed: run scripts/build-kernels")
 	}
-	for _, file := range []string{"sm_70.cubin", "sm_80.cubin", "sm_90.cubin", "later.ptx"} {
+	for _, file := range []string{"sm_70.cubin", "sm_80.cubin", hopperImage, portableImage} {
 		image := string(must(kernelImage(file))(t))
-		for _, name := range kernelNames {
+		for _, name := range kernelsOf(file) {
 			if !strings.Contains(image, ".text."+name+"\x00") && !strings.Contains(image, ".entry "+name+"(") {
 				t.Errorf("%s lacks %s", file, name)
 			}
@@ -147,9 +147,9 @@ func TestRunsSpreadOverTheVisibleGPUs(t *testing.T) {
 	backends := must(Open())(t)
 	var got []string
 	for _, b := range backends {
-		got = append(got, b.Device(), b.Precision())
+		got = append(got, b.Device())
 	}
-	if want := []string{"CUDA stand-in 3 (not a GPU)", "fp16", "CUDA stand-in 1 (not a GPU)", "fp16"}; !reflect.DeepEqual(got, want) {
+	if want := []string{"CUDA stand-in 3 (not a GPU)", "CUDA stand-in 1 (not a GPU)"}; !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %q", got)
 	}
 	requireRunsAgree(t, backends, computetest.Random(1), 3)

@@ -45,13 +45,13 @@ func openStandIn(t testing.TB, settings ...string) *backend {
 	return must(Open())(t)[0].(*backend)
 }
 
-// onBothArchitectures runs a test on the V100's kernels and on later cards', or on the real GPU.
-func onBothArchitectures(t *testing.T, test func(t *testing.T, b *backend)) {
+// onEachArchitecture runs a test on the kernels of the V100, the A100 and the H100, or on the real GPU.
+func onEachArchitecture(t *testing.T, test func(t *testing.T, b *backend)) {
 	if *onHardware {
 		test(t, openGPU(t))
 		return
 	}
-	for _, capability := range []string{"70", "90"} {
+	for _, capability := range []string{"70", "80", "90"} {
 		t.Run("sm_"+capability, func(t *testing.T) { test(t, openStandIn(t, "STANDIN_CAPABILITY="+capability)) })
 	}
 }

@@ -3,7 +3,6 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/cuda/driver"
@@ -12,12 +11,17 @@ import (
 // largestHalf is the largest FP16 value.
 const largestHalf = 65504
 
-// shown is a pool's examples on the GPU, and how to work through them.
+// shown is a pool's examples on the GPU.
 type shown struct {
 	inputs, labels driver.Pointer
 	count          int
-	plan           plan
-	// tilings has one for each stage with a product.
+}
+
+// A selection is how a pool works through the examples that it scores. Their numbers are in the pool.
+type selection struct {
+	count int
+	plan  plan
+	// tilings has one for each tiled stage.
 	tilings   []tiling
 	workspace *workspace
 }
@@ -27,49 +31,70 @@ func (p *pool) Show(examples compute.Examples) error {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(examples.Inputs, func(x float32) bool { return x > largestHalf || x < -largestHalf }); i >= 0 {
-		return fmt.Errorf("the network has the input %g, beyond FP16's %d, so no candidate could be scored; "+
-			"set scaled = true, or use --device cpu", examples.Inputs[i], largestHalf)
+	for _, x := range examples.Inputs {
+		if x > largestHalf || x < -largestHalf {
+			return fmt.Errorf("the network has the input %g, beyond FP16's %d, so no candidate could be scored; "+
+				"scale the data, or use --device cpu", x, largestHalf)
+		}
 	}
 	if err := p.forget(); err != nil {
 		return err
 	}
-	p.shown = &shown{count: count, workspace: &p.private}
-	if err = p.upload(examples); err == nil {
-		err = p.prepare()
-	}
-	if err != nil {
+	if err := p.upload(examples, count); err != nil {
 		return errors.Join(fmt.Errorf("%d examples for %s: %w", count, p.stream.Name, err), p.forget())
 	}
 	return nil
 }
 
-func (p *pool) upload(examples compute.Examples) (err error) {
-	if p.shown.inputs, err = driver.Store(p.stream, examples.Inputs); err == nil {
-		p.shown.labels, err = driver.Store(p.stream, examples.Labels)
+func (p *pool) upload(examples compute.Examples, count int) (err error) {
+	p.shown.count = count
+	if p.shown.inputs, err = driver.Store(p.stream, examples.Inputs); err != nil {
+		return err
 	}
+	if p.shown.labels, err = driver.Store(p.stream, examples.Labels); err != nil {
+		return err
+	}
+	return p.Select(nil)
+}
+
+// Select moves only the numbers. The unfold kernel gathers the examples.
+func (p *pool) Select(numbers []int32) error {
+	numbers, err := compute.Selected(numbers, p.shown.count)
+	if err != nil {
+		return err
+	}
+	last := p.selection
+	p.selection = nil
+	if err := send(p.stream, p.memory, &p.numbers, numbers); err != nil {
+		return err
+	}
+	if last != nil && last.count == len(numbers) {
+		// The copy keeps the plan, and its new address tells the workspace that the examples have changed.
+		p.selection = new(*last)
+		return nil
+	}
+	p.selection, err = p.prepare(len(numbers))
 	return err
 }
 
 // prepare sizes the batches to the free memory and chooses their tilings.
-func (p *pool) prepare() error {
+func (p *pool) prepare(examples int) (*selection, error) {
 	budget, err := p.memory.budget()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	v := p.shown
-	v.plan = p.fit(p.slots, v.count, budget)
+	v := &selection{count: examples, plan: p.fit(p.Slots, examples, budget), workspace: &p.private}
 	if v.plan.bytes > min(maxPrivateWorkspace, p.memory.margin/16) {
 		v.workspace = &p.memory.shared
 	}
 	v.tilings = p.chooseTilings(v.plan, p.stream.SharedBytes)
-	return nil
+	return v, nil
 }
 
 func (p program) chooseTilings(batch plan, sharedBytes int) []tiling {
 	chosen := make([]tiling, len(p.stages))
 	for i, s := range p.stages {
-		if s.product != nil {
+		if s.method == tiled {
 			chosen[i] = chooseTiling(s.geometry(batch.slots, batch.groups, i == 0), sharedBytes)
 		}
 	}
@@ -78,10 +103,7 @@ func (p program) chooseTilings(batch plan, sharedBytes int) []tiling {
 
 // forget frees the examples. No kernel is reading them: scoring ends with a wait.
 func (p *pool) forget() error {
-	v := p.shown
-	if v == nil {
-		return nil
-	}
-	p.shown = nil
-	return errors.Join(p.stream.Free(v.inputs), p.stream.Free(v.labels))
+	old := p.shown
+	p.shown, p.selection = shown{}, nil
+	return errors.Join(p.stream.Free(old.inputs), p.stream.Free(old.labels))
 }

@@ -53,7 +53,7 @@ func holdToGraph(t *testing.T, b *backend, net *compute.Network, slots, examples
 	}
 }
 
-func TestRandomNetworksAgreeWithTheGraph(t *testing.T) { onBothArchitectures(t, testRandomNetworks) }
+func TestRandomNetworksAgreeWithTheGraph(t *testing.T) { onEachArchitecture(t, testRandomNetworks) }
 
 func testRandomNetworks(t *testing.T, b *backend) {
 	first, networks := 1000*b.Major, 25
@@ -81,7 +81,7 @@ func TestFunctionNetworksAgreeWithTheGraph(t *testing.T) {
 	holdToGraph(t, b, must(problems.DecoderNetwork(2, 3))(t), maxSlots+3, 1)
 }
 
-func TestUnusualLayerListsAgreeWithTheGraph(t *testing.T) { onBothArchitectures(t, testUnusualLayers) }
+func TestUnusualLayerListsAgreeWithTheGraph(t *testing.T) { onEachArchitecture(t, testUnusualLayers) }
 
 func testUnusualLayers(t *testing.T, b *backend) {
 	for _, layers := range []string{
@@ -125,7 +125,7 @@ func TestWholePoolsAgreeWithTheCPUAndRepeat(t *testing.T) {
 	}
 }
 
-func TestResultsDependOnNeitherBatchesNorTilings(t *testing.T) { onBothArchitectures(t, testTilings) }
+func TestResultsDependOnNeitherBatchesNorTilings(t *testing.T) { onEachArchitecture(t, testTilings) }
 
 func testTilings(t *testing.T, b *backend) {
 	const slots, examples = 3, 37
@@ -138,15 +138,15 @@ func testTilings(t *testing.T, b *backend) {
 		if !fullSize() && i%17 != b.Major {
 			continue
 		}
-		p.shown.plan, p.shown.workspace.unfolded = p.layOut(1+tried%3, 1+tried/3%3, examples), batchOf{}
+		p.selection.plan, p.selection.workspace.unfolded = p.layOut(1+tried%3, 1+tried/3%3, examples), batchOf{}
 		for k, s := range p.stages {
 			if _, grid := candidate.describe(s.geometry(slots, 1, k == 0)); grid.Shared <= p.stream.SharedBytes {
-				p.shown.tilings[k] = candidate
+				p.selection.tilings[k] = candidate
 			}
 		}
 		if tried++; !reflect.DeepEqual(score(t, p, net, examples, count(slots)...), want) {
 			t.Fatalf("batches of %d slots and %d groups with tilings %v give other results",
-				p.shown.plan.slots, p.shown.plan.groups, p.shown.tilings)
+				p.selection.plan.slots, p.selection.plan.groups, p.selection.tilings)
 		}
 	}
 }
@@ -158,15 +158,15 @@ func TestAStudysTilingsChangeNoResult(t *testing.T) {
 		p := newPool(t, openGPU(t), net, computetest.Examples(net, 2, 1), randomVectors(net, 1)...).(*pool)
 		want, got := make([]float32, 2*net.Output.Size()), make([]float32, 2*net.Output.Size())
 		check(t, p.Outputs(t.Context(), []int{0}, want))
-		p.shown.tilings = p.chooseTilings(p.fit(51, 2000, maxWorkspace), p.stream.SharedBytes)
+		p.selection.tilings = p.chooseTilings(p.fit(51, 2000, maxWorkspace), p.stream.SharedBytes)
 		check(t, p.Outputs(t.Context(), []int{0}, got))
 		if !slices.Equal(got, want) {
-			t.Errorf("%s with tilings %v gives %v, want %v", name, p.shown.tilings, got, want)
+			t.Errorf("%s with tilings %v gives %v, want %v", name, p.selection.tilings, got, want)
 		}
 	}
 }
 
-func TestOverflowAndNaNSpoilTheirOwnSlotOnly(t *testing.T) { onBothArchitectures(t, testOverflow) }
+func TestOverflowAndNaNSpoilTheirOwnSlotOnly(t *testing.T) { onEachArchitecture(t, testOverflow) }
 
 func testOverflow(t *testing.T, b *backend) {
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))

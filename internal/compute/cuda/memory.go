@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"msnsweep/internal/compute/cuda/driver"
 )
@@ -39,7 +40,9 @@ type memory struct {
 
 func newMemory(context *driver.Context) (*memory, error) {
 	free, err := context.FreeBytes()
-	return &memory{context: context, sharedLimit: min(maxWorkspace, free/4), margin: free / 16, patience: 10 * time.Minute}, err
+	return &memory{
+		context: context, sharedLimit: min(maxWorkspace, free/4), margin: free / 16, patience: 10 * time.Minute,
+	}, err
 }
 
 func (m *memory) touch() {
@@ -55,7 +58,8 @@ func (m *memory) admit(slots, slotBytes int) (driver.Pointer, error) {
 			return vectors, err
 		}
 		if time.Since(*m.lastUse.Load()) > m.patience {
-			return 0, fmt.Errorf("%s has no room for a pool of %s, and the runs that fill it have stood still for %v: lower --jobs",
+			return 0, fmt.Errorf(
+				"%s has no room for a pool of %s, and the runs that fill it have stood still for %v: lower --jobs",
 				m.context.Name, megabytes(slots*slotBytes), m.patience)
 		}
 		time.Sleep(admissionInterval)
@@ -129,9 +133,10 @@ type workspace struct {
 	unfolded batchOf
 }
 
+// batchOf names the examples of a selection from first on.
 type batchOf struct {
-	shown *shown
-	first int
+	selection *selection
+	first     int
 }
 
 // grow makes a locked workspace at least that large, and may lose its contents.
@@ -154,4 +159,18 @@ func (w *workspace) free(context *driver.Context) error {
 	address := w.address
 	w.address, w.bytes, w.unfolded = 0, 0, batchOf{}
 	return context.Free(address)
+}
+
+// send copies values to a workspace of the stream's own, after the work already queued.
+func send[T any](stream *driver.Stream, m *memory, w *workspace, values []T) error {
+	if bytes := len(values) * int(unsafe.Sizeof(values[0])); bytes > w.bytes {
+		// A queued kernel may still need the old memory.
+		if err := stream.Wait(); err != nil {
+			return err
+		}
+		if err := m.grow(w, bytes); err != nil {
+			return err
+		}
+	}
+	return driver.Upload(stream, w.address, values)
 }

@@ -3,13 +3,22 @@ package cuda
 import (
 	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/cuda/driver"
+	"msnsweep/internal/gaussian"
 )
 
 // This file mirrors the constants and structs of kernels/, where the fields are explained.
 
-var kernelNames = []string{
-	"apply", "distance", "sum", "unfold", "pack", "convolve1", "convolve2", "convolve4", "pool", "entropy",
-}
+// kernelNames are in every image, and wideKernelNames in Hopper's too.
+var (
+	kernelNames = []string{
+		"apply", "learn", "distance", "sum", "unfold", "pack", "first1", "first2", "convolve1", "convolve2",
+		"convolve4", "pool", "entropy", "applySequences", "affine", "pairDistances",
+	}
+	wideKernelNames = []string{
+		"wideDenseBy2", "wide3By2", "wide3PaddedBy2", "wide5By2", "wide5PaddedBy2",
+		"wideDenseBy4", "wide3By4", "wide3PaddedBy4", "wide5By4", "wide5PaddedBy4",
+	}
+)
 
 const (
 	side          = 16
@@ -22,10 +31,21 @@ const (
 	quad          = 4
 	buffers       = 3
 
+	firstWarps = 4
+
+	hopperThreads = threads + 4*lanes
+	maxBuffers    = 8
+	barrierBytes  = 8
+	denseSteps    = 4
+
+	hostLanes = 8
+	hostChunk = 1 << 14
+
 	noActivation = -1
 	rectifier    = -2
 
 	tileBytes   = side * side * 2
+	intBytes    = 4
 	floatBytes  = 4
 	doubleBytes = 8
 	sumBytes    = side * side * floatBytes
@@ -40,7 +60,7 @@ const (
 )
 
 type sink struct {
-	data, labels                    driver.Pointer
+	data, labels, numbers           driver.Pointer
 	kind, slotStride                int32
 	channels, blocks, height, width int32
 	examples, _                     int32
@@ -66,6 +86,26 @@ type convolution struct {
 	places                                 [maxWarps]place
 }
 
+type firstLayer struct {
+	output, input, weights, biases, slopes driver.Pointer
+	slotTiles, slots, blocks               int32
+	height, width, outHeight, outWidth     int32
+	quadsDown, quadsAcross, quads          int32
+	pooled, _                              int32
+}
+
+type wideLayer struct {
+	output, input, weights, biases, slopes                    driver.Pointer
+	outSlotTiles, inSlotTiles, columns, depth                 int32
+	height, width, blocks, padding                            int32
+	outHeight, outWidth, pooled                               int32
+	patchHeight, patchWidth, patchSpans                       int32
+	patchesDown, patchesAcross, columnRuns, pictures, patches int32
+	rounds, buffers                                           int32
+	inputRows, inputWidth, bufferTiles                        int32
+	places                                                    [maxWarps]place
+}
+
 type pooling struct {
 	sink                  sink
 	input, slopes         driver.Pointer
@@ -75,7 +115,7 @@ type pooling struct {
 }
 
 type unfolding struct {
-	inputs, output                     driver.Pointer
+	inputs, numbers, output            driver.Pointer
 	examples, channels, height, width  int32
 	kernelHeight, kernelWidth, padding int32
 	outHeight, outWidth, outBlocks     int32
@@ -87,7 +127,7 @@ type packing struct {
 	stride                                  int32
 	weightsAt, biasesAt, before, after      int32
 	units, fanIn                            int32
-	blocks, depth, runs                     int32
+	blocks, depth, runs, span, _            int32
 	slots                                   [maxSlots]int32
 }
 
@@ -102,18 +142,67 @@ type fill struct {
 	mean, deviation float32
 }
 
+type quantile struct {
+	minusLog2 [6]float32
+	ratio     [7]float32
+}
+
+var normalQuantile = quantile{compute.MinusLog2, compute.QuantileRatio}
+
+type layout struct {
+	fills       driver.Pointer
+	dim, stride int32
+	quantile    quantile
+	_           int32
+}
+
 type operations struct {
-	vectors, fills driver.Pointer
-	dim, stride    int32
-	minusLog2      [6]float32
-	quantileRatio  [7]float32
-	count          int32
-	operations     [maxOperations]operation
+	vectors    driver.Pointer
+	layout     layout
+	count, _   int32
+	operations [maxOperations]operation
+}
+
+type direction struct {
+	noise                       compute.Stream
+	meanWeight, deviationWeight float32
+}
+
+type learning struct {
+	mean, deviation, moment1, moment2, unit, directions driver.Pointer
+	dim, count                                          int32
+	quantile                                            quantile
+	rates                                               gaussian.Rates[float32]
+	limit                                               float32
+}
+
+type sequence struct {
+	vectors              driver.Pointer
+	firstRound, endRound int32
+}
+
+type sequences struct {
+	sequences, bounds, operations driver.Pointer
+	layout                        layout
+	count, _                      int32
+}
+
+type pair struct{ first, second driver.Pointer }
+
+type affine struct {
+	networks, inputs, outputs    driver.Pointer
+	weightsAt, biasesAt, slopeAt int32
+	rows, columns, count         int32
+}
+
+type pairDistances struct {
+	pairs, parts          driver.Pointer
+	dim, chunks, count, _ int32
 }
 
 type summation struct {
-	terms, sums driver.Pointer
-	count       uint64
+	terms, sums                     driver.Pointer
+	rowTerms, runTerms, runs, count int32
 }
 
 type distances struct {

@@ -8,9 +8,9 @@ type plan struct {
 	bytes         int
 
 	// Offsets in bytes. The unfolded examples come first; stages write to the two activations in turn.
-	activations    [2]int
-	values, losses int
-	packed         []packed
+	activations          [2]int
+	values, losses, sums int
+	packed               []packed
 }
 
 // packed locates one stage's parameters for all slots of a batch.
@@ -30,7 +30,9 @@ func (p program) layOut(slots, groups, examples int) plan {
 	for i, s := range p.stages {
 		columns := slots * s.columns()
 		plan.packed = append(plan.packed, packed{
-			weights: place(columns * s.depth() * tileBytes), biases: place(columns * sumBytes), slopes: place(columns * slopesBytes),
+			weights: place(columns * s.depth() * tileBytes),
+			biases:  place(columns * sumBytes),
+			slopes:  place(columns * slopesBytes),
 		})
 		if i < last {
 			largest[i%2] = max(largest[i%2], tiles(s.out))
@@ -41,14 +43,16 @@ func (p program) layOut(slots, groups, examples int) plan {
 	}
 	plan.values = place(slots * min(groups*side, examples) * p.stages[last].out.Size() * floatBytes)
 	plan.losses = place(slots * examples * doubleBytes)
+	plan.sums = place(slots * ceilDiv(examples, lossRun) * doubleBytes)
 	return plan
 }
 
 // fit returns the largest batch within the budget, or else the smallest there is.
 // Examples come first, so that a slot's weights are read from memory only once.
 func (p program) fit(slots, examples, budget int) plan {
-	groups := largestBatch(ceilDiv(examples, side), func(n int) bool { return p.layOut(1, n, examples).bytes <= budget })
-	slots = largestBatch(min(slots, maxSlots), func(n int) bool { return p.layOut(n, groups, examples).bytes <= budget })
+	fits := func(slots, groups int) bool { return p.layOut(slots, groups, examples).bytes <= budget }
+	groups := largestBatch(ceilDiv(examples, side), func(n int) bool { return fits(1, n) })
+	slots = largestBatch(min(slots, maxSlots), func(n int) bool { return fits(n, groups) })
 	return p.layOut(slots, groups, examples)
 }
 

@@ -2,52 +2,53 @@ package cuda
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/cuda/driver"
+	"msnsweep/internal/gaussian"
 	"msnsweep/search"
 )
-
-// maxParameters keeps positions in a vector within the kernels' 32-bit integers.
-const maxParameters = 1 << 30
 
 // A pool keeps its vectors on the GPU in FP32, so that its operations match the
 // host's to the bit. They are rounded to FP16 each time that they are scored.
 type pool struct {
+	vectors
 	program
-	net           *compute.Network
-	memory        *memory
-	stream        *driver.Stream
-	seed          uint64
-	slots, stride int
+	net    *compute.Network
+	memory *memory
+	stream *driver.Stream
 
-	vectors, fills driver.Pointer
-	// orders holds each stage's order. Sums come back through results, after parts if they are long.
+	// orders holds each stage's order. Distances come back through results, after parts.
 	orders         []driver.Pointer
 	parts, results driver.Pointer
-	// tables lists all of those but the vectors, for Close.
-	tables []driver.Pointer
 
-	shown   *shown
-	private workspace
+	shown     shown
+	selection *selection
+	// numbers holds those of the selected examples, and directions those of the last Learn.
+	numbers, directions workspace
+	private             workspace
+	// lossSums has, by slot, the sum of each lossRun examples' losses.
+	lossSums []float64
 }
 
 // NewPool makes a pool of zero vectors, once the network has passed the self-check on this GPU.
 func (b *backend) NewPool(net *compute.Network, slots int, seed uint64) (compute.Pool, error) {
-	if slots < 1 || net.Parameters > maxParameters {
-		return nil, fmt.Errorf("a pool of %d networks of %d weights: want at least 1 of at most %d", slots, net.Parameters, maxParameters)
+	p, err := b.newPool(net, slots, seed)
+	if err != nil {
+		return nil, err
 	}
-	p := &pool{
-		program: compile(net), net: net, memory: b.memory,
-		slots: slots, stride: ceilDiv(net.Parameters, 4) * 4, // kernels move 4 weights at once
-	}
+	return p, nil
+}
+
+func (b *backend) newPool(net *compute.Network, slots int, seed uint64) (*pool, error) {
+	p := &pool{program: compile(net), net: net, memory: b.memory}
+	p.specialise(b.image == hopperImage)
 	var err error
 	if p.stream, err = b.NewStream(); err != nil {
 		return nil, err
 	}
-	if p.vectors, err = b.memory.admit(slots, p.slotBytes()); err != nil {
+	if p.vectors, err = b.memory.newVectors(net, slots, 0); err != nil {
 		return nil, errors.Join(err, p.stream.Close())
 	}
 	if err = p.makeTables(); err == nil {
@@ -58,112 +59,102 @@ func (b *backend) NewPool(net *compute.Network, slots int, seed uint64) (compute
 		return nil, err
 	}
 	p.seed = seed
-	p.stream.Clear(p.vectors, slots*p.slotBytes())
+	p.stream.Clear(p.address, slots*p.slotBytes())
 	return p, nil
 }
 
 func (p *pool) makeTables() (err error) {
-	keep := func(address driver.Pointer, failure error) driver.Pointer {
-		if p.tables = append(p.tables, address); err == nil {
-			err = failure
+	if p.layout.fills, err = storeFills(p.stream, p.net); err != nil {
+		return err
+	}
+	p.orders = make([]driver.Pointer, len(p.stages))
+	for i, s := range p.stages {
+		if p.orders[i], err = driver.Store(p.stream, s.order()); err != nil {
+			return err
 		}
-		return address
 	}
-	var fills []fill
-	for _, f := range p.net.Fills() {
-		fills = append(fills, fill{uint32(f.End()), f.Mean, f.Deviation})
+	if p.parts, err = p.stream.Allocate(p.slotsAtOnce() * p.distanceRuns() * doubleBytes); err != nil {
+		return err
 	}
-	p.fills = keep(driver.Store(p.stream, fills))
-	for _, s := range p.stages {
-		p.orders = append(p.orders, keep(driver.Store(p.stream, s.order())))
-	}
-	p.parts = keep(p.stream.Allocate(p.slotsAtOnce() * p.distanceRuns() * doubleBytes))
-	p.results = keep(p.stream.Allocate(p.slotsAtOnce() * doubleBytes))
+	p.results, err = p.stream.Allocate(p.slotsAtOnce() * doubleBytes)
 	return err
 }
 
 // Close gives the pool's memory back. A second call does nothing.
 func (p *pool) Close() error {
-	if p.slots == 0 {
+	if p.Slots == 0 {
 		return nil
 	}
-	errs := []error{p.stream.Close(), p.forget(), p.private.free(p.stream.Context)}
-	for _, table := range p.tables {
+	errs := []error{p.stream.Close(), p.forget()}
+	for _, own := range []*workspace{&p.numbers, &p.directions, &p.private} {
+		errs = append(errs, own.free(p.stream.Context))
+	}
+	for _, table := range append(p.orders, p.layout.fills, p.parts, p.results) {
 		errs = append(errs, p.stream.Free(table))
 	}
-	errs = append(errs, p.memory.release(p.vectors))
-	p.slots = 0 // so every slot is refused from now on
+	errs = append(errs, p.memory.release(p.address))
+	p.Slots = 0 // so every slot is refused from now on
 	return errors.Join(errs...)
 }
 
-func (p *pool) Dim() int          { return p.net.Parameters }
-func (p *pool) slotBytes() int    { return p.stride * floatBytes }
-func (p *pool) slotsAtOnce() int  { return min(p.slots, maxSlots) }
-func (p *pool) distanceRuns() int { return ceilDiv(p.stride, distanceRun) }
+func (p *pool) slotsAtOnce() int  { return min(p.Slots, maxSlots) }
+func (p *pool) distanceRuns() int { return ceilDiv(int(p.layout.stride), distanceRun) }
 
-// checkSlots keeps kernels within the pool: a stray access would end every run on the GPU.
-func (p *pool) checkSlots(slots ...int) error {
-	if i := slices.IndexFunc(slots, func(slot int) bool { return slot < 0 || slot >= p.slots }); i >= 0 {
-		return fmt.Errorf("slot %d is not in a pool of %d", slots[i], p.slots)
-	}
-	return nil
-}
-
-func (p *pool) locate(slot int, vector []float32) (driver.Pointer, error) {
-	if len(vector) != p.Dim() {
-		return 0, fmt.Errorf("the vector has %d weights, want %d", len(vector), p.Dim())
-	}
-	return at(p.vectors, slot*p.slotBytes()), p.checkSlots(slot)
-}
-
-func (p *pool) Read(slot int, vector []float32) error {
-	address, err := p.locate(slot, vector)
-	if err != nil {
-		return err
-	}
-	return driver.Download(p.stream, vector, address)
-}
-
-func (p *pool) Write(slot int, vector []float32) error {
-	address, err := p.locate(slot, vector)
-	if err != nil {
-		return err
-	}
-	return driver.Upload(p.stream, address, vector)
-}
+func (p *pool) Read(slot int, vector []float32) error  { return p.read(p.stream, slot, vector) }
+func (p *pool) Write(slot int, vector []float32) error { return p.write(p.stream, slot, vector) }
 
 // Apply only queues its work, so a fault of the GPU shows in the next call that reads a result.
 func (p *pool) Apply(step int, ops []search.Op) error {
+	if err := p.CheckOps(ops); err != nil {
+		return err
+	}
+	blocks := ceilDiv(int(p.layout.stride), 4*threads)
 	for batch := range slices.Chunk(ops, maxOperations) {
-		parameter := operations{
-			vectors: p.vectors, fills: p.fills, dim: int32(p.Dim()), stride: int32(p.stride),
-			minusLog2: compute.MinusLog2, quantileRatio: compute.QuantileRatio, count: int32(len(batch)),
-		}
-		for i, op := range batch {
-			if err := p.checkSlots(op.Slot, op.Source, op.Other); err != nil {
-				return err
-			}
-			parameter.operations[i] = operation{
-				int32(op.Kind), int32(op.Slot), int32(op.Source), int32(op.Other),
-				float32(op.Radius), compute.NewNoise(p.seed, step, op.Slot, op.Fraction, p.Dim()),
-			}
-		}
-		driver.Launch(p.stream, "apply", grid(len(batch)*ceilDiv(p.stride, 4*threads), 1), &parameter)
+		parameter := operations{vectors: p.address, layout: p.layout, count: int32(len(batch))}
+		p.appendOperations(parameter.operations[:0], step, batch)
+		driver.Launch(p.stream, "apply", grid(len(batch)*blocks, 1), &parameter)
 	}
 	return p.stream.Err()
 }
 
+// Learn, like Apply, only queues its kernel.
+func (p *pool) Learn(step int, g search.Gaussian, drawn []int, update *search.Update) error {
+	if err := p.CheckLearning(g, drawn, update); err != nil {
+		return err
+	}
+	directions := make([]direction, len(drawn))
+	for k, slot := range drawn {
+		noise := compute.NewNoise(p.seed, step, slot, 1, p.Weights).Gaussian
+		directions[k] = direction{noise, float32(update.MeanWeights[k]), float32(update.DeviationWeights[k])}
+	}
+	if err := send(p.stream, p.memory, &p.directions, directions); err != nil {
+		return err
+	}
+	parameter := learning{
+		mean: p.slot(g.Mean), deviation: p.slot(g.Deviation), directions: p.directions.address,
+		dim: p.layout.dim, count: int32(len(drawn)), quantile: normalQuantile,
+		rates: gaussian.RatesOf[float32](update), limit: float32(g.Limit),
+	}
+	if update.AdamStep > 0 {
+		parameter.moment1, parameter.moment2, parameter.unit = p.slot(g.Moment1), p.slot(g.Moment2), p.slot(g.Unit)
+	}
+	driver.Launch(p.stream, "learn", grid(ceilDiv(p.Weights, threads), 1), &parameter)
+	return p.stream.Err()
+}
+
 func (p *pool) Distances(from int, to []int, results []float64) error {
-	if err := errors.Join(p.checkSlots(from), p.checkSlots(to...)); err != nil {
+	if err := errors.Join(p.CheckSlots(from), p.CheckSlots(to...)); err != nil {
 		return err
 	}
 	runs := p.distanceRuns()
 	for batch := range slices.Chunk(to, p.slotsAtOnce()) {
-		driver.Launch(p.stream, "distance", summingGrid(len(batch)*runs), &distances{
-			vectors: p.vectors, parts: p.parts, slots: slotList(batch),
-			stride: int32(p.stride), runs: int32(runs), from: int32(from), count: int32(len(batch)),
+		blocks := driver.Grid{X: len(batch) * runs, Y: 1, Threads: threads, Shared: maxWarps * doubleBytes}
+		driver.Launch(p.stream, "distance", blocks, &distances{
+			vectors: p.address, parts: p.parts, slots: slotList(batch),
+			stride: p.layout.stride, runs: int32(runs), from: int32(from), count: int32(len(batch)),
 		})
-		if err := p.sum(results[:len(batch)], p.parts, runs); err != nil {
+		p.sum(p.results, p.parts, len(batch), runs, runs)
+		if err := driver.Download(p.stream, results[:len(batch)], p.results); err != nil {
 			return err
 		}
 		results = results[len(batch):]
@@ -171,17 +162,14 @@ func (p *pool) Distances(from int, to []int, results []float64) error {
 	return nil
 }
 
-// sum adds up rows of that many terms on the GPU, and fetches the sums.
-func (p *pool) sum(sums []float64, terms driver.Pointer, count int) error {
-	if count > 1 {
-		driver.Launch(p.stream, "sum", summingGrid(len(sums)), &summation{terms, p.results, uint64(count)})
-		terms = p.results
-	}
-	return driver.Download(p.stream, sums, terms)
+// sum cuts rows of terms into runs and sums each. It returns the number of runs in a row.
+func (p *pool) sum(sums, terms driver.Pointer, rows, rowTerms, runTerms int) int {
+	runs := ceilDiv(rowTerms, runTerms)
+	driver.Launch(p.stream, "sum", grid(ceilDiv(rows*runs, maxWarps), 1), &summation{
+		terms: terms, sums: sums,
+		rowTerms: int32(rowTerms), runTerms: int32(runTerms), runs: int32(runs), count: int32(rows * runs),
+	})
+	return runs
 }
 
 func grid(x, y int) driver.Grid { return driver.Grid{X: x, Y: y, Threads: threads} }
-
-func summingGrid(sums int) driver.Grid {
-	return driver.Grid{X: sums, Y: 1, Threads: threads, Shared: maxWarps * doubleBytes}
-}

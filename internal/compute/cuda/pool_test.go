@@ -29,7 +29,7 @@ func randomOps(rng *rand.Rand, slots, step int) []search.Op {
 	for i := range ops {
 		from := (step + 1) % 2 * half
 		ops[i] = search.Op{
-			Kind: search.OpKind(rng.IntN(4)), Slot: step%2*half + i, Source: from + rng.IntN(half), Other: from + rng.IntN(half),
+			Kind: search.OpKind(rng.IntN(6)), Slot: step%2*half + i, Source: from + rng.IntN(half), Other: from + rng.IntN(half),
 			Fraction: []float64{0, 0.01, 0.5, 1}[rng.IntN(4)], Radius: rng.Float64(),
 		}
 	}
@@ -84,4 +84,42 @@ func TestExtremeWeightsSurviveAndHaveTheHostsDistances(t *testing.T) {
 		}
 	}
 	requireSameDistances(t, gpu, reference, 0, 2)
+}
+
+func randomUpdate(rng *rand.Rand, directions, adamStep int) *search.Update {
+	update := &search.Update{Keep: 0.99, MeanRate: rng.Float64(), DeviationRate: rng.Float64(), AdamStep: adamStep}
+	for range directions {
+		update.MeanWeights = append(update.MeanWeights, rng.NormFloat64()/3)
+		update.DeviationWeights = append(update.DeviationWeights, rng.NormFloat64()/3)
+	}
+	return update
+}
+
+// The limit is low and the rates are high, so that every bound is met.
+func TestLearningMatchesTheHostsToTheBit(t *testing.T) {
+	net, rng := must(compute.Parse("small", digits))(t), rand.New(rand.NewPCG(3, 4))
+	gpu, reference := must(openGPU(t).NewPool(net, 5, 42))(t), host.New(net, 5, 42, 2)
+	defer gpu.Close()
+	g := search.Gaussian{Mean: 0, Deviation: 1, Moment1: 2, Moment2: 3, Unit: 4, Limit: 0.4}
+	for slot, vector := range map[int][]float32{
+		g.Mean:      computetest.Weights(net, 1),
+		g.Deviation: slices.Repeat([]float32{0.2}, net.Parameters),
+		g.Unit:      computetest.Weights(net, 2),
+	} {
+		check(t, gpu.Write(slot, vector))
+		check(t, reference.Write(slot, vector))
+	}
+	for step, adamStep := range []int{0, 1, 2, 0, 500} {
+		drawn := count(1 + 7*step)
+		update := randomUpdate(rng, len(drawn), adamStep)
+		check(t, gpu.Learn(step, g, drawn, update))
+		check(t, reference.Learn(step, g, drawn, update))
+		for slot := range 5 {
+			if !slices.EqualFunc(read(t, gpu, slot), reference.Slot(slot), sameBits) {
+				t.Fatalf("step %d: slot %d differs from the host's", step, slot)
+			}
+		}
+	}
+	wantError(t, gpu.Learn(0, g, count(2), randomUpdate(rng, 1, 0)), "for 2 directions")
+	wantError(t, gpu.Learn(0, search.Gaussian{Unit: 5}, count(1), randomUpdate(rng, 1, 0)), "slot 5")
 }

@@ -11,6 +11,9 @@ import (
 	"msnsweep/search"
 )
 
+// A self-check holds the GPU to the CPU engine on a run's network, through the kernels that the
+// run will use. It has weights and inputs of its own: a run's may overflow, or give only zeros,
+// and so prove nothing. They are the same for every run, so the vectors must have the seed 0.
 const (
 	checkedExamples = 3
 	checkedBias     = 0.1
@@ -20,77 +23,105 @@ const (
 	checkFloor     = 0.5
 )
 
-// selfCheck holds the GPU to the CPU engine on this network. It uses weights and
-// inputs of its own: a run's may overflow, or give only zeros, and so prove nothing.
-// They are the same for every run, so the pool must not have its seed yet.
+// A reading is values that both engines must agree on.
+type reading struct {
+	name   string
+	values []float32
+}
+
 func (p *pool) selfCheck() error {
 	reference, err := cpu.New(1).NewPool(p.net, 1, 0)
 	if err != nil {
 		return err
 	}
 	defer reference.Close()
-	want, err := sample(reference, p.net)
+	want, err := readPool(reference, p.net)
 	if err != nil {
 		return err
 	}
-	got, err := sample(p, p.net)
+	got, err := readPool(p, p.net)
 	if err = errors.Join(err, p.forget()); err != nil {
 		return err
 	}
-	for _, part := range []struct {
-		name      string
-		got, want []float32
-	}{{"output", got.outputs, want.outputs}, {"loss", got.losses, want.losses}} {
-		if i := mismatch(part.got, part.want); i >= 0 {
-			return fmt.Errorf("%s failed its self-check: %s %d is %g, but the CPU engine gives %g; "+
-				"use another GPU or --device cpu", p.stream.Name, part.name, i, part.got[i], part.want[i])
+	return compare(p.stream.Name, got, want)
+}
+
+func (l *launcher) selfCheck() error {
+	input := make([]float32, l.net.Input.Size())
+	gaussians(input, 0, 1)
+	reference, err := cpu.New(1).NewDecoders(l.net, input, 1, 0)
+	if err != nil {
+		return err
+	}
+	defer reference.Close()
+	want, err := readOutputs(reference, l.net, 1)
+	if err != nil {
+		return err
+	}
+	d, err := l.newDecoders(input, 1, 0)
+	if err != nil {
+		return err
+	}
+	got, err := readOutputs(d, l.net, 1)
+	if err = errors.Join(err, d.Close()); err != nil {
+		return err
+	}
+	return compare(l.stream.Name, []reading{got}, []reading{want})
+}
+
+// compare names the first value that is further off than rounding explains.
+func compare(device string, got, want []reading) error {
+	for k, expected := range want {
+		scale := checkFloor
+		for _, value := range expected.values {
+			scale = max(scale, math.Abs(float64(value)))
+		}
+		for i, value := range got[k].values {
+			if !(math.Abs(float64(value-expected.values[i])) <= checkTolerance*scale) {
+				return fmt.Errorf("%s failed its self-check: %s %d is %g, but the CPU engine gives %g; "+
+					"use another GPU or --device cpu", device, expected.name, i, value, expected.values[i])
+			}
 		}
 	}
 	return nil
 }
 
-// mismatch returns the first value that is further off than rounding explains, or -1.
-func mismatch(got, want []float32) int {
-	scale := checkFloor
-	for _, value := range want {
-		scale = max(scale, math.Abs(float64(value)))
-	}
-	for i := range want {
-		if !(math.Abs(float64(got[i]-want[i])) <= checkTolerance*scale) {
-			return i
-		}
-	}
-	return -1
-}
-
-type sampled struct{ outputs, losses []float32 }
-
-// sample scores a fresh network, with biases added, on a few Gaussian inputs. It overwrites slot 0.
-func sample(pool compute.Pool, net *compute.Network) (sampled, error) {
-	weights, slots := make([]float32, net.Parameters), []int{0}
-	if err := pool.Apply(0, []search.Op{{Kind: search.Initialise}}); err != nil {
-		return sampled{}, err
-	}
-	if err := pool.Read(0, weights); err != nil {
-		return sampled{}, err
-	}
-	for _, layer := range net.Layers {
-		gaussians(layer.Biases.Of(weights), uint32(layer.Biases.Offset), checkedBias)
-	}
+// readPool scores a network on a few Gaussian inputs. It overwrites slot 0.
+func readPool(pool compute.Pool, net *compute.Network) ([]reading, error) {
 	examples := compute.Examples{Inputs: make([]float32, checkedExamples*net.Input.Size())}
 	gaussians(examples.Inputs, 0, 1)
 	for i := range checkedExamples {
 		examples.Labels = append(examples.Labels, uint8(i%net.Output.Size()))
 	}
-	if err := errors.Join(pool.Write(0, weights), pool.Show(examples)); err != nil {
-		return sampled{}, err
+	if err := pool.Show(examples); err != nil {
+		return nil, err
 	}
-	outputs, losses := make([]float32, checkedExamples*net.Output.Size()), make([]float64, 1)
-	if err := pool.Outputs(context.Background(), slots, outputs); err != nil {
-		return sampled{}, err
+	outputs, err := readOutputs(pool, net, checkedExamples)
+	if err != nil {
+		return nil, err
 	}
-	err := pool.Losses(context.Background(), slots, losses)
-	return sampled{outputs, []float32{float32(losses[0])}}, err
+	losses := make([]float64, 1)
+	err = pool.Losses(context.Background(), []int{0}, losses)
+	return []reading{outputs, {"loss", []float32{float32(losses[0])}}}, err
+}
+
+// readOutputs puts a fresh network, with biases added, in slot 0 and returns its outputs.
+func readOutputs(vectors compute.Decoders, net *compute.Network, examples int) (reading, error) {
+	outputs := reading{"output", make([]float32, examples*net.Output.Size())}
+	weights := make([]float32, net.Parameters)
+	if err := vectors.Apply(0, []search.Op{{Kind: search.Initialise}}); err != nil {
+		return outputs, err
+	}
+	if err := vectors.Read(0, weights); err != nil {
+		return outputs, err
+	}
+	for _, layer := range net.Layers {
+		gaussians(layer.Biases.Of(weights), uint32(layer.Biases.Offset), checkedBias)
+	}
+	if err := vectors.Write(0, weights); err != nil {
+		return outputs, err
+	}
+	return outputs, vectors.Outputs(context.Background(), []int{0}, outputs.values)
 }
 
 func gaussians(values []float32, key uint32, deviation float32) {

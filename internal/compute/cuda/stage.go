@@ -16,7 +16,21 @@ type stage struct {
 	// in is the input as it lies in tiles, and kernel the part of it that an output sees.
 	in, out compute.Shape
 	kernel  kernel
+	method  method
+	// span is the columns whose weight tiles alternate: 1, or those of one warpgroup product.
+	span int
 }
+
+// A method is the family of kernels that computes a stage. The network and the card alone
+// decide it, because methods round differently and no batch size may change a result.
+type method int
+
+const (
+	tiled    method = iota // convolve.cu, which takes any product
+	streamed               // first.cu
+	wide                   // hopper.cu
+	poolOnly               // pool.cu
+)
 
 type kernel struct{ height, width, padding int }
 
@@ -44,9 +58,22 @@ func compile(net *compute.Network) program {
 	return program{unfolded, stages}
 }
 
+// specialise gives the stages that suit them to faster kernels. Those write only tiles, and so take no last stage.
+func (p program) specialise(hasWarpgroups bool) {
+	for i := range p.stages[:len(p.stages)-1] {
+		switch s := &p.stages[i]; {
+		case s.product == nil:
+		case i == 0 && s.canStream():
+			s.method = streamed
+		case i > 0 && hasWarpgroups && s.wideSpan() > 0:
+			s.method, s.span = wide, s.wideSpan()
+		}
+	}
+}
+
 // takeStage removes as many layers as fit one stage: at least one.
 func takeStage(layers *[]compute.Layer) stage {
-	s := stage{in: (*layers)[0].In, window: 1, kernel: kernel{1, 1, 0}, after: noActivation}
+	s := stage{in: (*layers)[0].In, window: 1, kernel: kernel{1, 1, 0}, after: noActivation, span: 1}
 	take := func(kinds ...compute.Kind) *compute.Layer {
 		if len(*layers) == 0 || !slices.Contains(kinds, (*layers)[0].Kind) {
 			return nil
@@ -60,6 +87,8 @@ func takeStage(layers *[]compute.Layer) stage {
 		s.kernel = kernel{s.in.Height, s.in.Width, 0}
 	} else if l := s.product; l != nil {
 		s.kernel = kernel{l.Kernel, l.Kernel, l.Padding}
+	} else {
+		s.method = poolOnly
 	}
 	s.before = slope(take(compute.PReLU, compute.ReLU))
 	// A warp holds 2 x 2 pixels of a convolution, so that is the one window it can pool.

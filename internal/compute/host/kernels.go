@@ -52,6 +52,24 @@ func (s *scratch) blend(weights, donor []float32, first int, selection compute.S
 	}
 }
 
+// displace moves every weight by its own deviation times the noise, forwards or backwards as the sign says.
+func (s *scratch) displace(weights, deviations []float32, first int, gaussian compute.Stream, sign float32) {
+	for done := 0; done < len(weights); done += block {
+		for k, z := range s.consecutiveNormals(first+done, min(len(weights)-done, block), gaussian) {
+			weights[done+k] += float32(sign * deviations[done+k] * z)
+		}
+	}
+}
+
+// consecutiveNormals returns the Gaussian values of n indices from first on, valid until the next draw.
+func (s *scratch) consecutiveNormals(first, n int, gaussian compute.Stream) []float32 {
+	for k := range s.indices[:n] {
+		s.indices[k] = uint32(first + k)
+	}
+	s.drawNormals(n, gaussian)
+	return s.normals[:n]
+}
+
 // pick lists the selected indices among n from first on.
 func (s *scratch) pick(first, n int, selection compute.Selection) []uint32 {
 	done, count := fastPick(s, first, n, selection)

@@ -2,7 +2,6 @@
 package host
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -20,10 +19,10 @@ const (
 
 // Vectors implements compute.Vectors. One goroutine at a time may use it.
 type Vectors struct {
-	weights     []float32
+	compute.Extent
+	values      []float32
 	fills       []compute.Fill
 	seed        uint64
-	dim, slots  int
 	chunks      int
 	cores       int
 	partialSums []float64
@@ -40,27 +39,24 @@ func New(net *compute.Network, slots int, seed uint64, cores int) *Vectors {
 func NewFilled(fills []compute.Fill, slots int, seed uint64, cores int) *Vectors {
 	dim := fills[len(fills)-1].End()
 	return &Vectors{
-		weights: make([]float32, slots*dim), fills: fills, seed: seed,
-		dim: dim, slots: slots, chunks: (dim + chunk - 1) / chunk, cores: cores,
+		Extent: compute.Extent{Slots: slots, Weights: dim}, values: make([]float32, slots*dim), fills: fills,
+		seed: seed, chunks: (dim + chunk - 1) / chunk, cores: cores,
 	}
 }
 
-// Dim is the length of a vector.
-func (v *Vectors) Dim() int { return v.dim }
-
 // Slot returns a vector itself, not a copy.
 func (v *Vectors) Slot(i int) []float32 {
-	return v.weights[i*v.dim : (i+1)*v.dim : (i+1)*v.dim]
+	return v.values[i*v.Weights : (i+1)*v.Weights : (i+1)*v.Weights]
 }
 
 // part returns one chunk of a slot.
 func (v *Vectors) part(slot, c int) []float32 {
-	return v.Slot(slot)[c*chunk : min((c+1)*chunk, v.dim)]
+	return v.Slot(slot)[c*chunk : min((c+1)*chunk, v.Weights)]
 }
 
 // Read copies a slot out.
 func (v *Vectors) Read(slot int, vector []float32) error {
-	if err := v.checkVector(slot, vector); err != nil {
+	if err := v.CheckVector(slot, vector); err != nil {
 		return err
 	}
 	copy(vector, v.Slot(slot))
@@ -69,7 +65,7 @@ func (v *Vectors) Read(slot int, vector []float32) error {
 
 // Write copies a vector into a slot.
 func (v *Vectors) Write(slot int, vector []float32) error {
-	if err := v.checkVector(slot, vector); err != nil {
+	if err := v.CheckVector(slot, vector); err != nil {
 		return err
 	}
 	copy(v.Slot(slot), vector)
@@ -79,28 +75,10 @@ func (v *Vectors) Write(slot int, vector []float32) error {
 // Close does nothing: the memory is the garbage collector's.
 func (v *Vectors) Close() error { return nil }
 
-func (v *Vectors) checkVector(slot int, vector []float32) error {
-	if len(vector) != v.dim {
-		return fmt.Errorf("the vector has %d weights, want %d", len(vector), v.dim)
-	}
-	return v.checkSlots(slot)
-}
-
-func (v *Vectors) checkSlots(slots ...int) error {
-	for _, slot := range slots {
-		if slot < 0 || slot >= v.slots {
-			return fmt.Errorf("slot %d is not in a pool of %d", slot, v.slots)
-		}
-	}
-	return nil
-}
-
 // Apply carries out the operations, as search.Pool describes.
 func (v *Vectors) Apply(step int, ops []search.Op) error {
-	for i := range ops {
-		if err := v.checkSlots(ops[i].Slot, ops[i].Source, ops[i].Other); err != nil {
-			return err
-		}
+	if err := v.CheckOps(ops); err != nil {
+		return err
 	}
 	// Chunks are the outer loop, so that a source is read from memory once for all its probes.
 	if v.worthSpreading(len(ops)) {
@@ -116,7 +94,7 @@ func (v *Vectors) Apply(step int, ops []search.Op) error {
 }
 
 func (v *Vectors) applyChunk(s *scratch, step int, op *search.Op, c int) {
-	noise := compute.NewNoise(v.seed, step, op.Slot, op.Fraction, v.dim)
+	noise := compute.NoiseOf(op, v.seed, step, v.Weights)
 	first, target := c*chunk, v.part(op.Slot, c)
 	if op.Kind == search.Initialise {
 		for _, fill := range v.fills {
@@ -132,20 +110,24 @@ func (v *Vectors) applyChunk(s *scratch, step int, op *search.Op, c int) {
 		s.perturb(target, first, noise, float32(op.Radius))
 	case search.Blend:
 		s.blend(target, v.part(op.Other, c), first, noise.Selection)
+	case search.Draw:
+		s.displace(target, v.part(op.Other, c), first, noise.Gaussian, 1)
+	case search.Mirror:
+		s.displace(target, v.part(op.Other, c), first, noise.Gaussian, -1)
 	}
 }
 
 // Distances writes the Canberra distance from one slot to each of the others.
 // A term that is 0/0, or has a weight that is not finite, counts 0.
 func (v *Vectors) Distances(from int, to []int, distances []float64) error {
-	if err := v.checkSlots(from); err != nil {
+	if err := v.CheckSlots(from); err != nil {
 		return err
 	}
-	if err := v.checkSlots(to...); err != nil {
+	if err := v.CheckSlots(to...); err != nil {
 		return err
 	}
 	if n := v.chunks * len(to); n > len(v.partialSums) {
-		v.partialSums = make([]float64, max(n, v.chunks*v.slots))
+		v.partialSums = make([]float64, max(n, v.chunks*v.Slots))
 	}
 	if v.worthSpreading(len(to)) {
 		v.spread(len(to), func(_ *scratch, c, i int) { v.measureChunk(from, to, c, i) })
@@ -170,7 +152,7 @@ func (v *Vectors) measureChunk(from int, to []int, c, i int) {
 }
 
 func (v *Vectors) worthSpreading(items int) bool {
-	return v.cores > 1 && items*v.dim >= parallelFrom
+	return v.cores > 1 && items*v.Weights >= parallelFrom
 }
 
 // spread calls work for each chunk of each item, on all cores.

@@ -22,7 +22,7 @@ func dense(t interface{ Fatal(...any) }, inputs, units int) *compute.Network {
 
 // defined computes an operation one weight at a time, as compute.Noise defines it.
 func defined(v *Vectors, step int, op search.Op) []float32 {
-	noise := compute.NewNoise(v.seed, step, op.Slot, op.Fraction, v.dim)
+	noise := compute.NewNoise(v.seed, step, op.Slot, op.Fraction, v.Weights)
 	want := slices.Clone(v.Slot(op.Source))
 	for _, fill := range v.fills {
 		for i := fill.Offset; i < fill.End(); i++ {

@@ -51,11 +51,24 @@ func Load(t testing.TB) {
 	}
 }
 
+// Traffic returns the bytes that this process has copied to and from the stand-in, and the kernels it has launched.
+func Traffic(t testing.TB) (bytes, launches int) {
+	t.Helper()
+	handle, err := purego.Dlopen(filepath.Join(StandIn(t), library), purego.RTLD_NOW)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var traffic func(bytes, launches *int) int32
+	purego.RegisterLibFunc(&traffic, handle, "standInTraffic")
+	traffic(&bytes, &launches)
+	return bytes, launches
+}
+
 var flags = []string{
 	"-std=c++17", "-O2", "-march=native", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing",
 	"-fcf-protection=none", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error",
 	"-Wall", "-Wno-unknown-pragmas", "-Wno-psabi", "-Wl,-soname," + library, "-I.",
-	"driver.cpp", "threads.cpp", "volta.cpp", "ampere.cpp",
+	"driver.cpp", "threads.cpp", "volta.cpp", "ampere.cpp", "hopper.cpp",
 }
 
 // built compiles once for each version of the sources, into the user's cache folder.

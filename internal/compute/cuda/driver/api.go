@@ -17,9 +17,10 @@ const (
 	errorStubLibrary = 34
 	errorNoDevice    = 100
 
-	attributeMajor          = 75
-	attributeMinor          = 76
-	attributeSharedPerBlock = 97 // CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+	attributeMultiprocessors = 16
+	attributeMajor           = 75
+	attributeMinor           = 76
+	attributeSharedPerBlock  = 97 // CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
 
 	functionDynamicShared = 8 // CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 	streamNonBlocking     = 1

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +24,8 @@ type Device struct {
 	// Major and Minor are its compute capability.
 	Major, Minor int
 	// SharedBytes is the most shared memory that a block can have.
-	SharedBytes int
+	SharedBytes     int
+	Multiprocessors int
 
 	api *api
 	id  int32
@@ -73,19 +73,27 @@ func (a *api) start() (count int32, err error) {
 }
 
 func (a *api) describe(ordinal int32) (Device, error) {
-	var id, major, minor, shared int32
+	d, action := Device{api: a}, fmt.Sprintf("describe GPU %d", ordinal)
+	if err := a.check(action, a.device(&d.id, ordinal)); err != nil {
+		return d, err
+	}
+	for attribute, field := range map[int32]*int{
+		attributeMajor:           &d.Major,
+		attributeMinor:           &d.Minor,
+		attributeSharedPerBlock:  &d.SharedBytes,
+		attributeMultiprocessors: &d.Multiprocessors,
+	} {
+		var value int32
+		if err := a.check(action, a.deviceAttribute(&value, attribute, d.id)); err != nil {
+			return d, err
+		}
+		*field = int(value)
+	}
+	d.SharedBytes -= reservedShared
 	var name [256]byte
-	code := cmp.Or(
-		a.device(&id, ordinal),
-		a.deviceName(&name[0], int32(len(name)), id),
-		a.deviceAttribute(&major, attributeMajor, id),
-		a.deviceAttribute(&minor, attributeMinor, id),
-		a.deviceAttribute(&shared, attributeSharedPerBlock, id),
-	)
-	return Device{
-		Name: unix.ByteSliceToString(name[:]), Major: int(major), Minor: int(minor), SharedBytes: int(shared) - reservedShared,
-		api: a, id: id,
-	}, a.check(fmt.Sprintf("describe GPU %d", ordinal), code)
+	err := a.check(action, a.deviceName(&name[0], int32(len(name)), d.id))
+	d.Name = unix.ByteSliceToString(name[:])
+	return d, err
 }
 
 // A Context is a GPU in use, with its kernels loaded. It lasts as long as the

@@ -31,13 +31,18 @@ func (s *Stream) Err() error { return s.err }
 
 // Wait returns once the queue is empty, even after an error.
 func (s *Stream) Wait() error {
-	s.err = cmp.Or(s.err, s.call("run the kernels", func() result { return s.api.synchronize(s.stream) }))
+	err := s.call("run the kernels", func() result { return s.api.synchronize(s.stream) })
+	if s.err == nil {
+		s.err = err
+	}
 	return s.err
 }
 
 // Close waits for the queue and destroys it.
 func (s *Stream) Close() error {
-	return cmp.Or(s.Wait(), s.call("destroy a stream", func() result { return s.api.destroyStream(s.stream) }))
+	waited := s.Wait()
+	destroyed := s.call("destroy a stream", func() result { return s.api.destroyStream(s.stream) })
+	return cmp.Or(waited, destroyed)
 }
 
 // Clear queues the zeroing of memory.

@@ -13,18 +13,12 @@
 
 #include "sink.cuh"
 
-constexpr int Quad = 4;
 constexpr int Team = 8;
 constexpr int Buffers = 3;  // one is multiplied while two are in flight
 
 // A rectangle of tiles in a buffer. Tile t is in row t * reciprocal >> 16.
 struct Rectangle {
   int tiles, width, reciprocal;
-};
-
-// Where a warp works within its block.
-struct Place {
-  int y, x, column;
 };
 
 struct Convolution {
@@ -129,11 +123,13 @@ DEVICE void finish(const Convolution& p, const Sum (&sums)[Quad], Slopes slopes,
   const int block = take(column, p.sink.blocks), slot = column;
   Values quad[Quad];
 #pragma unroll
-  for (int i = 0; i < Quad; i++) {
-    quad[i] = toValues(sums[i], scratch);
-    if (slopes.before != 1) quad[i] = activate(quad[i], slopes.before);
+  for (int i = 0; i < Quad; i++) quad[i] = toValues(sums[i], scratch);
+  if (p.pooled) {
+    quad[0] = poolQuad(quad, NoBias{}, slopes);
+  } else if (slopes.before != 1) {
+#pragma unroll
+    for (Values& values : quad) values = activate(values, slopes.before);
   }
-  if (p.pooled) quad[0] = activate(larger(larger(quad[0], quad[1]), larger(quad[2], quad[3])), slopes.after);
 #pragma unroll 1
   for (int i = 0; i < (p.pooled ? 1 : Quad); i++) {
     const int y = (top >> p.pooled) + (i >> p.square), x = (left >> p.pooled) + (i & p.square);

@@ -1,10 +1,7 @@
-// Lays one stage's parameters out as convolve reads them, with the weights in FP16.
+// Lays one stage's parameters out as its kernel reads them, with the weights in FP16.
 // A block makes 8 tiles of one column.
+#include "activation.cuh"
 #include "tensor.cuh"
-
-// In place of a slope's position in the vector.
-constexpr int NoActivation = -1;
-constexpr int Rectifier = -2;
 
 struct Packing {
   const float* vectors;
@@ -16,12 +13,13 @@ struct Packing {
   int weightsAt, biasesAt, before, after;  // positions in a vector
   int units, fanIn;
   int blocks, depth, runs;  // columns in a slot; tiles in a column; blocks of threads for a column
+  int span;                 // the columns whose tiles alternate: 1, or for hopper.cu those of one product
+  int unused;
   int slots[MaxSlots];
 };
 
-DEVICE float slopeAt(const float* vector, int position) {
-  return position == NoActivation ? 1 : position == Rectifier ? 0 : vector[position];
-}
+// coreSpot is weightSpot for hopper.cu, where a tile is four matrices of 8 outputs by 8 inputs, and a chunk one row.
+DEVICE Spot coreSpot(int chunk, int i) { return {chunk / 16 * 8 + chunk % 8, chunk / 8 % 2 * 8 + i}; }
 
 KERNEL(pack, Packing) {
   unsigned block = blockIdx.x;
@@ -40,9 +38,9 @@ KERNEL(pack, Packing) {
   Values values;
 #pragma unroll
   for (int i = 0; i < 8; i++) {
-    const Spot s = weightSpot(chunk, i);
+    const Spot s = p.span > 1 ? coreSpot(chunk, i) : weightSpot(chunk, i);
     const int unit = block * Side + s.row, place = p.order[tile * Side + s.column];
     values.at[i] = place >= 0 && unit < p.units ? vector[p.weightsAt + unit * p.fanIn + place] : 0;
   }
-  p.weights[size_t(column) * p.depth + tile].chunks[chunk] = narrow(values);
+  p.weights[(size_t(column / p.span) * p.depth + tile) * p.span + column % p.span].chunks[chunk] = narrow(values);
 }

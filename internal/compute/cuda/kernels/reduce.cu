@@ -1,30 +1,30 @@
 // Distances, losses and their sums. Every sum is in FP64 and in a fixed order: no atomics.
 #include "sink.cuh"
+#include "vectors.cuh"
 
-// storeSum writes the sum of one value from each thread. It takes a double a warp of shared memory.
-DEVICE void storeSum(double* to, double value) {
-  double* warpSums = reinterpret_cast<double*>(sharedTiles);
+// warpSum adds one value from each lane, and gives all of them the sum.
+DEVICE double warpSum(double value) {
 #pragma unroll
   for (int gap = Lanes / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(AllLanes, value, gap);
-  if (threadIdx.x % Lanes == 0) warpSums[threadIdx.x / Lanes] = value;
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    for (int warp = 1; warp < Warps; warp++) value += warpSums[warp];
-    *to = value;
-  }
+  return value;
 }
 
 struct Summation {
-  const double* terms;  // [sum][term]
-  double* sums;
-  size_t count;
+  const double* terms;  // [row][term]
+  double* sums;         // [row][run]
+  int rowTerms, runTerms, runs, count;
 };
 
-// A block makes one sum.
+// A warp sums one run of a row's terms. A row's last run may be shorter.
 KERNEL(sum, Summation) {
+  const unsigned sum = blockIdx.x * Warps + threadIdx.x / Lanes;
+  if (sum >= unsigned(p.count)) return;
+  unsigned row = sum;
+  const int first = take(row, p.runs) * p.runTerms, end = min(p.rowTerms, first + p.runTerms);
   double value = 0;
-  for (size_t i = threadIdx.x; i < p.count; i += Threads) value += p.terms[blockIdx.x * p.count + i];
-  storeSum(p.sums + blockIdx.x, value);
+  for (int i = first + laneOfThread(); i < end; i += Lanes) value += p.terms[size_t(row) * p.rowTerms + i];
+  value = warpSum(value);
+  if (laneOfThread() == 0) p.sums[sum] = value;
 }
 
 constexpr int DistanceRun = 8192;
@@ -36,14 +36,7 @@ struct Distances {
   int slots[MaxSlots];
 };
 
-// canberraTerm is |x - y| / (|x| + |y|), or 0 where that is not a number.
-DEVICE double canberraTerm(float x, float y) {
-  if (x == y) return 0;  // most are, and dividing zero is slow
-  const float term = fabsf(x - y) / (fabsf(x) + fabsf(y));
-  return term > 0 ? term : 0;
-}
-
-// A block sums one run of weights for one slot.
+// A block sums one run of weights for one slot. It takes a double a warp of shared memory.
 KERNEL(distance, Distances) {
   unsigned run = blockIdx.x;
   const int k = take(run, p.count), end = min(p.stride, int(run + 1) * DistanceRun);
@@ -54,7 +47,14 @@ KERNEL(distance, Distances) {
     const float4 x = *reinterpret_cast<const float4*>(from + i), y = *reinterpret_cast<const float4*>(to + i);
     value += canberraTerm(x.x, y.x) + canberraTerm(x.y, y.y) + canberraTerm(x.z, y.z) + canberraTerm(x.w, y.w);
   }
-  storeSum(p.parts + size_t(k) * p.runs + run, value);
+  double* warpSums = reinterpret_cast<double*>(sharedTiles);
+  value = warpSum(value);
+  if (laneOfThread() == 0) warpSums[threadIdx.x / Lanes] = value;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    for (int warp = 1; warp < Warps; warp++) value += warpSums[warp];
+    p.parts[size_t(k) * p.runs + run] = value;
+  }
 }
 
 struct Entropies {

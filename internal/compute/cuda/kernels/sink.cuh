@@ -1,6 +1,7 @@
 // Where a stage's results go.
 #pragma once
 
+#include "activation.cuh"
 #include "tensor.cuh"
 
 enum SinkKind : int {
@@ -12,6 +13,7 @@ enum SinkKind : int {
 struct Sink {
   void* data;
   const uint8_t* labels;
+  const int* numbers;  // for each example of the batch, its place among the labels
   SinkKind kind;
   int slotStride;  // in tiles, floats or doubles
   int channels, blocks, height, width;
@@ -48,7 +50,7 @@ DEVICE void storeLoss(const Sink& sink, int slot, int example, const float* logi
   for (int i = 1; i < classes; i++) top = larger(top, logits[i]);
 #pragma unroll 1
   for (int i = 0; i < classes; i++) sum += expf(logits[i] - top);
-  const float loss = logf(sum) + (top - logits[sink.labels[example]]);
+  const float loss = logf(sum) + (top - logits[sink.labels[sink.numbers[example]]]);
   static_cast<double*>(sink.data)[size_t(slot) * sink.slotStride + example] = loss;
 }
 

@@ -15,9 +15,10 @@
 
 #define DEVICE static __device__ __forceinline__
 #ifdef __CUDACC__
-#define KERNEL(name, Parameters) \
-  extern "C" __global__ void __launch_bounds__(Threads, 1) name(const __grid_constant__ Parameters p)
+#define KERNEL_OF(threads, name, Parameters) \
+  extern "C" __global__ void __launch_bounds__(threads, 1) name(const __grid_constant__ Parameters p)
 #endif
+#define KERNEL(name, Parameters) KERNEL_OF(Threads, name, Parameters)
 
 constexpr int Side = 16;
 constexpr int Lanes = 32;
@@ -25,6 +26,7 @@ constexpr int Warps = 8;  // in a block; a convolution may have fewer
 constexpr int Threads = Warps * Lanes;
 constexpr int MaxSlots = 256;  // in one launch
 constexpr unsigned AllLanes = 0xffffffff;
+constexpr int Quad = 4;  // the pixels that a warp computes together: 2 x 2, or in a dense layer 4 x 1
 
 using Chunk = uint4;
 
@@ -37,9 +39,9 @@ struct Values {
   float at[8];
 };
 
-// The slopes, below zero, of the activations around a pooling: 1 for none, 0 for ReLU.
-struct alignas(8) Slopes {
-  float before, after;
+// Where a warp works within its block.
+struct Place {
+  int y, x, column;
 };
 
 extern __shared__ __align__(128) Tile sharedTiles[];
@@ -78,19 +80,4 @@ DEVICE Values widen(Chunk chunk) {
     values.at[2 * i] = __low2float(pair), values.at[2 * i + 1] = __high2float(pair);
   }
   return values;
-}
-
-DEVICE Values activate(Values values, float slope) {
-#pragma unroll
-  for (float& x : values.at) x = x < 0 ? x * slope : x;
-  return values;
-}
-
-// larger keeps a NaN, which fmaxf would drop.
-DEVICE float larger(float a, float b) { return a > b || a != a ? a : b; }
-
-DEVICE Values larger(Values a, const Values& b) {
-#pragma unroll
-  for (int i = 0; i < 8; i++) a.at[i] = larger(a.at[i], b.at[i]);
-  return a;
 }

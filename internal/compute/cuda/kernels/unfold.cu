@@ -4,6 +4,7 @@
 
 struct Unfolding {
   const float* inputs;  // [example][channel][y][x]
+  const int* numbers;   // the examples to gather
   Tile* output;
   int examples, channels, height, width;
   int kernelHeight, kernelWidth, padding;
@@ -25,8 +26,10 @@ KERNEL(unfold, Unfolding) {
     const int example = index * Side + s.row;
     unsigned channel = block * Side + s.column;
     const int x = left + take(channel, p.kernelWidth) - p.padding, y = top + take(channel, p.kernelHeight) - p.padding;
-    const bool inside = example < p.examples && int(channel) < p.channels && 0 <= y && y < p.height && 0 <= x && x < p.width;
-    values.at[i] = inside ? p.inputs[((size_t(example) * p.channels + channel) * p.height + y) * p.width + x] : 0;
+    values.at[i] = 0;
+    if (example < p.examples && int(channel) < p.channels && 0 <= y && y < p.height && 0 <= x && x < p.width) {
+      values.at[i] = p.inputs[((size_t(p.numbers[example]) * p.channels + channel) * p.height + y) * p.width + x];
+    }
   }
   p.output[tile].chunks[laneOfThread()] = narrow(values);
 }

@@ -17,15 +17,20 @@
 // "extern Tile sharedTiles[]" then declares a function that returns the block's array.
 #define sharedTiles (*sharedArray())
 
-#define KERNEL(name, Parameters)                                                           \
+#define KERNEL_OF(threads, name, Parameters)                                               \
   static_assert(sizeof(Parameters) <= 4096, "CUDA 12.0 takes no larger parameters");       \
   static void name(const Parameters& p);                                                   \
   static const bool name##Added = standin::addKernel(                                      \
-      {#name, __CUDA_ARCH__, sizeof(Parameters),                                           \
+      {#name, __CUDA_ARCH__, threads, sizeof(Parameters),                                  \
        [](const void* parameter) { name(*static_cast<const Parameters*>(parameter)); }}); \
   static void name(const Parameters& p)
 
+using std::max;
 using std::min;
+
+struct alignas(8) float2 {
+  float x, y;
+};
 
 struct alignas(16) uint4 {
   unsigned x, y, z, w;
@@ -44,6 +49,9 @@ To sameBits(From from) {
   memcpy(&to, &from, min(sizeof to, sizeof from));
   return to;
 }
+
+template <typename T>
+T __ldg(const T* address) { return *address; }
 
 inline unsigned __float_as_uint(float x) { return sameBits<unsigned>(x); }
 inline float __uint_as_float(unsigned x) { return sameBits<float>(x); }

@@ -60,6 +60,7 @@ std::string visibleDevices() {
 struct Context {
   size_t total = setting("STANDIN_MEMORY", 2L << 30), used = 0;
   bool faulty = setting("STANDIN_FAULTY", 0);
+  bool hasMachineCode = false;
   std::map<Address, standin::Guarded, std::greater<>> allocations;
 
   bool holds(Address address, size_t bytes) const {
@@ -86,6 +87,7 @@ std::vector<standin::Kernel>& kernels() {
 
 std::mutex mutex;
 bool initialized;
+size_t bytesMoved, launches;
 thread_local Context* current;
 
 int checkDevice(int device) {
@@ -108,9 +110,11 @@ int enqueueAccess(Stream* stream, Address address, size_t bytes, const std::func
   });
 }
 
+bool isMachineCode(const char* image) { return memcmp(image, "\177ELF", 4) == 0; }
+
 // checkImage accepts machine code of the card's major capability, or PTX that is not too new for the card or the driver.
 int checkImage(const char* image) {
-  if (memcmp(image, "\177ELF", 4) == 0) {
+  if (isMachineCode(image)) {
     const int flagsAt = 48, target = static_cast<unsigned char>(image[flagsAt]);
     return target / 10 == capability() / 10 && target <= capability() ? Success : NoBinaryForGPU;
   }
@@ -142,7 +146,9 @@ API cuDeviceGetName(char* name, int size, int device) {
 }
 
 API cuDeviceGetAttribute(int* value, int attribute, int device) {
-  const std::map<int, int> attributes{{75, capability() / 10}, {76, capability() % 10}, {97, sharedLimit()}};
+  const int multiprocessors = 3;  // so few that a block which stays on one takes several patches
+  const std::map<int, int> attributes{
+      {16, multiprocessors}, {75, capability() / 10}, {76, capability() % 10}, {97, sharedLimit()}};
   if (!attributes.count(attribute)) return InvalidValue;
   return *value = attributes.at(attribute), checkDevice(device);
 }
@@ -152,12 +158,18 @@ API cuDevicePrimaryCtxRetain(Context** context, int device) { return *context = 
 API cuCtxSetCurrent(Context* context) { return current = context, Success; }
 
 API cuModuleLoadData(Context** module, const char* image) {
-  return inContext(nullptr, [&] { return *module = current, checkImage(image); });
+  return inContext(nullptr, [&] {
+    *module = current;
+    current->hasMachineCode = isMachineCode(image);
+    return checkImage(image);
+  });
 }
 
 API cuModuleGetFunction(Function** function, Context* module, const char* name) {
   for (const standin::Kernel& kernel : kernels()) {
-    if (strcmp(kernel.name, name) == 0 && kernel.architecture == (capability() < 80 ? 700 : 800)) {
+    const bool common = kernel.architecture == (capability() < 80 ? 700 : 800);
+    const bool hoppers = kernel.architecture == 900 && capability() == 90 && module->hasMachineCode;
+    if (strcmp(kernel.name, name) == 0 && (common || hoppers)) {
       return *function = new Function{module, &kernel}, Success;
     }
   }
@@ -174,10 +186,11 @@ API cuLaunchKernel(Function* function, unsigned gridX, unsigned gridY, unsigned 
   return inContext(stream, [&] {
     if (!function || function->context != current) return InvalidHandle;
     const bool gridFits = gridX >= 1 && gridX <= 0x7fffffff && gridY >= 1 && gridY <= 65535 && gridZ == 1;
-    const bool blockFits = blockX >= 32 && blockX % 32 == 0 && blockX <= standin::MaxThreads && blockY == 1 && blockZ == 1;
+    const bool blockFits = blockX >= 32 && blockX % 32 == 0 && blockX <= function->kernel->maxThreads && blockY == 1 && blockZ == 1;
     if (!gridFits || !blockFits || sharedBytes > function->sharedBytes || parameters || !extra) return InvalidValue;
     const size_t bytes = function->kernel->parameterBytes;
     if (uintptr_t(extra[0]) != 1 || uintptr_t(extra[2]) != 2 || extra[4] || *static_cast<size_t*>(extra[3]) != bytes) return InvalidValue;
+    launches++;
     const char* parameter = static_cast<char*>(extra[1]);
     stream->queue.push_back([=, copy = std::vector(parameter, parameter + bytes)] {
       standin::faulty = current->faulty;
@@ -211,11 +224,17 @@ API cuMemFree_v2(Address address) {
 }
 
 API cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, Stream* stream) {
-  return enqueueAccess(stream, to, bytes, [=](void* device) { memcpy(device, from, bytes); });
+  return enqueueAccess(stream, to, bytes, [=](void* device) {
+    memcpy(device, from, bytes);
+    bytesMoved += bytes;
+  });
 }
 
 API cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, Stream* stream) {
-  return enqueueAccess(stream, from, bytes, [=](void* device) { memcpy(to, device, bytes); });
+  return enqueueAccess(stream, from, bytes, [=](void* device) {
+    memcpy(to, device, bytes);
+    bytesMoved += bytes;
+  });
 }
 
 API cuMemsetD8Async(Address to, unsigned char value, size_t bytes, Stream* stream) {
@@ -238,4 +257,12 @@ API cuStreamDestroy_v2(Stream* stream) {
     standin::require(stream->queue.empty(), "a stream was destroyed with work in it");
     return delete stream, Success;
   });
+}
+
+// standInTraffic is no part of NVIDIA's driver. It tells tests what the process has asked of all its GPUs.
+API standInTraffic(size_t* bytes, size_t* kernels) {
+  const std::lock_guard lock(mutex);
+  *bytes = bytesMoved;
+  *kernels = launches;
+  return Success;
 }

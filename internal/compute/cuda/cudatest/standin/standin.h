@@ -7,18 +7,19 @@
 struct Dim3 {
   unsigned x, y;
 };
-extern Dim3 threadIdx, blockIdx, blockDim;
+extern Dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace standin {
 
 struct Kernel {
   const char* name;
   int architecture;
+  unsigned maxThreads;
   size_t parameterBytes;
   void (*run)(const void* parameter);
 };
 
-constexpr unsigned MaxThreads = 256;
+constexpr unsigned MaxThreads = 384;
 bool addKernel(const Kernel& kernel);
 
 // runGrid runs one launch to its end. Only one may run at a time.
@@ -35,6 +36,11 @@ inline void leaveTrail(uint64_t value) { trail = trail * 0x9e3779b97f4a7c15 + va
 
 void syncBlock();
 void syncWarp();
+// stall lets the block's other warps run. If all of them stall, with no progress between, the block has hung.
+void stall();
+void noteProgress();
+// atBlockEnd, if a kernel sets it, is called once when the running block has ended.
+extern void (*atBlockEnd)();
 // nextTurn alternates between 0 and 1, so that lanes can post new values while others read the last.
 unsigned nextTurn();
 
@@ -47,6 +53,8 @@ void awaitCopies(size_t groupsLeft);
 inline void require(bool kept, const char* rule) {
   if (!kept) violation(rule);
 }
+
+constexpr char Poison = char(0xff);  // NaN at every precision
 
 inline bool aligned(const void* address, size_t bytes) { return reinterpret_cast<uintptr_t>(address) % bytes == 0; }
 

@@ -12,7 +12,7 @@
 
 #include "standin.h"
 
-Dim3 threadIdx, blockIdx, blockDim;
+Dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace standin {
 
@@ -20,15 +20,15 @@ char* shared;
 size_t sharedBytes;
 bool faulty;
 uint64_t trail;
+void (*atBlockEnd)();
 
 namespace {
 
 constexpr unsigned Lanes = 32;
 constexpr size_t StackBytes = 64 << 10;
 constexpr size_t CopyBytes = 16;
-constexpr char Poison = char(0xff);  // NaN at every precision
 
-enum Stop { AtWarpBarrier, AtBlockBarrier, AtEnd };
+enum Stop { AtWarpBarrier, AtBlockBarrier, Stalled, AtEnd };
 
 struct Copy {
   void* to;
@@ -53,6 +53,7 @@ Jump scheduler;
 const Kernel* kernel;
 const void* parameter;
 unsigned blocksRun;
+bool progressed;
 
 [[noreturn]] __attribute__((noipa)) void jumpTo(Jump target) { __builtin_longjmp(target, 1); }
 
@@ -86,7 +87,7 @@ __attribute__((noipa)) void startFibre(unsigned i) {
   if (__builtin_setjmp(scheduler) == 0) setcontext(&context);
 }
 
-// runWarp runs a warp to the block's next barrier or to its end.
+// runWarp runs a warp to the block's next barrier, to a stall or to its end.
 Stop runWarp(unsigned warp, bool backwards) {
   Thread* lanes = threads + warp * Lanes;
   do {
@@ -104,14 +105,32 @@ Stop runWarp(unsigned warp, bool backwards) {
   return lanes[0].stop;
 }
 
+// runWarps runs all warps until none is stalled, and returns how many have ended.
+unsigned runWarps(unsigned warps, bool backwards) {
+  std::vector<Stop> stops(warps, Stalled);
+  while (std::count(stops.begin(), stops.end(), Stalled) > 0) {
+    progressed = false;
+    for (unsigned i = 0; i < warps; i++) {
+      const unsigned warp = backwards ? warps - 1 - i : i;
+      if (stops[warp] != Stalled) continue;
+      stops[warp] = runWarp(warp, backwards);
+      progressed |= stops[warp] != Stalled;
+    }
+    require(progressed, "a block hangs: its warps all wait for each other");
+  }
+  return std::count(stops.begin(), stops.end(), AtEnd);
+}
+
 void runBlock() {
   const unsigned warps = blockDim.x / Lanes;
   const bool backwards = blocksRun++ % 2;
   memset(shared, Poison, sharedBytes);
+  atBlockEnd = nullptr;
   for (unsigned ended = 0; ended == 0;) {
-    for (unsigned i = 0; i < warps; i++) ended += runWarp(backwards ? warps - 1 - i : i, backwards) == AtEnd;
+    ended = runWarps(warps, backwards);
     require(ended == 0 || ended == warps, "a block's warps did not all reach a barrier");
   }
+  if (atBlockEnd) atBlockEnd();
 }
 
 }  // namespace
@@ -119,7 +138,7 @@ void runBlock() {
 void runGrid(const Kernel& k, const void* p, Dim3 grid, unsigned threadCount, size_t bytes) {
   for (static unsigned started; started < threadCount; started++) startFibre(started);
   const Guarded memory(bytes);
-  kernel = &k, parameter = p, shared = memory.data, sharedBytes = bytes, blockDim = {threadCount, 1};
+  kernel = &k, parameter = p, shared = memory.data, sharedBytes = bytes, blockDim = {threadCount, 1}, gridDim = grid;
   for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++) {
     for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) runBlock();
   }
@@ -127,6 +146,8 @@ void runGrid(const Kernel& k, const void* p, Dim3 grid, unsigned threadCount, si
 
 void syncBlock() { stopAt(AtBlockBarrier); }
 void syncWarp() { stopAt(AtWarpBarrier); }
+void stall() { stopAt(Stalled); }
+void noteProgress() { progressed = true; }
 
 unsigned nextTurn() { return threads[threadIdx.x].turns++ % 2; }
 

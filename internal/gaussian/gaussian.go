@@ -1,0 +1,77 @@
+// Package gaussian is the arithmetic of search.Update, for points in float64 and weights in float32.
+//
+// Every product is rounded before it is added, so that all processors, and the GPU's
+// kernel learn.cu, agree to the bit.
+package gaussian
+
+import (
+	"math"
+
+	"msnsweep/search"
+)
+
+// Adam's constants are those of Kingma and Ba (2015).
+const adamBeta1, adamBeta2, adamEpsilon = 0.9, 0.999, 1e-8
+
+// A Float is the precision that a distribution is kept in.
+type Float interface{ float32 | float64 }
+
+// Rates are an update's factors in that precision. learn.cu mirrors the struct.
+type Rates[T Float] struct {
+	Keep, Mean, Deviation T
+	// Adam's moments forget these shares of themselves in a step, and are unbiased by these factors.
+	Forget1, Forget2, Unbias1, Unbias2, Epsilon T
+}
+
+// RatesOf rounds an update's factors.
+func RatesOf[T Float](u *search.Update) Rates[T] {
+	r := Rates[T]{Keep: T(u.Keep), Mean: T(u.MeanRate), Deviation: T(u.DeviationRate)}
+	if u.AdamStep > 0 {
+		r.Forget1, r.Forget2, r.Epsilon = 1-adamBeta1, 1-adamBeta2, adamEpsilon
+		r.Unbias1 = T(1 / (1 - math.Pow(adamBeta1, float64(u.AdamStep))))
+		r.Unbias2 = T(1 / (1 - math.Pow(adamBeta2, float64(u.AdamStep))))
+	}
+	return r
+}
+
+// Sums are the weighted sums of the directions, for a stretch of coordinates.
+type Sums[T Float] struct{ Drift, Widening []T }
+
+// Clear readies the sums for the first direction.
+func (s Sums[T]) Clear() {
+	clear(s.Drift)
+	clear(s.Widening)
+}
+
+// Add adds direction k of the update.
+func (s Sums[T]) Add(u *search.Update, k int, direction []T) {
+	meanWeight, deviationWeight := T(u.MeanWeights[k]), T(u.DeviationWeights[k])
+	drift, widening := s.Drift[:len(direction)], s.Widening[:len(direction)]
+	for j, z := range direction {
+		drift[j] += T(meanWeight * z)
+		widening[j] += T(deviationWeight * (T(z*z) - 1))
+	}
+}
+
+// A Distribution is a Gaussian's vectors. Without Adam the last three are nil.
+type Distribution[T Float] struct{ Mean, Deviation, Moment1, Moment2, Unit []T }
+
+// Move updates the coordinates that the sums stand for, which begin at first. It knows no limits.
+func (d *Distribution[T]) Move(first int, sums Sums[T], r *Rates[T]) {
+	for k, drift := range sums.Drift {
+		j := first + k
+		step := drift * d.Deviation[j]
+		if d.Moment1 != nil {
+			step = d.adamStep(j, drift, r) * d.Unit[j]
+		}
+		d.Mean[j] = T(r.Keep*d.Mean[j]) + T(r.Mean*step)
+		// The bounds keep a deviation positive.
+		d.Deviation[j] *= min(max(1+T(r.Deviation*sums.Widening[k]), 0.5), 2)
+	}
+}
+
+func (d *Distribution[T]) adamStep(j int, gradient T, r *Rates[T]) T {
+	d.Moment1[j] += T(r.Forget1 * (gradient - d.Moment1[j]))
+	d.Moment2[j] += T(r.Forget2 * (T(gradient*gradient) - d.Moment2[j]))
+	return d.Moment1[j] * r.Unbias1 / (T(math.Sqrt(float64(d.Moment2[j]*r.Unbias2))) + r.Epsilon)
+}
