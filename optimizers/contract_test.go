@@ -241,11 +241,11 @@ func weights() search.Space {
 func TestAllTrainNetworksOrRefuse(t *testing.T) {
 	forAll(t, func(t *testing.T, p plan) {
 		p.space, p.dataSet = weights(), true
-		_, _, traits, err := p.describe(t)
+		_, _, _, err := p.describe(t)
 		if covariance := p.name == "cmaes" || p.name == "fem"; covariance && err == nil {
 			t.Fatal("a full covariance matrix of a network's weights was accepted")
 		}
-		if err != nil || traits.Pool != nil || p.given != nil {
+		if err != nil || p.given != nil {
 			return
 		}
 		r := p.start(t)

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/cpu"
+	"msnsweep/internal/compute/host"
 	"msnsweep/optimizers"
 	"msnsweep/problems"
 	"msnsweep/search"
@@ -103,12 +105,38 @@ func (p plan) start(t testing.TB) *rig {
 		Space: p.space, Params: shape.Params, Seed: p.seed, Population: p.population, Weights: p.dataSet,
 		MaxSteps: p.steps, MaxEvaluations: p.steps * max(p.population, traits.StepEvaluations),
 		NewPool: func() (_ search.Pool, err error) {
+			if p.dataSet {
+				fills := []compute.Fill{{Span: compute.Span{Len: p.space.Dim()}, Deviation: 0.05}}
+				r.pool = weightsPool{host.NewFilled(fills, traits.Pool.Slots, p.seed, 1), r}
+				return r.pool, nil
+			}
 			r.pool, err = problems.NewDecoder(r, *traits.Pool, cpu.New(1), p.seed)
 			return r.pool, err
 		},
 	})
 	check(t, err)
 	return r
+}
+
+// A weightsPool's vectors are the rig's points, as a data set's are its weights.
+type weightsPool struct {
+	*host.Vectors
+	rig *rig
+}
+
+func (p weightsPool) Point(slot int, point []float64) error {
+	for j, weight := range p.Slot(slot) {
+		point[j] = float64(weight)
+	}
+	return nil
+}
+
+func (p weightsPool) Score(ctx context.Context, slots []int, values []float64) error {
+	points := make([]float64, len(slots)*p.Dim())
+	for i, slot := range slots {
+		check(p.rig.t, p.Point(slot, points[i*p.Dim():]))
+	}
+	return p.rig.Evaluate(ctx, points, values)
 }
 
 func (r *rig) Space() search.Space      { return r.space }

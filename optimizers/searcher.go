@@ -37,11 +37,16 @@ type searcher struct {
 }
 
 func newSearcher(setup Setup, name string) searcher {
+	return newSearcherOf(setup.Population, setup, name)
+}
+
+// newSearcherOf holds only so many points, for an optimizer that keeps its candidates elsewhere.
+func newSearcherOf(points int, setup Setup, name string) searcher {
 	dim := setup.Space.Dim()
 	return searcher{
 		space: setup.Space, dim: dim, size: setup.Population,
 		rng:      random.New(setup.Seed, "optimizer "+name),
-		points:   make([]float64, setup.Population*dim),
+		points:   make([]float64, points*dim),
 		restarts: setup.Params[restartsParam.Name] == true,
 	}
 }

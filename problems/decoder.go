@@ -3,6 +3,7 @@ package problems
 import (
 	"context"
 	"math"
+	"time"
 
 	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/host"
@@ -25,22 +26,16 @@ func NewDecoder(p Problem, request search.PoolRequest, backend compute.Backend, 
 		finite: make([]int, 0, request.Slots), values: make([]float64, request.Slots),
 	}
 	if request.Hidden == 0 {
-		d.source = newBarePoints(box.Dim(), request.Slots, seed)
+		d.Decoders = newBarePoints(box.Dim(), request.Slots, seed)
 		return d, nil
 	}
 	net, err := DecoderNetwork(box.Dim(), request.Hidden)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := backend.NewPool(net, request.Slots, seed)
-	if err != nil {
+	if d.Decoders, err = backend.NewDecoders(net, d.origin(seed), request.Slots, seed); err != nil {
 		return nil, err
 	}
-	if err := pool.Show(compute.Examples{Inputs: d.origin(seed)}); err != nil {
-		pool.Close()
-		return nil, err
-	}
-	d.source = pool
 	return d, nil
 }
 
@@ -51,14 +46,8 @@ func DecoderNetwork(dim, hidden int) (*compute.Network, error) {
 	})
 }
 
-// A source is a pool of vectors that each give one output.
-type source interface {
-	compute.Vectors
-	Outputs(ctx context.Context, slots []int, outputs []float32) error
-}
-
 type decoder struct {
-	source
+	compute.Decoders
 	problem Problem
 	box     search.Box
 	scaled  bool
@@ -140,12 +129,19 @@ func (d *decoder) Apply(step int, ops []search.Op) error {
 			copy(d.points[op.Slot*dim:][:dim], d.points[op.Source*dim:])
 		}
 	}
-	return d.source.Apply(step, ops)
+	return d.Decoders.Apply(step, ops)
 }
 
 func (d *decoder) Point(slot int, point []float64) error {
 	copy(point, d.points[slot*d.box.Dim():][:d.box.Dim()])
 	return nil
+}
+
+func (d *decoder) Waited() time.Duration {
+	if sharer, ok := d.Decoders.(compute.Sharer); ok {
+		return sharer.Waited()
+	}
+	return 0
 }
 
 // barePoints are vectors that are their own output. They start uniformly in

@@ -7,7 +7,7 @@ type Pool interface {
 	Dim() int
 	// Apply carries out the operations, possibly at the same time: no slot may be
 	// written twice, or be written by one operation and read by another. Noise is a
-	// function of the pool's seed, the step and the written slot alone.
+	// function of the pool's seed, the step and the written slot alone (for Mirror, the one before).
 	Apply(step int, ops []Op) error
 	// Distances writes the Canberra distance from one slot to each of the others.
 	Distances(from int, to []int, distances []float64) error

@@ -2,6 +2,7 @@ package compute
 
 import (
 	"context"
+	"time"
 
 	"msnsweep/search"
 )
@@ -31,6 +32,12 @@ type Decoders interface {
 	Vectors
 	// Outputs writes the last layer's values, by slot, then output.
 	Outputs(ctx context.Context, slots []int, outputs []float32) error
+}
+
+// A Sharer is vectors whose device serves other runs in the same launches.
+type Sharer interface {
+	// Waited is the time that its calls have spent on those runs, and that is no part of its own run's cost.
+	Waited() time.Duration
 }
 
 // Examples are inputs, stored one after another, and their classes if they have any.

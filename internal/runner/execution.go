@@ -71,7 +71,9 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	if e.hasFiles {
 		journalBefore = journalSize(e.journalPath)
 	}
-	setup := problems.Setup{Backend: w.backend, Cores: given.cores, DataDir: j.DataDir, Journal: e.journalPath}
+	setup := problems.Setup{
+		Backend: given.device.Backend, Cores: given.cores, DataDir: j.DataDir, Journal: e.journalPath,
+	}
 	result, err := e.complete(ctx, setup)
 	closeErr := e.close()
 	if err == nil {
@@ -90,7 +92,7 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 		return completion{err: err}
 	}
 	e.keepJournal()
-	result.Device = w.backend.Device()
+	result.Device = given.device.Device()
 	return completion{result: result, obsolete: e.obsolete()}
 }
 

@@ -1,19 +1,27 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
+	"msnsweep/internal/compute"
+	"msnsweep/internal/compute/cpu"
 	"msnsweep/internal/sweep"
 )
 
-// A queue hands out the runs for one kind of device, the longest first, as cores
-// and memory allow. A GPU's queue has as many cores as GPUs.
+// A queue hands out the runs for one kind of device, the longest first, as cores and memory
+// allow. A GPU's queue counts sweep.MaxSharers cores for each GPU, so that a run can take a part of one.
 type queue struct {
 	grid *sweep.Grid
+	// devices are the CPU's one engine, or the GPUs.
+	devices []*device
+	// width is the most runs that can be in flight.
+	width int
 	// jobCores counts the cores of the whole job, and totalMemory the bytes of this queue.
 	jobCores    int
 	totalMemory int64
@@ -29,10 +37,17 @@ type queue struct {
 	details *sweep.Details
 }
 
+// A device is a back end, and the cores that its runs in flight have reserved.
+type device struct {
+	compute.Backend
+	load atomic.Int64
+}
+
 // An assignment is a run and the resources that it was given.
 type assignment struct {
 	run     sweep.Run
 	details *sweep.Details
+	device  *device
 	// cores is how many it may use, and reservedCores how many no other run may.
 	cores         int
 	reservedCores int64
@@ -43,13 +58,18 @@ type assignment struct {
 func newQueues(grid *sweep.Grid, runs sweep.Selection, resources Resources) (onCPU, onGPU *queue) {
 	// The GPUs' memory is set apart, so that they never idle behind a CPU run that waits for some.
 	var forGPUs int64
+	gpuWidth := 0
 	for cell := range grid.Counts(runs) {
 		if cell.GPU {
-			forGPUs = max(forGPUs, min(resources.Memory, cell.Memory(1)*int64(len(resources.GPUs))))
+			atOnce := len(resources.GPUs) * int(cell.Sharers)
+			gpuWidth = max(gpuWidth, atOnce)
+			forGPUs = max(forGPUs, min(resources.Memory, cell.Memory(1)*int64(atOnce)))
 		}
 	}
-	onCPU = newQueue(grid, resources.Cores, resources.Cores, max(1, resources.Memory-forGPUs))
-	onGPU = newQueue(grid, resources.Cores, len(resources.GPUs), forGPUs)
+	engine := []compute.Backend{cpu.New(resources.Cores)}
+	onCPU = newQueue(grid, engine, resources.Cores, resources.Cores, max(1, resources.Memory-forGPUs))
+	onGPU = newQueue(grid, resources.GPUs, resources.Cores, len(resources.GPUs)*sweep.MaxSharers, forGPUs)
+	onCPU.width, onGPU.width = resources.Cores, gpuWidth
 	for n := range grid.Longest(runs) {
 		q := onCPU
 		if grid.Run(n).GPU {
@@ -60,10 +80,13 @@ func newQueues(grid *sweep.Grid, runs sweep.Selection, resources Resources) (onC
 	return onCPU, onGPU
 }
 
-func newQueue(grid *sweep.Grid, jobCores, cores int, memory int64) *queue {
+func newQueue(grid *sweep.Grid, backends []compute.Backend, jobCores, cores int, memory int64) *queue {
 	q := &queue{
 		grid: grid, jobCores: jobCores, totalMemory: memory,
 		memory: semaphore.NewWeighted(memory), cores: semaphore.NewWeighted(int64(cores)),
+	}
+	for _, backend := range backends {
+		q.devices = append(q.devices, &device{Backend: backend})
 	}
 	q.idleCores.Store(int64(cores))
 	return q
@@ -84,6 +107,8 @@ func (q *queue) admit(ctx context.Context) (next assignment, ok bool) {
 		return next, false
 	}
 	q.idleCores.Add(-next.reservedCores)
+	next.device = slices.MinFunc(q.devices, func(a, b *device) int { return cmp.Compare(a.load.Load(), b.load.Load()) })
+	next.device.load.Add(next.reservedCores)
 	q.waiting = q.waiting[1:]
 	return next, true
 }
@@ -97,6 +122,9 @@ func (q *queue) assign(run sweep.Run) assignment {
 	given := assignment{
 		run: run, details: q.details, cores: 1, reservedCores: 1, memory: min(run.Memory(q.jobCores), q.totalMemory),
 	}
+	if run.GPU {
+		given.reservedCores = int64(sweep.MaxSharers / run.Sharers)
+	}
 	switch traits := run.Problem.Traits; {
 	case traits.SharesCores:
 		given.cores = q.jobCores
@@ -109,6 +137,7 @@ func (q *queue) assign(run sweep.Run) assignment {
 }
 
 func (q *queue) release(given assignment) {
+	given.device.load.Add(-given.reservedCores)
 	q.memory.Release(given.memory)
 	q.idleCores.Add(given.reservedCores)
 	q.cores.Release(given.reservedCores)

@@ -6,15 +6,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"msnsweep/internal/compute"
-	"msnsweep/internal/compute/cpu"
 	"msnsweep/internal/sweep"
 )
 
 // largeRun is the memory above which a run's is given back before the next starts.
 const largeRun = 128 << 20
 
-// A workerPool is a job's workers: one for each core and one for each GPU.
+// A workerPool is a job's workers: one for each run that can be in flight.
 type workerPool struct {
 	workers []*worker
 	// completions carries every ended execution, and is closed after the last.
@@ -23,8 +21,7 @@ type workerPool struct {
 
 // A worker does the runs of one queue, one after another.
 type worker struct {
-	queue   *queue
-	backend compute.Backend
+	queue *queue
 	// activity is its run's latest progress, or nil until that has lasted a tick.
 	activity atomic.Pointer[Activity]
 }
@@ -33,12 +30,10 @@ type worker struct {
 func startWorkers(ctx, stepCtx context.Context, job *activeJob) *workerPool {
 	pool := &workerPool{completions: make(chan completion, backlog(job.Grid))}
 	onCPU, onGPU := newQueues(job.Grid, job.Runs, job.Resources)
-	engine := cpu.New(job.Cores)
-	for range job.Cores {
-		pool.workers = append(pool.workers, &worker{queue: onCPU, backend: engine})
-	}
-	for _, gpu := range job.GPUs {
-		pool.workers = append(pool.workers, &worker{queue: onGPU, backend: gpu})
+	for _, q := range []*queue{onCPU, onGPU} {
+		for range min(q.width, len(q.waiting)) {
+			pool.workers = append(pool.workers, &worker{queue: q})
+		}
 	}
 
 	var running sync.WaitGroup

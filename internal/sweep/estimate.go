@@ -8,39 +8,71 @@ const (
 	// gradientCost is a gradient's cost in forward passes of the fast engine.
 	gradientCost = 10
 	// gpuSpeed is how many cores a GPU is worth on networks, on the low side.
-	gpuSpeed       = 200
-	gpuStepSeconds = 500e-6
+	gpuSpeed = 500
+	// launchSeconds is what a step's launches and waits take. Runs that share launches share it.
+	launchSeconds = 200e-6
+	// uploadSeconds is rounding one weight of a point and copying it to a GPU.
+	uploadSeconds = 2e-9
 )
 
-// estimate returns the time and host memory of a run that spends its whole budget.
-func estimate(c *Cell, d *Details) (seconds float64, memory int64) {
-	problem := c.Problem.Traits
-	evaluation := problem.Seconds
+// MaxSharers is the most runs that share a GPU's launches.
+const MaxSharers = 256
+
+const (
+	// sharedWeights is about the size of the pools that fill one launch.
+	sharedWeights = 32 << 20
+	// cheapStep is the most seconds that a step of such a run may spend on its function. The cores
+	// take turns on hundreds of runs, and a step that was interrupted would count the others' time.
+	cheapStep = 1e-3
+)
+
+// An Estimate is what a cell's run takes if it spends its whole budget.
+type Estimate struct {
+	// Seconds is its time on one core or one GPU.
+	Seconds float64
+	// memory is the bytes that it holds on the host, but for what each core adds.
+	memory int64
+	// Sharers is how many such runs a GPU serves at once: at least 1.
+	Sharers int32
+	// HostBound says that it keeps its GPU waiting, while the host makes and uploads its candidates.
+	HostBound bool
+}
+
+func estimate(c *Cell, d *Details) Estimate {
+	problem, pool := c.Problem.Traits, d.Traits.Pool
+	e := Estimate{memory: problem.Memory + d.Traits.Memory + 8*int64(problem.Dim), Sharers: 1}
+	// These are the seconds of one evaluation, and of one step beside its evaluations.
+	scoring, pooling, uploading, step := problem.Seconds, 0.0, 0.0, d.Traits.StepSeconds
 	if d.Traits.Sample > 0 && problem.Images > 0 {
-		evaluation *= float64(d.Traits.Sample) / float64(problem.Images)
+		scoring *= float64(min(d.Traits.Sample, problem.Images)) / float64(problem.Images)
 	}
-	memory = problem.Memory + d.Traits.Memory + 8*int64(problem.Dim)
 	if d.Traits.Gradients {
-		evaluation, memory = evaluation*gradientCost, memory+problem.GradientMemory
+		scoring *= gradientCost
+		e.memory += problem.GradientMemory
+	}
+	weights := problem.Dim
+	if pool != nil {
+		weights += pool.Hidden * (2*problem.Dim + 1)
+		pooling = poolSeconds * float64(weights)
 	}
 
-	pooling := 0.0
-	if pool := d.Traits.Pool; pool != nil {
-		weights := problem.Dim
-		if !problem.Weights && pool.Hidden > 0 {
-			weights += pool.Hidden * (2*problem.Dim + 1)
+	population := float64(d.Traits.StepEvaluations)
+	switch {
+	case !c.GPU && pool != nil:
+		e.memory += 4 * int64(pool.Slots+1) * int64(weights)
+	case c.GPU && problem.UsesBackend:
+		scoring /= gpuSpeed
+		if pool == nil {
+			uploading = uploadSeconds * float64(weights)
+			e.HostBound = step+population*uploading > population*scoring
 		}
-		pooling = poolSeconds * float64(weights)
-		if !c.GPU {
-			memory += 4 * int64(pool.Slots+1) * int64(weights)
-		}
+	case c.GPU && !problem.Parallel && 0 < scoring && population*scoring < cheapStep:
+		e.Sharers = int32(min(max(sharedWeights/(pool.Slots*weights), 1), MaxSharers))
 	}
-	step := d.Traits.StepSeconds
 	if c.GPU {
-		step, pooling = step+gpuStepSeconds, pooling/gpuSpeed
-		if problem.UsesBackend {
-			evaluation /= gpuSpeed
-		}
+		step += launchSeconds / float64(e.Sharers)
+		pooling /= gpuSpeed
 	}
-	return runSeconds + step*float64(d.Steps) + (evaluation+pooling)*float64(d.Evaluations), memory
+	e.Seconds = runSeconds + step*float64(d.Steps) + (scoring+pooling+uploading)*float64(d.Evaluations)
+	return e
 }

@@ -77,7 +77,6 @@ func (d *decoders) Close() error {
 	return d.launcher.memory.release(d.address)
 }
 
-// Waited is the time spent on other runs' share of the launches.
 func (d *decoders) Waited() time.Duration { return d.waited }
 
 func (d *decoders) Apply(step int, ops []search.Op) error {

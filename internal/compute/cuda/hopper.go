@@ -39,10 +39,8 @@ var (
 	densePatches       = []patchShape{{8, 1, 1}, {4, 1, 2}}
 )
 
-// Two buffers let a fetch overlap the products.
-const minWideBuffers = 2
-
-var usualWideBuffers = 4
+// Two buffers let a fetch overlap the products, and more than four gain nothing.
+const minWideBuffers, usualWideBuffers = 2, 4
 
 // describe fills in the kernel's parameter, but for its pointers and its output's stride.
 func (shape patchShape) describe(s *stage, g geometry, sharedBytes int) wideLayer {

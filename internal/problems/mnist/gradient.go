@@ -25,6 +25,8 @@ type gradient struct {
 	problem *problem
 	batch   int
 	workers []worker
+	// examples are the latest mini-batch.
+	examples compute.Examples
 }
 
 type worker struct {
@@ -63,7 +65,8 @@ func (g *gradient) Initial() []float32 {
 }
 
 func (g *gradient) Compute(ctx context.Context, update int, weights, mean []float32) error {
-	batch := g.problem.samples.batch(update, g.batch)
+	batch := &g.examples
+	batch.Gather(g.problem.training, g.problem.samples.batch(update, g.batch), pixels)
 	share := 1 / float32(g.batch)
 	clear(mean)
 	for first := 0; first < g.batch; {

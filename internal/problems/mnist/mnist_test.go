@@ -121,21 +121,20 @@ func TestTheSeedAlonePicksTheImages(t *testing.T) {
 
 func TestAnEpochShowsEveryImageOnce(t *testing.T) {
 	const images, size = 10, 4
-	from := split{make([]byte, images*pixels), []byte{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}}
-	fresh := func() *sampler { return &sampler{from: from, picked: sequence(images), seed: 1} }
-	var seen []byte
+	fresh := func() *sampler { return &sampler{images: images, seed: 1} }
+	var seen []int32
 	for s, number := fresh(), 0; number < 5; number++ {
-		labels := s.batch(number, size).Labels
-		if resumed := fresh().batch(number, size).Labels; !slices.Equal(labels, resumed) {
-			t.Errorf("batch %d is %v, but %v after a restart", number, labels, resumed)
+		places := s.batch(number, size)
+		if resumed := fresh().batch(number, size); !slices.Equal(places, resumed) {
+			t.Errorf("batch %d is %v, but %v after a restart", number, places, resumed)
 		}
-		seen = append(seen, labels...)
+		seen = append(seen, places...)
 	}
 	if slices.Equal(seen[:images], seen[images:]) {
 		t.Error("two epochs had the same order")
 	}
-	for _, epoch := range [][]byte{seen[:images], seen[images:], fresh().batch(3, 1000).Labels} {
-		if slices.Sort(epoch); !slices.Equal(epoch, from.labels) {
+	for _, epoch := range [][]int32{seen[:images], seen[images:], fresh().batch(3, 1000)} {
+		if slices.Sort(epoch); !slices.Equal(epoch, []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}) {
 			t.Errorf("an epoch showed %v", epoch)
 		}
 	}

@@ -2,7 +2,6 @@ package mnist
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -38,9 +37,8 @@ type problem struct {
 	space    search.Space
 
 	// uploads is where points are scored. It is made on first use, since an optimizer with a pool has none.
-	uploads     compute.Pool
-	showsSample bool
-	vector      []float32
+	uploads *pool
+	vector  []float32
 }
 
 func newProblem(setup problems.Setup) (problems.Problem, error) {
@@ -54,8 +52,8 @@ func newProblem(setup problems.Setup) (problems.Problem, error) {
 	}
 	p := &problem{Setup: setup, net: net, data: data, space: newSpace(net), vector: make([]float32, net.Parameters)}
 	p.picked = pick(setup.Seed, setup.Params.Int("images"), len(data.training.labels))
-	data.training.gather(p.picked, &p.training)
-	p.samples = sampler{from: data.training, picked: p.picked, seed: setup.Seed}
+	p.training = data.training.gather(p.picked)
+	p.samples = sampler{images: len(p.picked), seed: setup.Seed}
 	return p, nil
 }
 
@@ -97,36 +95,24 @@ func (p *problem) Close() error {
 func uploadSlots(net *compute.Network) int { return max(1, min(64, 16<<20/net.Parameters)) }
 
 func (p *problem) Evaluate(ctx context.Context, points, values []float64) error {
-	if p.uploads == nil || p.showsSample {
-		if err := p.show(p.training); err != nil {
-			return err
-		}
-		p.showsSample = false
-	}
-	return p.score(ctx, len(p.picked), points, values)
+	return p.scorePoints(points, values, func(slots []int, losses []float64) error {
+		return p.uploads.Score(ctx, slots, losses)
+	})
 }
 
 func (p *problem) EvaluateSample(ctx context.Context, step, size int, points, values []float64) error {
-	sample := p.samples.batch(step, size)
-	p.showsSample = true
-	if err := p.show(sample); err != nil {
-		return err
-	}
-	return p.score(ctx, len(sample.Labels), points, values)
+	return p.scorePoints(points, values, func(slots []int, losses []float64) error {
+		return p.uploads.ScoreSample(ctx, step, size, slots, losses)
+	})
 }
 
-func (p *problem) show(examples compute.Examples) error {
+// scorePoints writes as many points to p.uploads as fit, and scores those, until none is left.
+func (p *problem) scorePoints(points, values []float64, score func(slots []int, losses []float64) error) (err error) {
 	if p.uploads == nil {
-		uploads, err := p.Backend.NewPool(p.net, uploadSlots(p.net), p.Seed)
-		if err != nil {
+		if p.uploads, err = p.newTrainingPool(uploadSlots(p.net)); err != nil {
 			return err
 		}
-		p.uploads = uploads
 	}
-	return p.uploads.Show(examples)
-}
-
-func (p *problem) score(ctx context.Context, images int, points, values []float64) error {
 	for losses := range slices.Chunk(values, uploadSlots(p.net)) {
 		slots := sequence(len(losses))
 		for _, slot := range slots {
@@ -135,11 +121,10 @@ func (p *problem) score(ctx context.Context, images int, points, values []float6
 			}
 			points = points[p.net.Parameters:]
 		}
-		if err := p.uploads.Losses(ctx, slots, losses); err != nil {
+		if err := score(slots, losses); err != nil {
 			return err
 		}
 	}
-	p.images += int64(images * len(values))
 	return nil
 }
 
@@ -153,8 +138,7 @@ func (p *problem) narrow(points []float64) []float32 {
 
 // Accuracy counts an image whose outputs are not all numbers as wrong.
 func (p *problem) Accuracy(ctx context.Context, weights []float64) (float64, error) {
-	var validation compute.Examples
-	p.data.validation.gather(sequence(len(p.data.validation.labels)), &validation)
+	validation := p.data.validation.gather(sequence(len(p.data.validation.labels)))
 	single, err := p.newPool(1, validation)
 	if err != nil {
 		return 0, err
@@ -175,67 +159,4 @@ func (p *problem) Accuracy(ctx context.Context, weights []float64) (float64, err
 		}
 	}
 	return float64(right) / float64(len(validation.Labels)), nil
-}
-
-func (p *problem) newPool(slots int, examples compute.Examples) (compute.Pool, error) {
-	networks, err := p.Backend.NewPool(p.net, slots, p.Seed)
-	if err != nil {
-		return nil, err
-	}
-	if err := networks.Show(examples); err != nil {
-		return nil, errors.Join(err, networks.Close())
-	}
-	return networks, nil
-}
-
-func (p *problem) NewPool(slots int) (problems.Pool, error) {
-	networks, err := p.newPool(slots, p.training)
-	if err != nil {
-		return nil, err
-	}
-	return &pool{Pool: networks, problem: p}, nil
-}
-
-// A pool is networks that are scored on the run's training images, or on mini-batches of them.
-type pool struct {
-	compute.Pool
-	problem     *problem
-	showsSample bool
-}
-
-func (p *pool) Score(ctx context.Context, slots []int, values []float64) error {
-	if p.showsSample {
-		if err := p.Show(p.problem.training); err != nil {
-			return err
-		}
-		p.showsSample = false
-	}
-	return p.score(ctx, len(p.problem.picked), slots, values)
-}
-
-func (p *pool) ScoreSample(ctx context.Context, step, size int, slots []int, values []float64) error {
-	sample := p.problem.samples.batch(step, size)
-	p.showsSample = true
-	if err := p.Show(sample); err != nil {
-		return err
-	}
-	return p.score(ctx, len(sample.Labels), slots, values)
-}
-
-func (p *pool) score(ctx context.Context, images int, slots []int, values []float64) error {
-	if err := p.Losses(ctx, slots, values); err != nil {
-		return err
-	}
-	p.problem.images += int64(len(slots) * images)
-	return nil
-}
-
-func (p *pool) Point(slot int, point []float64) error {
-	if err := p.Read(slot, p.problem.vector); err != nil {
-		return err
-	}
-	for i, weight := range p.problem.vector {
-		point[i] = float64(weight)
-	}
-	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"msnsweep/internal/compute"
 )
@@ -34,43 +33,38 @@ var brightness = func() (table [256]float32) {
 	return table
 }()
 
-// gather replaces the examples with the numbered images, reusing their memory.
-func (s split) gather(numbers []int, examples *compute.Examples) {
-	examples.Inputs = slices.Grow(examples.Inputs[:0], len(numbers)*pixels)[:len(numbers)*pixels]
-	examples.Labels = examples.Labels[:0]
+// gather returns the numbered images.
+func (s split) gather(numbers []int) compute.Examples {
+	examples := compute.Examples{Inputs: make([]float32, len(numbers)*pixels), Labels: make([]uint8, len(numbers))}
 	for i, number := range numbers {
 		image := examples.Inputs[i*pixels:][:pixels]
 		for j, pixel := range s.pixels[number*pixels:][:pixels] {
 			image[j] = brightness[pixel]
 		}
-		examples.Labels = append(examples.Labels, s.labels[number])
+		examples.Labels[i] = s.labels[number]
 	}
+	return examples
 }
 
 // A sampler cuts mini-batches from an endless series of epochs, each of which is
 // all of the run's images in a new order. It has no state that a checkpoint needs.
 type sampler struct {
-	from   split
-	picked []int
+	images int
 	seed   uint64
 
-	epoch    int
-	order    []int
-	examples compute.Examples
+	epoch int
+	order []int
 }
 
-// batch returns the mini-batch of that number, valid until the next call. It is
-// never larger than the run's images.
-func (s *sampler) batch(number, size int) compute.Examples {
-	n := len(s.picked)
-	numbers := make([]int, min(size, n))
-	for i := range numbers {
-		position := number*len(numbers) + i
-		if s.order == nil || s.epoch != position/n {
-			s.epoch, s.order = position/n, shuffled(s.seed, position/n, n)
+// batch returns the places, among the run's images, of the mini-batch of that number. It is never larger than all.
+func (s *sampler) batch(number, size int) []int32 {
+	places := make([]int32, min(size, s.images))
+	for i := range places {
+		position := number*len(places) + i
+		if epoch := position / s.images; s.order == nil || s.epoch != epoch {
+			s.epoch, s.order = epoch, shuffled(s.seed, epoch, s.images)
 		}
-		numbers[i] = s.picked[s.order[position%n]]
+		places[i] = int32(s.order[position%s.images])
 	}
-	s.from.gather(numbers, &s.examples)
-	return s.examples
+	return places
 }

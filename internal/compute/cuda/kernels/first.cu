@@ -7,6 +7,12 @@
 #include "tensor.cuh"
 
 constexpr int FirstThreads = 4 * Lanes;
+// Many warps hide each other's waits, but WMMA needs too many registers for that.
+#if __CUDA_ARCH__ >= 800
+#define FIRST_BLOCKS 5
+#else
+#define FIRST_BLOCKS 1
+#endif
 
 struct FirstLayer {
   Tile* output;
@@ -78,5 +84,5 @@ DEVICE void streamFirst(const FirstLayer& p, Tile* __restrict__ output, const Ti
   }
 }
 
-KERNEL_OF(FirstThreads, first1, FirstLayer) { streamFirst<1>(p, p.output, p.weights, p.biases, p.slopes); }
-KERNEL_OF(FirstThreads, first2, FirstLayer) { streamFirst<2>(p, p.output, p.weights, p.biases, p.slopes); }
+KERNEL_OF(FirstThreads, FIRST_BLOCKS, first1, FirstLayer) { streamFirst<1>(p, p.output, p.weights, p.biases, p.slopes); }
+KERNEL_OF(FirstThreads, FIRST_BLOCKS, first2, FirstLayer) { streamFirst<2>(p, p.output, p.weights, p.biases, p.slopes); }

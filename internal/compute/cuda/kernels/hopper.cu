@@ -156,16 +156,6 @@ DEVICE void multiplyDense(Values (&sums)[Quad][Span], const Tile* input, uint64_
   awaitProducts<0>();
 }
 
-// A LaneBias has the biases of a lane's four outputs. Its chunk holds each of them for two examples.
-struct LaneBias {
-  float2 low, high;
-};
-
-DEVICE LaneBias biasOf(const float* biases, int column) {
-  const float2* chunk = reinterpret_cast<const float2*>(biases + size_t(column) * Side * Side) + 4 * (threadIdx.x % 4);
-  return {__ldg(chunk), __ldg(chunk + 2)};
-}
-
 DEVICE Values operator+(const Values& v, LaneBias b) {
   return {{v.at[0] + b.low.x, v.at[1] + b.low.y, v.at[2] + b.low.x, v.at[3] + b.low.y,
            v.at[4] + b.high.x, v.at[5] + b.high.y, v.at[6] + b.high.x, v.at[7] + b.high.y}};
@@ -212,7 +202,7 @@ DEVICE void multiplyPatches(const WideLayer& p, Ring ring, Place place) {
     const int column = corner.slot * p.columns + corner.column;
     LaneBias biases[Span];
 #pragma unroll
-    for (int j = 0; j < Span; j++) biases[j] = biasOf(p.biases, column + j);
+    for (int j = 0; j < Span; j++) biases[j] = laneBias(p.biases + size_t(column + j) * Side * Side);
     const float2 slopes = __ldg(reinterpret_cast<const float2*>(p.slopes + column));
 
 #pragma unroll 1
@@ -254,9 +244,9 @@ DEVICE void wideLayer(const WideLayer& p) {
   }
 }
 
-#define WIDE_KERNELS(name, K, Padded)                                             \
-  KERNEL_OF(HopperThreads, name##By2, WideLayer) { wideLayer<K, Padded, 2>(p); } \
-  KERNEL_OF(HopperThreads, name##By4, WideLayer) { wideLayer<K, Padded, 4>(p); }
+#define WIDE_KERNELS(name, K, Padded)                                               \
+  KERNEL_OF(HopperThreads, 1, name##By2, WideLayer) { wideLayer<K, Padded, 2>(p); } \
+  KERNEL_OF(HopperThreads, 1, name##By4, WideLayer) { wideLayer<K, Padded, 4>(p); }
 
 WIDE_KERNELS(wideDense, 0, false)
 WIDE_KERNELS(wide3, 3, false)

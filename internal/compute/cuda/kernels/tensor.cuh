@@ -2,7 +2,7 @@
 //
 //   spot(lane, i)        where value i of a lane's chunk lies in an activation tile or a sum
 //   weightSpot(lane, i)  the same in a weight tile
-//   load                 reads an operand from a tile, or a sum from 256 floats in chunk order
+//   load                 reads an operand from a tile, or a sum from a column's biases: 256 floats in chunk order
 //   multiplyAdd          sum[example][output] += pixels[example][input] * weights[output][input]
 //   toValues             gives each lane its chunk of a sum; scratch is the warp's 256 floats
 //
@@ -41,7 +41,22 @@ DEVICE void mma16x8x16(float4& sum, const uint4& a, unsigned b0, unsigned b1) {
 #endif
 
 DEVICE void load(uint4& operand, const Tile& tile) { operand = tile.chunks[laneOfThread()]; }
-DEVICE void load(Sum& sum, const float* values) { sum = reinterpret_cast<const Sum*>(values)[laneOfThread()]; }
+
+// A LaneBias has the biases of a lane's four outputs. Its chunk holds each of them for two examples.
+struct LaneBias {
+  float2 low, high;
+};
+
+// A column's biases are a sum whose rows are alike, so the chunks of the first four lanes hold them all.
+DEVICE LaneBias laneBias(const float* biases) {
+  const float2* chunk = reinterpret_cast<const float2*>(biases) + 4 * (threadIdx.x % 4);
+  return {__ldg(chunk), __ldg(chunk + 2)};
+}
+
+DEVICE void load(Sum& sum, const float* biases) {
+  const LaneBias b = laneBias(biases);
+  sum = {{b.low.x, b.low.y, b.low.x, b.low.y}, {b.high.x, b.high.y, b.high.x, b.high.y}};
+}
 
 DEVICE void multiplyAdd(Sum& sum, const Pixels& pixels, const Weights& weights) {
   mma16x8x16(sum.low, pixels, weights.x, weights.y);

@@ -14,11 +14,12 @@
 #include <string.h>
 
 #define DEVICE static __device__ __forceinline__
+// A kernel's blocks have at most so many threads, and few enough registers that so many share a multiprocessor.
 #ifdef __CUDACC__
-#define KERNEL_OF(threads, name, Parameters) \
-  extern "C" __global__ void __launch_bounds__(threads, 1) name(const __grid_constant__ Parameters p)
+#define KERNEL_OF(threads, blocks, name, Parameters) \
+  extern "C" __global__ void __launch_bounds__(threads, blocks) name(const __grid_constant__ Parameters p)
 #endif
-#define KERNEL(name, Parameters) KERNEL_OF(Threads, name, Parameters)
+#define KERNEL(name, Parameters) KERNEL_OF(Threads, 1, name, Parameters)
 
 constexpr int Side = 16;
 constexpr int Lanes = 32;

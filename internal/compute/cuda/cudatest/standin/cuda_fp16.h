@@ -17,7 +17,7 @@
 // "extern Tile sharedTiles[]" then declares a function that returns the block's array.
 #define sharedTiles (*sharedArray())
 
-#define KERNEL_OF(threads, name, Parameters)                                               \
+#define KERNEL_OF(threads, blocks, name, Parameters)                                       \
   static_assert(sizeof(Parameters) <= 4096, "CUDA 12.0 takes no larger parameters");       \
   static void name(const Parameters& p);                                                   \
   static const bool name##Added = standin::addKernel(                                      \
