@@ -22,7 +22,7 @@ func planCommand() *cli.Command {
 				Name: key.Name, Category: "Slurm:", Usage: key.Help + " (may be repeated)", KeepSpace: true,
 			})
 		} else {
-			flags = append(flags, &cli.StringFlag{Name: key.Name, Category: "Slurm:", Usage: key.Help})
+			flags = append(flags, &cli.StringFlag{Name: flagName(key.Name), Category: "Slurm:", Usage: key.Help})
 		}
 	}
 	return &cli.Command{
@@ -46,10 +46,11 @@ func planSweep(c *cli.Context) error {
 		manifest.SlurmFlags = param.Values{}
 	}
 	for _, key := range slurm.Keys {
-		if !c.IsSet(key.Name) {
+		flag := flagName(key.Name)
+		if !c.IsSet(flag) {
 			continue
 		}
-		var value any = c.String(key.Name)
+		var value any = c.String(flag)
 		if key.IsOneValue != nil {
 			var lines []any
 			for _, line := range c.StringSlice(key.Name) {
@@ -58,7 +59,7 @@ func planSweep(c *cli.Context) error {
 			value = lines
 		}
 		if manifest.SlurmFlags[key.Name], err = key.Parse(value); err != nil {
-			return refuse("--%s: %w", key.Name, err)
+			return refuse("--%s: %w", flag, err)
 		}
 	}
 	var site param.Values

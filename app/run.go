@@ -11,6 +11,7 @@ import (
 
 	"msnsweep/internal/campaign"
 	"msnsweep/internal/runner"
+	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 	"msnsweep/param"
 )
@@ -91,6 +92,8 @@ func setMeans(c *cli.Context, manifest *campaign.Manifest) (err error) {
 	return err
 }
 
+var gpusPerRunFlag = flagName(slurm.GPUsPerRun.Name)
+
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "run what is missing on this machine, then print the tables", ArgsUsage: "[SWEEP]",
@@ -99,7 +102,9 @@ func runCommand() *cli.Command {
 			"msnsweep run --seeds 30", "add 25 seeds to it",
 			"msnsweep run --algorithms msn,cmaes", "another rival",
 			"msnsweep run mine.toml --jobs 4", "your own sweep, on 4 cores"),
-		Flags:  append(sweepFlags(), &cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "use `N` cores", DefaultText: "all"}),
+		Flags: append(sweepFlags(),
+			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "use `N` cores", DefaultText: "all"},
+			&cli.StringFlag{Name: gpusPerRunFlag, Usage: "split each run's images over `N` GPUs", DefaultText: "1"}),
 		Action: runSweep,
 	}
 }
@@ -116,6 +121,13 @@ func runSweep(c *cli.Context) error {
 	work, err := campaign.New(manifest, dir, display.reporter())
 	if err != nil {
 		return err
+	}
+	if c.IsSet(gpusPerRunFlag) {
+		count, err := slurm.GPUsPerRun.Parse(c.String(gpusPerRunFlag))
+		if err != nil {
+			return refuse("--%s: %w", gpusPerRunFlag, err)
+		}
+		work.GPUsPerRun = count.(int)
 	}
 	ctx, release := runner.Signals(c.Context)
 	summary, err := work.Run(ctx, c.Int("jobs"))

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/cpu"
+
 	"msnsweep/internal/compute/computetest"
 	"msnsweep/internal/compute/cuda/cudatest"
 	"msnsweep/internal/results"
@@ -66,20 +68,28 @@ func TestAnUnusableGPUIsExplainedAndNeverASilentCPURun(t *testing.T) {
 	} {
 		u.expect(2, setting+" msnsweep run --device cuda"+littleSweep, cause)
 	}
-	u.expect(1, "STANDIN_FAULTY=1 msnsweep run --out faulty"+littleSweep, "failed its self-check")
-	u.expectDevices("faulty", "de fp64 cpu")
+	run := u.writeNetworkSweep(`{name = "msn"}, {name = "sgd"}`, 3)
+	u.expect(1, "STANDIN_FAULTY=1 "+run+" --out faulty", "failed its self-check")
+	u.expectDevices("faulty", "sgd fp32 cpu")
 	u.expect(1, "STANDIN_MEMORY=10000 msnsweep run --out full"+littleSweep, "can never fit")
 }
 
-func TestAutoTakesTheGPUAndSeveralGiveTheSameRuns(t *testing.T) {
+func TestFunctionRunsOnGPUsEqualTheCPUs(t *testing.T) {
 	t.Parallel()
 	u := newGPUUser(t, nil)
-	const sweep = " --algorithms msn,de --problems ackley,easom --seeds 6 --population 10 --max-steps 10"
+	const sweep = " --algorithms msn,de --problems ackley,easom,bukin6 --seeds 6 --population 10 --max-steps 30"
 	u.expect(0, "msnsweep run --out one"+sweep, "device cuda", standIn0)
-	u.expectDevices("one", "de fp64 cpu", "msn fp16 "+standIn0)
+	u.expectDevices("one", "de fp64 cpu", "msn fp32 "+standIn0)
 	u.expect(0, "CUDA_VISIBLE_DEVICES=1,0 msnsweep run --device cuda --out two"+sweep, standIn0, standIn1)
-	u.expectDevices("two", "de fp64 cpu", "msn fp16 "+standIn0, "msn fp16 "+standIn1)
+	u.expectDevices("two", "de fp64 cpu", "msn fp32 "+standIn0, "msn fp32 "+standIn1)
 	u.expectSameRuns("two", "one")
+
+	// So a folder that was begun on a GPU can be added to without one.
+	u.expect(0, "CUDA_VISIBLE_DEVICES= msnsweep run two --seeds 7", "36 done, 6 to do", "device cpu")
+	if cpu.X86.HasAVX2 {
+		u.expect(0, "msnsweep run --device cpu --out cpu"+sweep)
+		u.expectSameRuns("cpu", "one")
+	}
 }
 
 // writeNetworkSweep writes net.toml, and returns the command that runs it.
@@ -88,7 +98,7 @@ func (u *user) writeNetworkSweep(algorithms string, steps int) string {
 population = 6
 max_steps = %d
 algorithm = [%s]
-problem = [{name = "mnist", images = 20, target = 0, network = ["maxpool 4", "conv 4x4 4", "prelu", "maxpool 2", "dense 10"]}]
+problem = [{name = "mnist", images = 140, target = 0, network = "maxpool 7, conv 3x3 20, prelu, dense 10"}]
 `, steps, algorithms))
 	return fmt.Sprintf("msnsweep run net.toml --device cuda --data %q", computetest.MNIST(u.T))
 }
@@ -100,12 +110,9 @@ func TestEveryKindOfOptimizerTrainsANetworkBesideAGPU(t *testing.T) {
 	u.expectDevices("out/net", "msn fp16 "+standIn0, "pgpe fp16 "+standIn0, "sgd fp32 cpu")
 }
 
-func TestAGPUPoolResumesExactly(t *testing.T) {
-	t.Parallel()
-	u := newGPUUser(t, nil)
-	run := u.writeNetworkSweep(`{name = "msn"}`, 150)
-	u.expect(0, run+" --out reference")
-
+// stopAtCheckpoint runs a command until it has a checkpoint in out/net.
+func (u *user) stopAtCheckpoint(run string) {
+	u.Helper()
 	command := u.command("exec " + run + " --save-every 20ms")
 	u.check(command.Start())
 	const checkpoints = "out/net/checkpoints/*.checkpoint"
@@ -115,11 +122,53 @@ func TestAGPUPoolResumesExactly(t *testing.T) {
 	}
 	u.check(command.Process.Signal(syscall.SIGTERM))
 	if command.Wait() == nil || u.read(checkpoints) == "" {
-		t.Fatal("the run was not stopped half-way")
+		u.Fatal("the run was not stopped half-way")
 	}
-	u.expect(0, run)
-	u.expect(0, "cmp out/net/weights/* reference/weights/*")
-	u.expectSameRuns("out/net", "reference")
+}
+
+func TestARunResumesExactlyOnAnotherNumberOfGPUs(t *testing.T) {
+	t.Parallel()
+	for _, algorithm := range []string{`{name = "msn"}`, `{name = "pgpe", batch = 130, check_every = 5}`} {
+		u := newGPUUser(t, nil)
+		u.env = append(u.env, "CUDA_VISIBLE_DEVICES=0,1,2")
+		run := u.writeNetworkSweep(algorithm, 25)
+		u.expect(0, run+" --out reference")
+		u.stopAtCheckpoint(run + " --gpus-per-run 3")
+		u.expect(0, run+" --gpus-per-run 2", "2 x "+standIn0, "leaves 1 GPU idle")
+		u.expect(0, "cmp out/net/weights/* reference/weights/*")
+		u.expectSameRuns("out/net", "reference")
+	}
+}
+
+func TestImpossibleGPUsPerRunAreRefusedBeforeAnyWork(t *testing.T) {
+	t.Parallel()
+	u := newGPUUser(t, nil)
+	run := u.writeNetworkSweep(`{name = "msn"}`, 2)
+	u.expect(2, run+" --gpus-per-run 2", "2 GPUs of one kind, but no more than 1")
+	u.expect(2, run+" --gpus-per-run 0", "gpus_per_run is 0")
+	u.expect(2, run+" --gpus-per-run 2 --device cpu", "no run here scores any on one (device cpu)")
+	u.expect(2, "msnsweep run --gpus-per-run 2", "splits a data set's images")
+	u.expect(0, "test ! -e out")
+}
+
+func TestAPlanGivesARunSeveralGPUs(t *testing.T) {
+	t.Parallel()
+	cluster := rig.Slurm(t)
+	u := newGPUUser(t, cluster)
+	run := u.writeNetworkSweep(`{name = "msn"}, {name = "pgpe", batch = 130}`, 4)
+	u.expect(0, run+" --out here")
+
+	u.write("net.toml", u.read("net.toml")+"[slurm]\ngpus_per_run = 2\n")
+	plan := "unset CUDA_VISIBLE_DEVICES; " + strings.Replace(run, " run ", " plan ", 1)
+	cluster.Drain(t, u.submit(plan, "gres gpu:2"))
+	u.expect(0, "cat out/net/logs/*.log", "2 GPUs")
+	u.expectDevices("out/net", "msn fp16 2 x "+standIn0, "pgpe fp16 2 x "+standIn0)
+	u.expectSameRuns("out/net", "here")
+
+	// A task that was given too few still does its runs.
+	cluster.Drain(t, u.submit(plan+" --out few --extra=--gres=gpu:1"))
+	u.expect(0, "cat few/logs/*.log", "each run gets one")
+	u.expectSameRuns("few", "here")
 }
 
 func TestABarePlanFindsTheGPUPartition(t *testing.T) {

@@ -105,8 +105,6 @@ type Traits struct {
 	// PlansByBudget says that its candidates depend on Setup.MaxSteps or MaxEvaluations.
 	// Under a larger budget its runs start again, where those of others continue.
 	PlansByBudget bool
-	// Revision, if not 0, replaces the Definition's: a change may affect some runs only.
-	Revision int
 	// Memory estimates the bytes that it holds, a pool aside.
 	Memory int64
 	// StepSeconds estimates its own work in a step on one core, a pool's aside.

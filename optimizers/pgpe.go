@@ -34,7 +34,7 @@ var pgpeParams = param.Specs{
 	param.Int("check_every", 50, 1, 1<<30, "with batch, score the centre on all training images every so many steps"),
 	param.Bool("pooled", false,
 		"on data sets, keep the search in float32 where the networks are scored; if false, in float64 on the host").
-		ForWeights(true),
+		ForWeights(true).AsBefore(false).WasForWeights(1, false),
 	startParam.ForWeights("box"), scaledParam, restartsParam.ForWeights(false),
 }
 

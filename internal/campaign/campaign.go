@@ -77,6 +77,8 @@ type Campaign struct {
 	Reporter
 	Sweep  *sweep.Sweep
 	Folder results.Folder
+	// GPUsPerRun is how many GPUs share the images of one run on this machine. 0 means 1.
+	GPUsPerRun int
 	// grid is the sweep's, once Device is settled.
 	grid *sweep.Grid
 }
@@ -105,33 +107,6 @@ func (c *Campaign) gridBytes() int64 {
 func (c *Campaign) expand(gpu bool) (err error) {
 	c.grid, err = c.Sweep.Expand(gpu)
 	return WrongInput(err)
-}
-
-// setDevice fixes the device. Until then the grid supposes a GPU, unless the CPU was asked for.
-func (c *Campaign) setDevice(device string) error {
-	c.Device = device
-	if device == CPU && usesGPU(c.grid.Cells) {
-		return c.expand(false)
-	}
-	return nil
-}
-
-func usesGPU(cells []sweep.Cell) bool {
-	for i := range cells {
-		if cells[i].GPU {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *Campaign) gpuRuns(runs sweep.Selection) (total int) {
-	for cell, count := range c.grid.Counts(runs) {
-		if cell.GPU {
-			total += count
-		}
-	}
-	return total
 }
 
 // ReadManifest returns the latest sweep of a folder.

@@ -17,6 +17,7 @@ func (c *Campaign) keepEdition() error {
 	c.Source.Edition = previous.Source.Edition
 	reloaded, err := New(c.Manifest, c.Folder.Dir, c.Reporter)
 	if err == nil {
+		reloaded.GPUsPerRun = c.GPUsPerRun
 		*c = *reloaded
 	}
 	return err
@@ -86,7 +87,7 @@ func (c *Campaign) begin(done *results.RunSet, missing sweep.Selection) (sweep.S
 		missing = c.grid.Missing(done)
 	}
 	c.Log(c.describe(missing))
-	if c.Source.Edition < param.Edition && c.Sweep.UsesFormerDefaults() {
+	if c.Source.Edition < param.Edition && (c.Sweep.UsesFormerDefaults() || c.anyCell(decodesInFP16)) {
 		c.Log("some defaults have changed since this folder was started; it keeps its own, and a new --out takes the present")
 	}
 	if note := c.grid.CapNote(); note != "" {

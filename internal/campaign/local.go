@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"msnsweep/internal/compute"
-	"msnsweep/internal/compute/cuda"
 	"msnsweep/internal/runner"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
@@ -72,33 +71,6 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	return summary, nil
 }
 
-// chooseDevice sets the device for runs on this machine, and describes the choice.
-func (c *Campaign) chooseDevice(wanted bool) (gpus []compute.Backend, choice string, err error) {
-	// Asked for by name, a GPU must be there even if no run needs it: that is how users test for one.
-	if c.Device == CPU || !wanted && (c.Device == Auto || usesGPU(c.grid.Cells)) {
-		if !usesGPU(c.grid.Cells) {
-			return nil, "; device cpu", c.setDevice(CPU)
-		}
-		return nil, "; the GPU's runs are all done", c.setDevice(CUDA)
-	}
-	gpus, err = cuda.Open()
-	switch {
-	case err == nil:
-		names := make([]string, len(gpus))
-		for i, gpu := range gpus {
-			names[i] = gpu.Device()
-		}
-		return gpus, "; device cuda: networks run in FP16 on " + strings.Join(names, ", "), c.setDevice(CUDA)
-	case c.Device == CUDA && c.Inherited:
-		return nil, "", WrongInput(fmt.Errorf(
-			"this folder's sweep runs its networks on a GPU, and there is no usable one here: %w; "+
-				"--device cpu does all the network runs anew, as separate FP32 runs", err))
-	case c.Device == CUDA:
-		return nil, "", WrongInput(fmt.Errorf("--device cuda: no usable GPU: %w", err))
-	}
-	return nil, fmt.Sprintf("; device cpu, as there is no usable GPU:\n  %v", err), c.setDevice(CPU)
-}
-
 // resources returns what runs may use here, and the memory of the whole process.
 func (c *Campaign) resources(cores int, gpus []compute.Backend) (runner.Resources, int64) {
 	givenCores, givenMemory := slurm.Allocation()
@@ -131,7 +103,8 @@ func (c *Campaign) execute(
 		return runner.Summary{}, err
 	}
 	_, largest := runner.Largest(c.grid, runs, resources.Cores)
-	runtime.GOMAXPROCS(resources.Cores)
+	// A GPU's runs mostly wait for it. With a thread of their own, they need not also wait for the CPU's runs.
+	runtime.GOMAXPROCS(resources.Cores + len(resources.GPUs))
 	runner.LimitGarbage(largest + c.gridBytes())
 	return runner.Run(ctx, runner.Job{
 		Resources: resources, Grid: c.grid, Runs: runs, Folder: c.Folder, Notes: c.grid.Notes(c.Started),

@@ -24,6 +24,8 @@ type plan struct {
 	JobName string `json:"job_name"`
 	User    int    `json:"user"`
 	Tasks   int    `json:"tasks"`
+	// GPUsPerRun is the setting of that name, or 0.
+	GPUsPerRun int `json:"gpus_per_run,omitempty"`
 	// Runs are those that were missing, and Check fingerprints what their numbers mean.
 	Runs  sweep.Selection `json:"runs"`
 	Check string          `json:"check"`
@@ -85,7 +87,9 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		return "", c.finish() // the last task may have been killed before it could
 	}
 
-	request.Size(slurm.Workload{Grid: c.grid, Runs: missing, TaskMemory: c.taskMemory})
+	if err := request.Size(slurm.Workload{Grid: c.grid, Runs: missing, TaskMemory: c.taskMemory}); err != nil {
+		return "", WrongInput(err)
+	}
 	request.WaitFor(c.overlappingJobs(ctx, missing))
 	array, err := c.freeze(results.Folder{Dir: dir}, missing, request)
 	if err != nil {
@@ -95,24 +99,6 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		c.Log(line)
 	}
 	return array.Script(), nil
-}
-
-// planDevice sets the device for runs on the cluster, and finds a partition for those that need a GPU.
-func (c *Campaign) planDevice(request *slurm.JobRequest, done *results.RunSet) error {
-	if !usesGPU(c.grid.Cells) {
-		return c.setDevice(CPU)
-	}
-	if c.gpuRuns(c.grid.Missing(done)) == 0 {
-		return c.setDevice(CUDA)
-	}
-	placed, err := request.PlaceOnGPU(c.Device == CUDA)
-	if err != nil {
-		return WrongInput(err)
-	}
-	if !placed {
-		return c.setDevice(CPU)
-	}
-	return c.setDevice(CUDA)
 }
 
 // taskMemory is the bytes that a task needs if its runs hold runBytes. Any task may be the one to write the report.
@@ -146,7 +132,8 @@ func (c *Campaign) freeze(folder results.Folder, runs sweep.Selection, request *
 	}
 	return array, safefile.WriteJSON(dir.PlanPath(), recordFormat, plan{
 		Manifest: c.Manifest, JobName: name, User: os.Getuid(),
-		Tasks: array.Tasks, Runs: runs, Check: fingerprint(c.grid, runs, array.Tasks),
+		Tasks: array.Tasks, GPUsPerRun: request.GPUsPerRun,
+		Runs: runs, Check: fingerprint(c.grid, runs, array.Tasks),
 	})
 }
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"msnsweep/internal/compute"
-	"msnsweep/internal/compute/cuda"
 	"msnsweep/internal/results"
 	"msnsweep/internal/runner"
 	"msnsweep/internal/safefile"
@@ -138,10 +137,11 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, beat *
 	}
 	runs := share.Intersect(c.grid.Missing(done))
 	var gpus []compute.Backend
+	var cards int
 	var noGPU error
 	if waiting := c.gpuRuns(runs); waiting > 0 {
-		// The other runs still go ahead. These never move to the CPU: they would be other runs.
-		if gpus, err = cuda.Open(); err != nil {
+		// The other runs still go ahead. These stay missing, so that the fault is seen.
+		if gpus, cards, err = c.openTaskGPUs(p.GPUsPerRun); err != nil {
 			noGPU = fmt.Errorf("%s need a GPU, and %s has no usable one: %w",
 				words.Count(waiting, "run"), beat.Host, err)
 			c.Log(noGPU.Error())
@@ -149,7 +149,7 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, beat *
 	}
 	resources, _ := c.resources(0, gpus)
 	c.Log(fmt.Sprintf("task %s, attempt %d, on %s with %s and %s: %d of its %s to do",
-		task.ID(), task.Restarts+1, beat.Host, words.Count(resources.Cores, "core"), words.Count(len(gpus), "GPU"),
+		task.ID(), task.Restarts+1, beat.Host, words.Count(resources.Cores, "core"), words.Count(cards, "GPU"),
 		runs.Len(), words.Count(share.Len(), "run")))
 	summary, err := c.execute(ctx, runs, extended, resources, beat)
 	complete := summary.Finished+summary.Failed == runs.Len()

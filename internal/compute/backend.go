@@ -2,6 +2,7 @@ package compute
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"msnsweep/search"
@@ -32,6 +33,21 @@ type Decoders interface {
 	Vectors
 	// Outputs writes the last layer's values, by slot, then output.
 	Outputs(ctx context.Context, slots []int, outputs []float32) error
+}
+
+// PooledDecoders is a Backend whose decoders are ordinary pools, and so have those pools' precision.
+type PooledDecoders struct{ Backend }
+
+// NewDecoders shows a pool the one input.
+func (b PooledDecoders) NewDecoders(net *Network, input []float32, slots int, seed uint64) (Decoders, error) {
+	pool, err := b.NewPool(net, slots, seed)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Show(Examples{Inputs: input}); err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	return pool, nil
 }
 
 // A Sharer is vectors whose device serves other runs in the same launches.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"msnsweep/internal/compute"
 	"msnsweep/optimizers"
 	"msnsweep/problems"
 	"msnsweep/search"
@@ -52,6 +54,14 @@ func (e *Evaluator) OpenPool(request *search.PoolRequest) (search.Pool, error) {
 // SlotPoint writes the point that a slot stood for when it was last scored.
 func (e *Evaluator) SlotPoint(slot int, point []float64) error {
 	return e.slots.pool.Point(slot, point)
+}
+
+// Waited is the time so far that the pool has waited for other runs, with which it shares a device.
+func (e *Evaluator) Waited() time.Duration {
+	if sharer, ok := e.slots.pool.(compute.Sharer); ok {
+		return sharer.Waited()
+	}
+	return 0
 }
 
 func (s *slots) spare() int { return s.count }

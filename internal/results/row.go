@@ -17,7 +17,7 @@ type Cell struct {
 	// Tolerance is NaN where the problem has a target of its own.
 	Tolerance float64
 	Maximize  bool
-	// Precision is "fp64" without a network, else "fp32" on the CPU and "fp16" on a GPU.
+	// Precision is "fp64" without a network, "fp16" for a data set's on a GPU, and else "fp32".
 	Precision string
 }
 

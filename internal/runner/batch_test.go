@@ -42,7 +42,7 @@ func init() {
 		Name: "scripted", Revision: 1, Params: param.Specs{param.Bool("pool", false, "")},
 		Describe: func(shape optimizers.Shape) (traits optimizers.Traits, err error) {
 			if shape.Params.Bool("pool") {
-				traits.Pool, traits.Revision = &search.PoolRequest{Slots: slots}, 7
+				traits.Pool = &search.PoolRequest{Slots: slots}
 			}
 			return traits, nil
 		},
@@ -127,17 +127,6 @@ func TestACheckpointKeepsSurvivorsAndTheBestWhetherPointOrSlot(t *testing.T) {
 		check(t, resumed.readCheckpoint(path, run.ID()))
 		if len(whole.trace) != step+1 || !slices.Equal(state.Slots, slots) || resumed.describe(t) != whole.describe(t) {
 			t.Errorf("step %d: slots %v\n got %.200s\nwant %.200s", step+1, state.Slots, resumed.describe(t), whole.describe(t))
-		}
-	}
-}
-
-func TestDescribeCanRaiseTheRevisionOfSomeRuns(t *testing.T) {
-	g := grid(t, "", "name = 'scripted', pool = [false, true]", "name = 'ackley'")
-	for i, want := range []string{"1.1", "7.1"} {
-		details, err := g.Cells[i].Details()
-		check(t, err)
-		if details.Row.Revision != want {
-			t.Errorf("%v has revision %s, want %s", &g.Cells[i], details.Row.Revision, want)
 		}
 	}
 }

@@ -41,6 +41,8 @@ type execution struct {
 
 	// timedAt is when Seconds was last brought up to date.
 	timedAt time.Time
+	// waited is what the evaluator had waited by then.
+	waited time.Duration
 	// The latest checkpoint was written at savedAt, after savedSteps steps, and took saveCost.
 	savedAt    time.Time
 	savedSteps int64
@@ -196,12 +198,13 @@ func (e *execution) iterate(ctx context.Context) error {
 	return nil
 }
 
-func (e *execution) restartClock() { e.timedAt = time.Now() }
+func (e *execution) restartClock() { e.timedAt, e.waited = time.Now(), e.evaluator.Waited() }
 
+// updateSeconds leaves out the time that the run's GPU spent on other runs.
 func (e *execution) updateSeconds() {
-	now := time.Now()
-	e.Seconds += now.Sub(e.timedAt).Seconds()
-	e.timedAt = now
+	since, waited := e.timedAt, e.waited
+	e.restartClock()
+	e.Seconds += (e.timedAt.Sub(since) - (e.waited - waited)).Seconds()
 }
 
 // saveIsDue keeps checkpoints to a twentieth of the time. A step that outlasts
@@ -217,9 +220,9 @@ func (e *execution) save() {
 		return
 	}
 	err := e.writeCheckpoint(e.checkpointPath)
-	now := time.Now()
-	e.saveCost = now.Sub(e.timedAt)
-	e.timedAt, e.savedAt = now, now
+	e.saveCost = time.Since(e.timedAt)
+	e.restartClock()
+	e.savedAt = e.timedAt
 	if err != nil {
 		e.job.warn(fmt.Sprintf("%v has no new checkpoint: %v", e.run, err))
 		return

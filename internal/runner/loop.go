@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 
+	"msnsweep/internal/compute"
 	"msnsweep/internal/evaluator"
 	"msnsweep/internal/results"
 	"msnsweep/internal/sweep"
@@ -49,6 +50,9 @@ type loop struct {
 func (l *loop) open(setup problems.Setup) error {
 	traits := l.run.Problem.Traits
 	setup.Params, setup.Seed = l.run.Problem.Params, uint64(l.run.Seed)
+	if l.run.FP16 {
+		setup.Backend = compute.PooledDecoders{Backend: setup.Backend}
+	}
 	problem, err := l.run.Problem.Def.New(setup)
 	if err != nil {
 		return err

@@ -23,15 +23,21 @@ var Keys = param.Specs{
 	textKey("time", "time limit of a task, as sbatch takes it (default: estimated)"),
 	countKey("cpus", "cores of a task (default: 1, or 4 with a GPU, a data set or a slow program)"),
 	textKey("mem", "memory of a task, as sbatch takes it (default: estimated)"),
-	textKey("gres", "generic resources of a task (default: gpu:1 when a GPU is used)"),
+	textKey("gres", "generic resources of a task (default: the GPUs of one run, when a GPU is used)"),
+	GPUsPerRun,
 	countKey("tasks", "tasks in the array, if there are that many runs (default: estimated)"),
 	countKey("throttle", "most tasks running at once"),
 	linesKey("extra", "further sbatch options, such as --constraint=a100", checkExtra),
 	linesKey("setup", "shell lines to run before the task, such as module load cuda", anyLine),
 }
 
-func countKey(name, help string) param.Spec {
-	spec := param.Int(name, 0, 1, 4_000_000, help)
+// GPUsPerRun is the one key that is a flag of `msnsweep run` too.
+var GPUsPerRun = countKeyUpTo(64, "gpus_per_run", "GPUs that share the images of one run on a data set (default: 1)")
+
+func countKey(name, help string) param.Spec { return countKeyUpTo(4_000_000, name, help) }
+
+func countKeyUpTo(most int, name, help string) param.Spec {
+	spec := param.Int(name, 0, 1, most, help)
 	parse := spec.Parse
 	spec.Parse = func(value any) (any, error) {
 		if text, ok := value.(string); ok {
@@ -104,7 +110,7 @@ func checkExtra(line string) error {
 // Settings are the site's rules and a task's resources. Empty fields are left to Slurm.
 type Settings struct {
 	Partition, Account, QOS, Time, Mem, Gres string
-	CPUs, Tasks, Throttle                    int
+	CPUs, Tasks, Throttle, GPUsPerRun        int
 	// Extra and Setup hold one entry a line.
 	Extra, Setup string
 	// siteGres says that Gres, if set, is only the site's default.
@@ -129,7 +135,7 @@ func Merge(site param.Values, layers ...param.Values) (Settings, error) {
 	return Settings{
 		Partition: v.Text("partition"), Account: v.Text("account"), QOS: v.Text("qos"),
 		Time: v.Text("time"), Mem: v.Text("mem"), Gres: v.Text("gres"),
-		CPUs: v.Int("cpus"), Tasks: v.Int("tasks"), Throttle: v.Int("throttle"),
+		CPUs: v.Int("cpus"), Tasks: v.Int("tasks"), Throttle: v.Int("throttle"), GPUsPerRun: v.Int("gpus_per_run"),
 		Extra: v.Text("extra"), Setup: v.Text("setup"), siteGres: siteGres,
 	}, nil
 }

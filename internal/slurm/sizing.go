@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,7 +36,8 @@ type Workload struct {
 
 // A demand is what some runs need, if each spends its whole budget.
 type demand struct {
-	runs, gpuRuns int
+	// dataSetRuns counts those on a GPU that have images to split.
+	runs, gpuRuns, dataSetRuns int
 	// cpuSeconds is the time of one core, and gpuSeconds that of one GPU.
 	cpuSeconds, gpuSeconds float64
 	// longest is the wall time in seconds of the longest run, which no split can shorten.
@@ -62,7 +62,10 @@ func (d *demand) add(cell *sweep.Cell, runs, cpus int) {
 	if cell.GPU {
 		d.gpuRuns += runs
 		d.gpuSeconds += seconds
-		d.gpuMemory = max(d.gpuMemory, memory)
+		d.gpuMemory = max(d.gpuMemory, memory*int64(cell.Sharers))
+		if traits.UsesBackend {
+			d.dataSetRuns += runs
+		}
 		return
 	}
 	d.cpuSeconds += seconds
@@ -87,18 +90,22 @@ func (d *demand) memory(cpus int) int64 {
 }
 
 // Size fills in the resources that the user has left open.
-func (r *JobRequest) Size(work Workload) {
+func (r *JobRequest) Size(work Workload) error {
 	r.chooseCPUs(work)
 	var total demand
 	for cell, count := range work.Grid.Counts(work.Runs) {
 		total.add(cell, count, r.CPUs)
 	}
 	r.chooseTasks(total)
-	r.chooseGres(total)
+	if err := r.chooseGPUs(total); err != nil {
+		return err
+	}
 	seconds, runBytes := r.largestTask(work)
 	memory := work.TaskMemory(runBytes, total.gpuRuns > 0)
 	r.chooseLimits(seconds, memory)
 	r.noteSize(total, seconds, memory)
+	r.noteHostBound(work)
+	return nil
 }
 
 // largestTask returns the most time that any task takes, and the most that any task's runs hold.
@@ -158,18 +165,6 @@ func (r *JobRequest) estimateTasks(total demand) int {
 	return min(int(min(byTime, defaultTasks)), useful)
 }
 
-func (r *JobRequest) chooseGres(total demand) {
-	_, inExtra := r.extraOption("--gres", "--gpus", "-G", "--gpus-per-node", "--gpus-per-task", "--gpus-per-socket")
-	switch {
-	case total.gpuRuns > 0 && r.Gres == "" && !inExtra:
-		r.Gres = "gpu:1"
-	case total.gpuRuns == 0 && r.siteGres:
-		// The site's default says how to spell a GPU; it is no reason to hold one.
-		isGPU := func(resource string) bool { return resource == "gpu" || strings.HasPrefix(resource, "gpu:") }
-		r.Gres = strings.Join(slices.DeleteFunc(strings.Split(r.Gres, ","), isGPU), ",")
-	}
-}
-
 func (r *JobRequest) chooseLimits(seconds float64, memory int64) {
 	if _, inExtra := r.extraOption("--time", "-t"); r.Time == "" && !inExtra {
 		limit := time.Duration(min(2*seconds+600, longestDefault.Seconds())) * time.Second
@@ -200,6 +195,6 @@ func (r *JobRequest) noteSize(total demand, seconds float64, memory int64) {
 		r.note("no run uses a GPU")
 		return
 	}
-	r.note("%d of %s use the GPU (FP16): up to %s of GPU time, beside %s of CPU time", total.gpuRuns,
+	r.note("%d of %s use the GPU: up to %s of GPU time, beside %s of CPU time", total.gpuRuns,
 		words.Count(total.runs, "run"), words.Duration(total.gpuSeconds), words.Duration(total.cpuSeconds))
 }

@@ -81,7 +81,9 @@ func TestDefaultsFitTheWorkAndTheCluster(t *testing.T) {
 		source, _ := sweep.Open("paper")
 		source.Flags = map[string]string{"seeds": c.seeds}
 		r := JobRequest{Settings: c.settings, Cluster: c.cluster}
-		r.Size(workload(t, source, c.gpu))
+		if err := r.Size(workload(t, source, c.gpu)); err != nil {
+			t.Fatal(err)
+		}
 		if !c.ok(r.Settings) {
 			t.Errorf("%s: got %+v", c.name, r.Settings)
 		}

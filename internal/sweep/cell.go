@@ -19,12 +19,10 @@ type Cell struct {
 	Algorithm *Algorithm
 	Problem   *Problem
 	Budget    results.Budget
-	// GPU says that its networks are evaluated on a GPU, in FP16.
-	GPU bool
-	// Seconds estimates a run that spends its whole budget, on one core or one GPU.
-	Seconds float64
-	// memory estimates a run's bytes, but for those of its cores.
-	memory int64
+	// GPU says that its networks are evaluated on a GPU. FP16 says that they are rounded to
+	// that there, which makes its runs other than the CPU's.
+	GPU, FP16 bool
+	Estimate
 	// perStep is the most evaluations that a step counts.
 	perStep int64
 }
@@ -116,7 +114,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	d.UsesBackend = decodes || p.Traits.UsesBackend && !d.Traits.Gradients
 
 	d.Row = results.Cell{
-		Revision:  fmt.Sprintf("%d.%d", cmp.Or(d.Traits.Revision, a.Def.Revision), p.Def.Revision),
+		Revision:  fmt.Sprintf("%d.%d", a.Def.Revision, p.Def.Revision),
 		Algorithm: a.Def.Name, AlgorithmLabel: r.label, AlgorithmParams: r.json,
 		Problem: p.Def.Name, ProblemLabel: p.Label, ProblemParams: p.paramsJSON, Dim: int64(p.Traits.Dim),
 		Population: int64(a.Population), MaxSteps: budget.Steps, MaxEvaluations: budget.Evaluations,
@@ -131,7 +129,8 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 
 func (c *Cell) precision(d *Details) string {
 	switch {
-	case c.GPU && d.UsesBackend:
+	// The folders of the first edition hold decoders' runs in FP16 too, and go on so.
+	case c.GPU && d.UsesBackend && (c.Problem.Traits.UsesBackend || c.Algorithm.entry.edition <= 1):
 		return "fp16"
 	case c.Problem.Traits.UsesBackend || d.Traits.Pool != nil:
 		return "fp32"
@@ -146,8 +145,8 @@ func newCell(a *Algorithm, p *Problem, gpu bool, r *resolution) (Cell, error) {
 		return c, a.entry.errorAt("", fmt.Errorf("cannot run on %s: %w", p.Label, err))
 	}
 	c.ID, c.Budget, c.perStep = d.Row.CellID, d.Row.Budget(), int64(d.Traits.StepEvaluations)
-	c.GPU = gpu && d.UsesBackend
-	c.Seconds, c.memory = estimate(&c, &d)
+	c.GPU, c.FP16 = gpu && d.UsesBackend, d.Row.Precision == "fp16"
+	c.Estimate = estimate(&c, &d)
 	return c, nil
 }
 

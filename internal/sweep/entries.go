@@ -17,7 +17,8 @@ type entry struct {
 	table
 	name, label string
 	// specs are the parameters of what it names, with the defaults of the sweep's edition.
-	specs param.Specs
+	specs   param.Specs
+	edition int
 }
 
 // entries returns the tables of a kind, as --algorithms or --problems selects
@@ -117,7 +118,7 @@ func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 	e.title = fmt.Sprintf("%s %q", k.registry.What, e.name)
 
 	specs, implied := k.params(def)
-	e.specs = specs.In(l.Edition)
+	e.specs, e.edition = specs.In(l.Edition), l.Edition
 	for _, key := range e.keys() {
 		if _, isParam := given[key]; isParam && !slices.Contains(specs.Names(), key) {
 			return def, nil, e.errorAt(key, unknownKey(key, slices.Concat(specs.Names(), own)))

@@ -66,7 +66,7 @@ func estimate(c *Cell, d *Details) Estimate {
 			uploading = uploadSeconds * float64(weights)
 			e.HostBound = step+population*uploading > population*scoring
 		}
-	case c.GPU && !problem.Parallel && 0 < scoring && population*scoring < cheapStep:
+	case c.GPU && !c.FP16 && !problem.Parallel && 0 < scoring && population*scoring < cheapStep:
 		e.Sharers = int32(min(max(sharedWeights/(pool.Slots*weights), 1), MaxSharers))
 	}
 	if c.GPU {

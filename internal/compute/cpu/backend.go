@@ -40,11 +40,7 @@ func (b backend) NewPool(net *compute.Network, slots int, seed uint64) (compute.
 }
 
 func (b backend) NewDecoders(net *compute.Network, input []float32, slots int, seed uint64) (compute.Decoders, error) {
-	pool, err := b.NewPool(net, slots, seed)
-	if err != nil {
-		return nil, err
-	}
-	return pool, pool.Show(compute.Examples{Inputs: input})
+	return compute.PooledDecoders{Backend: b}.NewDecoders(net, input, slots, seed)
 }
 
 // Scratch is the most bytes that a pool needs beside its vectors and the caller's copy of the examples.

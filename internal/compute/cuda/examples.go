@@ -34,7 +34,7 @@ func (p *pool) Show(examples compute.Examples) error {
 	for _, x := range examples.Inputs {
 		if x > largestHalf || x < -largestHalf {
 			return fmt.Errorf("the network has the input %g, beyond FP16's %d, so no candidate could be scored; "+
-				"scale the data, or use --device cpu", x, largestHalf)
+				"scale the inputs, or use --device cpu", x, largestHalf)
 		}
 	}
 	if err := p.forget(); err != nil {

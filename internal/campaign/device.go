@@ -1,0 +1,118 @@
+package campaign
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"msnsweep/internal/compute"
+	"msnsweep/internal/compute/cuda"
+	"msnsweep/internal/results"
+	"msnsweep/internal/slurm"
+	"msnsweep/internal/sweep"
+	"msnsweep/internal/words"
+)
+
+// setDevice fixes the device. Until then the grid supposes a GPU, unless the CPU was asked for.
+func (c *Campaign) setDevice(device string) error {
+	c.Device = device
+	if device == CPU && c.anyCell(onGPU) {
+		return c.expand(false)
+	}
+	return nil
+}
+
+func (c *Campaign) anyCell(is func(sweep.Cell) bool) bool {
+	return slices.ContainsFunc(c.grid.Cells, is)
+}
+
+func onGPU(cell sweep.Cell) bool         { return cell.GPU }
+func inFP16(cell sweep.Cell) bool        { return cell.FP16 }
+func splitsImages(cell sweep.Cell) bool  { return cell.GPU && cell.Problem.Traits.UsesBackend }
+func decodesInFP16(cell sweep.Cell) bool { return cell.FP16 && !cell.Problem.Traits.UsesBackend }
+
+func (c *Campaign) gpuRuns(runs sweep.Selection) (total int) {
+	for cell, count := range c.grid.Counts(runs) {
+		if cell.GPU {
+			total += count
+		}
+	}
+	return total
+}
+
+// chooseDevice sets the device for runs on this machine, and describes the choice.
+func (c *Campaign) chooseDevice(wanted bool) (gpus []compute.Backend, choice string, err error) {
+	if c.GPUsPerRun > 1 && !c.anyCell(splitsImages) {
+		return nil, "", WrongInput(fmt.Errorf(
+			"--gpus-per-run splits a data set's images over GPUs, and no run here scores any on one (device %s)",
+			c.Device))
+	}
+	// Asked for by name, a GPU must be there even if no run needs it: that is how users test for one.
+	if c.Device == CPU || !wanted && (c.Device == Auto || c.anyCell(onGPU)) {
+		if !c.anyCell(onGPU) {
+			return nil, "; device cpu", c.setDevice(CPU)
+		}
+		return nil, "; the GPU's runs are all done", c.setDevice(CUDA)
+	}
+	cards, err := cuda.Open()
+	switch {
+	case err == nil:
+		if gpus, err = cuda.Teams(cards, c.GPUsPerRun); err != nil {
+			return nil, "", WrongInput(fmt.Errorf("--gpus-per-run: %w", err))
+		}
+		return gpus, c.describeGPUs(gpus, len(cards)), c.setDevice(CUDA)
+	case c.GPUsPerRun > 1:
+		return nil, "", WrongInput(fmt.Errorf("--gpus-per-run: no usable GPU: %w", err))
+	case c.Device == CUDA && !c.Inherited:
+		return nil, "", WrongInput(fmt.Errorf("--device cuda: no usable GPU: %w", err))
+	case c.Device == CUDA && c.anyCell(inFP16):
+		return nil, "", WrongInput(fmt.Errorf(
+			"this folder's sweep runs its networks on a GPU, and there is no usable one here: %w; "+
+				"--device cpu does its FP16 runs anew, as separate FP32 runs", err))
+	}
+	return nil, fmt.Sprintf("; device cpu, as there is no usable GPU:\n  %v", err), c.setDevice(CPU)
+}
+
+func (c *Campaign) describeGPUs(gpus []compute.Backend, cards int) string {
+	names := make([]string, len(gpus))
+	for i, gpu := range gpus {
+		names[i] = gpu.Device()
+	}
+	text := "; device cuda: networks run on " + strings.Join(names, ", ")
+	if idle := cards - len(gpus)*max(c.GPUsPerRun, 1); idle > 0 {
+		text += "; that leaves " + words.Count(idle, "GPU") + " idle"
+	}
+	return text
+}
+
+// planDevice sets the device for runs on the cluster, and finds a partition for those that need a GPU.
+func (c *Campaign) planDevice(request *slurm.JobRequest, done *results.RunSet) error {
+	if !c.anyCell(onGPU) {
+		return c.setDevice(CPU)
+	}
+	if c.gpuRuns(c.grid.Missing(done)) == 0 {
+		return c.setDevice(CUDA)
+	}
+	placed, err := request.PlaceOnGPU(c.Device == CUDA)
+	if err != nil {
+		return WrongInput(err)
+	}
+	if !placed {
+		return c.setDevice(CPU)
+	}
+	return c.setDevice(CUDA)
+}
+
+// openTaskGPUs returns a task's GPUs, in teams of that size, and the number of cards. With too
+// few for a team, each card works alone: the results are the same, and the allocation is not lost.
+func (c *Campaign) openTaskGPUs(perRun int) (gpus []compute.Backend, count int, err error) {
+	cards, err := cuda.Open()
+	if err != nil {
+		return nil, 0, err
+	}
+	if gpus, err = cuda.Teams(cards, perRun); err != nil {
+		c.Log(fmt.Sprintf("%v; each run gets one", err))
+		return cards, len(cards), nil
+	}
+	return gpus, len(cards), nil
+}
