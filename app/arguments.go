@@ -49,7 +49,8 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			}
 			value, hasValue, rest = rest[1], true, rest[1:]
 		}
-		if word = "--" + flag.Names()[0]; hasValue {
+		word = "--" + flag.Names()[0]
+		if hasValue {
 			word += "=" + value
 		}
 		flags = append(flags, word)

@@ -16,7 +16,8 @@ import (
 	"msnsweep/param"
 )
 
-const sweepArgument = "SWEEP is a TOML file, a preset (see `msnsweep list`; the default is paper), or an\noutput folder, which stands for its latest sweep with the flags that it was given."
+const sweepArgument = "SWEEP is a TOML file, a preset (see `msnsweep list`; the default is paper), or an\n" +
+	"output folder, which stands for its latest sweep with the flags that it was given."
 
 // overrides are the flags that replace a part of the sweep file.
 var overrides = slices.Concat(param.Specs{
@@ -29,14 +30,18 @@ var deviceSpec = param.Choice("device", []string{campaign.Auto, campaign.CPU, ca
 
 // sweepFlags are those that run and plan share.
 func sweepFlags() []cli.Flag {
-	flags := []cli.Flag{&cli.StringFlag{Name: "out", Aliases: []string{"o"}, Usage: "output folder `DIR`", DefaultText: "out/<name>"}}
+	flags := []cli.Flag{
+		&cli.StringFlag{Name: "out", Aliases: []string{"o"}, Usage: "output folder `DIR`", DefaultText: "out/<name>"},
+	}
 	for _, spec := range overrides {
 		flags = append(flags, &cli.StringFlag{Name: flagName(spec.Name), Usage: spec.Help})
 	}
 	return append(flags,
-		&cli.StringFlag{Name: "device", Usage: "the `DEVICE` for networks, MSN's included: auto, cpu or cuda", DefaultText: campaign.Auto},
+		&cli.StringFlag{Name: "device", Usage: "the `DEVICE` for networks, MSN's included: auto, cpu or cuda",
+			DefaultText: campaign.Auto},
 		&cli.StringFlag{Name: "data", Usage: "folder `DIR` of the data sets", DefaultText: "the user's cache folder"},
-		&cli.DurationFlag{Name: "save-every", Usage: "`TIME` between saves of results and checkpoints, such as 30s", Value: runner.DefaultSaveEvery})
+		&cli.DurationFlag{Name: "save-every", Usage: "`TIME` between saves of results and checkpoints, such as 30s",
+			Value: runner.DefaultSaveEvery})
 }
 
 // askedManifest reads the SWEEP argument and lays the flags over it.
@@ -64,7 +69,8 @@ func askedManifest(c *cli.Context) (manifest campaign.Manifest, dir string, err 
 	}
 	manifest.Source.SetFlags(flags)
 	if c.IsSet("out") {
-		if dir = c.String("out"); dir == "" {
+		dir = c.String("out")
+		if dir == "" {
 			return manifest, "", refuse("--out is empty")
 		}
 	}
@@ -81,7 +87,8 @@ func setMeans(c *cli.Context, manifest *campaign.Manifest) (err error) {
 		manifest.Device = device.(string)
 	}
 	if c.IsSet("save-every") {
-		if manifest.SaveEvery = c.Duration("save-every"); manifest.SaveEvery < 10*time.Millisecond {
+		manifest.SaveEvery = c.Duration("save-every")
+		if manifest.SaveEvery < 10*time.Millisecond {
 			return refuse("--save-every is %v, want 10ms or more", manifest.SaveEvery)
 		}
 	}
@@ -100,6 +107,7 @@ func runCommand() *cli.Command {
 		Description: examples(sweepArgument,
 			"msnsweep run", "the paper's function study",
 			"msnsweep run --seeds 30", "add 25 seeds to it",
+			"msnsweep run out/paper --max-steps 20000", "continue its unsolved runs",
 			"msnsweep run --algorithms msn,cmaes", "another rival",
 			"msnsweep run mine.toml --jobs 4", "your own sweep, on 4 cores"),
 		Flags: append(sweepFlags(),
@@ -138,10 +146,13 @@ func runSweep(c *cli.Context) error {
 	case err != nil:
 		return err
 	case interrupted:
-		return fmt.Errorf("interrupted with %d of %d runs finished; they and the checkpoints are saved, and the same command carries on", summary.Finished, summary.Total)
+		return fmt.Errorf("interrupted with %d of %d runs finished; "+
+			"they and the checkpoints are saved, and the same command carries on", summary.Finished, summary.Total)
 	}
-	if err = work.WriteTables(c.App.Writer, c.App.HelpName); summary.Failed > 0 {
-		return fmt.Errorf("%d of %d runs failed; `msnsweep status` on %s shows why, and the same command tries them again", summary.Failed, summary.Total, work.Folder.Dir)
+	err = work.WriteTables(c.App.Writer, c.App.HelpName)
+	if summary.Failed > 0 {
+		return fmt.Errorf("%d of %d runs failed; `msnsweep status` on %s shows why, "+
+			"and the same command tries them again", summary.Failed, summary.Total, work.Folder.Dir)
 	}
 	return err
 }

@@ -130,7 +130,8 @@ func TestALargerBudgetPaysOnlyForTheExtraEvaluations(t *testing.T) {
 func TestAProgramThatReadsItsBudgetStartsAgainAndOneThatDoesNotStaysSolved(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
-	u.writeSlowSweep(walkerTable+`, {name = "planner", command = ["sh", "planner.sh"]}`, ", optimum = -0.3, tolerance = 0.025")
+	u.writeSlowSweep(walkerTable+`, {name = "planner", command = ["sh", "planner.sh"]}`,
+		", optimum = -0.3, tolerance = 0.025")
 	u.expect(0, "msnsweep run slow.toml && msnsweep run slow.toml --max-evaluations 60 --out long")
 	u.paid()
 	u.expect(0, "msnsweep run out/slow --max-evaluations 60", "1 done, 1 to do", "plans by its budget: planner")
@@ -187,7 +188,8 @@ func TestAReportWaitsUntilAllSeedsAreExtended(t *testing.T) {
 	}
 	u.expect(0, "msnsweep report grown", "Shown at the earlier budget", "Missing: ")
 	u.expect(0, "msnsweep export grown --format ioh", "Shown at the earlier budget")
-	u.expect(0, "mkdir bare && cp -r grown/runs bare && msnsweep report bare", "de max_steps=18", "Only some of the seeds")
+	u.expect(0, "mkdir bare && cp -r grown/runs bare && msnsweep report bare", "de max_steps=18",
+		"Only some of the seeds")
 
 	u.expect(0, "msnsweep run grown")
 	u.expectLongRuns("grown", "long")
@@ -234,7 +236,8 @@ func TestALargerBudgetTakesUpTheReleasesWork(t *testing.T) {
 	// The unfinished runs go on from their checkpoints, but for lshade's.
 	u.markCheckpoints("functions")
 	u.expect(0, "msnsweep run functions.toml --device cpu --max-steps 650 --out long")
-	u.expect(0, "msnsweep run functions --max-steps 650", "10 runs will continue", "10 runs kept nothing", "budget: lshade")
+	u.expect(0, "msnsweep run functions --max-steps 650", "10 runs will continue", "10 runs kept nothing",
+		"budget: lshade")
 	u.expectResumed("functions", 10)
 	u.expectLongRuns("functions", "long")
 }

@@ -13,9 +13,11 @@ func init() {
 	Register(Definition{
 		Name: "cmaes", Help: "covariance matrix adaptation evolution strategy with restarts", Revision: 1,
 		Params: param.Specs{
-			param.Float("sigma", 0.25, 1e-9, maxUnitDeviation, "first standard deviation as a share of the box's width"),
+			param.Float("sigma", 0.25, 1e-9, maxUnitDeviation,
+				"first standard deviation as a share of the box's width"),
 			param.Bool("active", true, "also shrink the covariance in the directions of bad points"),
-			param.Int("growth", 1, 1, 8, "each restart multiplies a generation's size by this, up to 64 populations; 2 is IPOP"),
+			param.Int("growth", 1, 1, 8,
+				"each restart multiplies a generation's size by this, up to 64 populations; 2 is IPOP"),
 		},
 		Describe: describeCMAES, New: newCMAES,
 	})
@@ -112,7 +114,8 @@ func fold(u float64) float64 {
 
 func (c *cmaes) Tell(values []float64) error {
 	c.age++
-	if c.values = append(c.values, values...); len(c.values) < c.steps*c.size {
+	c.values = append(c.values, values...)
+	if len(c.values) < c.steps*c.size {
 		return nil
 	}
 	c.strategy.Update(c.values)

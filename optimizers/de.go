@@ -10,7 +10,8 @@ import (
 
 var deParams = param.Specs{
 	param.Choice("strategy", []string{"rand", "best", "current-to-best", "inspyred"},
-		"the point that a difference is added to; inspyred is that library's DEA, which takes no other setting").ForWeights("current-to-best"),
+		"the point that a difference is added to; inspyred is that library's DEA, which takes no other setting",
+	).ForWeights("current-to-best"),
 	param.Choice("crossover", []string{"bin", "exp"}, "take the mutant's coordinates one by one, or as one run"),
 	param.Float("f", 0.6, 0, 2, "weight of the difference"),
 	param.Float("cr", 0.9, 0, 1, "crossover probability"),
@@ -163,10 +164,12 @@ func (s *searcher) crossRun(trial []float64, m *mutation) {
 			x = s.repaired(j, x, m)
 		}
 		trial[j] = x
-		if left--; left == 0 || s.rng.Uint64()>>1 >= below {
+		left--
+		if left == 0 || s.rng.Uint64()>>1 >= below {
 			return
 		}
-		if j++; j == len(trial) {
+		j++
+		if j == len(trial) {
 			j = 0
 		}
 	}

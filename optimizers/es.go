@@ -18,7 +18,8 @@ func init() {
 			param.Float("parents", 0.14, 0, 1, "parents as a share of the population, at least one"),
 			param.Choice("selection", []string{"comma", "plus"}, "parents die, or compete with their children"),
 			param.Choice("recombination", []string{"discrete", "intermediate", "none"},
-				"a child starts from coordinates of two parents, from the mean of all, or from one parent").ForWeights("intermediate"),
+				"a child starts from coordinates of two parents, from the mean of all, or from one parent",
+			).ForWeights("intermediate"),
 			param.Float("sigma", 0.1, 1e-12, 1e6, "first step size"),
 			scaledParam, restartsParam,
 		},
@@ -126,7 +127,8 @@ func (e *evolution) mutate(first, count int) {
 	}
 	vec.Exp(factors, factors)
 	for i := range count {
-		child, steps, factor, move := e.row(e.points, first+i), e.row(e.steps, first+i), e.row(factors, i), e.row(moves, i)
+		child, steps := e.row(e.points, first+i), e.row(e.steps, first+i)
+		factor, move := e.row(factors, i), e.row(moves, i)
 		for j := range child {
 			steps[j] = min(steps[j]*factor[j], e.width(j))
 			child[j] += steps[j] * move[j]

@@ -13,10 +13,13 @@ func init() {
 	Register(Definition{
 		Name: "fem", Help: "fitness expectation maximization", Revision: 1,
 		Params: param.Specs{
-			param.Int("window", 50, 2, 100_000, "a point is ranked among this many of the latest, and at least its whole step"),
+			param.Int("window", 50, 2, 100_000,
+				"a point is ranked among this many of the latest, and at least its whole step"),
 			param.Float("elite", 0.5, 0, 1, "share of the window that is learnt from"),
-			param.Float("forget", 0, 0, 0.999, "weight of the window's best point against all before it; 0 suits it to the dimension"),
-			param.Float("inflation", 1.2, 0, 10, "factor on a point's share of the covariance, against early convergence"),
+			param.Float("forget", 0, 0, 0.999,
+				"weight of the window's best point against all before it; 0 suits it to the dimension"),
+			param.Float("inflation", 1.2, 0, 10,
+				"factor on a point's share of the covariance, against early convergence"),
 			param.Float("sigma", 0.2, 1e-12, 1e6, "first standard deviation"),
 			startParam, scaledParam, restartsParam,
 		},

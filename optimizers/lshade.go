@@ -13,10 +13,13 @@ import (
 
 func init() {
 	Register(Definition{
-		Name: "lshade", Help: "success-history adaptive differential evolution with a shrinking population", Revision: 1,
+		Name: "lshade", Help: "success-history adaptive differential evolution with a shrinking population",
+		Revision: 1,
 		Params: param.Specs{
-			param.Float("members", 18, 0, 1000, "members at the start for each coordinate; 0 starts with one population").ForWeights(0.0),
-			param.Float("archive", 2.6, 0, 10, "size of the archive of replaced parents, in populations").ForWeights(0.0),
+			param.Float("members", 18, 0, 1000,
+				"members at the start for each coordinate; 0 starts with one population").ForWeights(0.0),
+			param.Float("archive", 2.6, 0, 10,
+				"size of the archive of replaced parents, in populations").ForWeights(0.0),
 			param.Float("p", 0.11, 0, 1, "share of the best members that mutants move towards"),
 			param.Int("history", 6, 1, 1000, "successful settings that are remembered"),
 			restartsParam,
@@ -43,7 +46,8 @@ func firstMembers(p param.Values, dim, population int) int {
 func describeLSHADE(shape Shape) (Traits, error) {
 	members := firstMembers(shape.Params, shape.Dim, shape.Population)
 	if shape.Params.Float("members") > 0 && members*shape.Dim > maxMemberNumbers {
-		return Traits{}, fmt.Errorf("%d members of %d coordinates are too many; lower members, or set it to 0", members, shape.Dim)
+		return Traits{}, fmt.Errorf("%d members of %d coordinates are too many; lower members, or set it to 0",
+			members, shape.Dim)
 	}
 	traits := linearTraits(shape, int(float64(members)*(2+shape.Params.Float("archive")))+1, 4)
 	traits.StepSeconds += float64(shape.Population) * 60e-9
@@ -72,7 +76,8 @@ func newLSHADE(setup Setup) (Optimizer, error) {
 	p, stepSize := setup.Params, setup.Population
 	setup.Population = firstMembers(p, setup.Space.Dim(), stepSize)
 	l := &lshade{
-		searcher: newSearcher(setup, "lshade"), first: setup.Population, stepSize: stepSize, budget: setup.MaxEvaluations,
+		searcher: newSearcher(setup, "lshade"),
+		first:    setup.Population, stepSize: stepSize, budget: setup.MaxEvaluations,
 		archiveRate: p.Float("archive"), p: p.Float("p"),
 		memoryF: make([]float64, p.Int("history")), memoryCR: make([]float64, p.Int("history")),
 	}
@@ -93,7 +98,8 @@ func (l *lshade) Ask(context.Context) (Batch, error) {
 	}
 	room := l.stepSize - l.spent%l.stepSize
 	count := min(room, l.size-done)
-	return Batch{Points: l.points[done*l.dim : (done+count)*l.dim], Evaluations: l.stepSize, Continues: count < room}, nil
+	points := l.points[done*l.dim : (done+count)*l.dim]
+	return Batch{Points: points, Evaluations: l.stepSize, Continues: count < room}, nil
 }
 
 func (l *lshade) start() {
@@ -120,7 +126,8 @@ func (l *lshade) breed() {
 			b = l.rng.IntN(donors)
 		}
 		m.parent, m.goal, m.plus = l.row(l.members, i), l.row(l.members, l.order[l.rng.IntN(top)]), l.row(l.members, a)
-		if m.base = m.parent; b < l.size {
+		m.base = m.parent
+		if b < l.size {
 			m.minus = l.row(l.members, b)
 		} else {
 			m.minus = l.row(l.archive, b-l.size)
@@ -143,7 +150,8 @@ func (l *lshade) drawSettings() (f, cr float64) {
 
 func (l *lshade) Tell(values []float64) error {
 	l.spent += len(values)
-	if l.trialValues = append(l.trialValues, values...); len(l.trialValues) < l.size {
+	l.trialValues = append(l.trialValues, values...)
+	if len(l.trialValues) < l.size {
 		return nil
 	}
 	if l.age == 0 {

@@ -10,19 +10,24 @@ import (
 
 func init() {
 	Register(Definition{
-		Name: "msn-plus", Help: "distant anchors that descend by quadratic models, beside one wide CMA-ES search", Revision: 1,
+		Name: "msn-plus", Help: "distant anchors that descend by quadratic models, beside one wide CMA-ES search",
+		Revision: 1,
 		Params: param.Specs{
 			param.Int("anchors", 16, 1, 1000, "most anchors at work at once"),
-			param.Int("probes", 7, 3, 1e6, "least points that an anchor takes of a step in two dimensions; it grows with the dimension"),
-			param.Float("min_distance", 0.03, 0, 1, "share of the box between a new anchor and any better point in two dimensions; it grows likewise"),
-			param.Float("wide", 0.9, 0.1, 0.9, "share of a step that goes to CMA-ES once the anchors have long found nothing better"),
+			param.Int("probes", 7, 3, 1e6,
+				"least points that an anchor takes of a step in two dimensions; it grows with the dimension"),
+			param.Float("min_distance", 0.03, 0, 1,
+				"share of the box between a new anchor and any better point in two dimensions; it grows likewise"),
+			param.Float("wide", 0.9, 0.1, 0.9,
+				"share of a step that goes to CMA-ES once the anchors have long found nothing better"),
 		},
 		Describe: describeMSNPlus, New: newMSNPlus,
 	})
 }
 
 const (
-	// leastRound is the fewest points that are planned together. A smaller population hands a round out over several steps.
+	// leastRound is the fewest points that are planned together. A smaller population hands a round out over
+	// several steps.
 	leastRound = 40
 	// maxAnchorDim is the most coordinates in which anchors are used: fitting their models takes dim^6 work.
 	maxAnchorDim = 15
@@ -66,7 +71,9 @@ func newMSNPlus(setup Setup) (Optimizer, error) {
 	m.round, m.values = make([]float64, n*m.dim), make([]float64, 0, n)
 	m.wide = newWideSearch(m.dim, n, m.rng)
 	if m.dim <= maxAnchorDim {
-		settings := local.Settings{Anchors: p.Int("anchors"), Probes: p.Int("probes"), MinDistance: p.Float("min_distance")}
+		settings := local.Settings{
+			Anchors: p.Int("anchors"), Probes: p.Int("probes"), MinDistance: p.Float("min_distance"),
+		}
 		m.anchors = local.NewSearch(m.dim, n, settings, m.rng)
 	}
 	return m, nil
@@ -103,7 +110,8 @@ func (m *msnPlus) plan() {
 }
 
 func (m *msnPlus) Tell(values []float64) error {
-	if m.values = append(m.values, values...); len(m.values) < cap(m.values) {
+	m.values = append(m.values, values...)
+	if len(m.values) < cap(m.values) {
 		return nil
 	}
 	winner := lowest(m.values)
@@ -117,7 +125,8 @@ func (m *msnPlus) Tell(values []float64) error {
 	if m.anchors != nil {
 		m.anchors.Observe(m.round, m.values[:m.wideCount])
 		m.anchors.Learn(m.round[m.wideCount*m.dim:], m.values[m.wideCount:])
-		if m.drought++; improved && winner >= m.wideCount && m.anchors.Smooth() {
+		m.drought++
+		if improved && winner >= m.wideCount && m.anchors.Smooth() {
 			m.drought = 0
 		}
 	}

@@ -28,7 +28,8 @@ type wideSearch struct {
 }
 
 func newWideSearch(dim, round int, rng *random.Source) *wideSearch {
-	w := &wideSearch{dim: dim, round: round, rng: rng, strategy: cma.New(dim, cma.Options{MaxDeviation: maxUnitDeviation}), growth: 1}
+	strategy := cma.New(dim, cma.Options{MaxDeviation: maxUnitDeviation})
+	w := &wideSearch{dim: dim, round: round, rng: rng, strategy: strategy, growth: 1}
 	w.restart()
 	return w
 }
@@ -57,7 +58,8 @@ func (w *wideSearch) propose(points []float64, wanted int) int {
 
 // learn takes the values of the last proposal, and the best value that any search has found.
 func (w *wideSearch) learn(values []float64, best float64) {
-	if w.values = append(w.values, values...); len(w.values)*w.dim < len(w.samples) {
+	w.values = append(w.values, values...)
+	if len(w.values)*w.dim < len(w.samples) {
 		return
 	}
 	w.strategy.Update(w.values)

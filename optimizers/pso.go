@@ -11,13 +11,15 @@ func init() {
 	Register(Definition{
 		Name: "pso", Help: "particle swarm optimization", Revision: 1,
 		Params: param.Specs{
-			param.Choice("topology", []string{"global", "ring"}, "whose best point a particle follows: the swarm's or its neighbours'"),
+			param.Choice("topology", []string{"global", "ring"},
+				"whose best point a particle follows: the swarm's or its neighbours'"),
 			param.Int("neighbours", 2, 1, 1000, "neighbours on each side of a particle in the ring"),
 			param.Float("inertia", 0.55, -1, 2, "share of its velocity that a particle keeps"),
 			param.Float("c1", 2, 0, 10, "pull towards the particle's own best point"),
 			param.Float("c2", 1.5, 0, 10, "pull towards the best point that it follows"),
 			param.Float("max_velocity", 0.5, 0, 10, "velocity limit as a share of the box's width; 0 is no limit"),
-			param.Float("start_velocity", 0.5, 0, 10, "first velocities are uniform within this share of the box's width"),
+			param.Float("start_velocity", 0.5, 0, 10,
+				"first velocities are uniform within this share of the box's width"),
 			restartsParam,
 		},
 		Describe: func(shape Shape) (Traits, error) {
@@ -116,7 +118,8 @@ func (s *swarm) bestNeighbour(i int) int {
 		if s.bestValues[k] < s.bestValues[best] {
 			best = k
 		}
-		if k++; k == s.size {
+		k++
+		if k == s.size {
 			k = 0
 		}
 	}
@@ -137,7 +140,8 @@ func (s *swarm) move(particle, leader, from int, draws []float64) {
 		if math.Abs(v) > limit[j] {
 			v = math.Copysign(limit[j], v)
 		}
-		if x += v; x < lower[j] {
+		x += v
+		if x < lower[j] {
 			x, v = lower[j], 0
 		} else if x > upper[j] {
 			x, v = upper[j], 0
@@ -153,7 +157,8 @@ func (s *swarm) Tell(values []float64) error {
 		s.record, s.idle = best, 0
 	}
 	// Particles whose own best points lie in other basins never come to rest on one value.
-	if s.idle++; s.idle > idleSteps*(s.dim+1) {
+	s.idle++
+	if s.idle > idleSteps*(s.dim+1) {
 		s.giveUp()
 	}
 	s.endStep()

@@ -14,15 +14,21 @@ func init() {
 	Register(Definition{
 		Name: "sa", Help: "simulated annealing with adaptive step sizes", Revision: 1,
 		Params: param.Specs{
-			param.Int("chains", 1, 1, 1<<20, "independent chains that share a step's evaluations; at most the population"),
-			param.Float("rate", 0, 0, 1, "probability that a move changes a coordinate; 0 changes one after another").ForWeights(0.01),
+			param.Int("chains", 1, 1, 1<<20,
+				"independent chains that share a step's evaluations; at most the population"),
+			param.Float("rate", 0, 0, 1,
+				"probability that a move changes a coordinate; 0 changes one after another").ForWeights(0.01),
 			param.Float("sigma", 0.25, 1e-12, 1e6, "first step size").ForWeights(0.1),
 			param.Bool("adapt", true, "adapt each coordinate's step size to how many moves are accepted"),
-			param.Float("jumps", 0.25, 0, 1, "share of the moves that keep the first step size, to reach other basins").ForWeights(0.0),
-			param.Choice("schedule", []string{"geometric", "rising"}, "cool geometrically, or heat up from 0 over the step cap as inspyred does"),
+			param.Float("jumps", 0.25, 0, 1,
+				"share of the moves that keep the first step size, to reach other basins").ForWeights(0.0),
+			param.Choice("schedule", []string{"geometric", "rising"},
+				"cool geometrically, or heat up from 0 over the step cap as inspyred does"),
 			param.Float("temperature", 0.03, 0, 1e12,
-				"highest temperature; if scaled, as a share of the first step's median value above its best").ForWeights(0.001),
-			param.Float("cooling", 0.85, 0.01, 1, "what the temperature is multiplied by in 20 moves of every coordinate"),
+				"highest temperature; if scaled, as a share of the first step's median value above its best",
+			).ForWeights(0.001),
+			param.Float("cooling", 0.85, 0.01, 1,
+				"what the temperature is multiplied by in 20 moves of every coordinate"),
 			scaledParam, restartsParam,
 		},
 		Describe: func(shape Shape) (Traits, error) {
@@ -134,7 +140,8 @@ func (a *annealer) Tell(values []float64) error {
 		a.judge(values)
 		a.observe(a.values[:len(values)])
 	}
-	if a.spent += len(values); a.spent == a.size {
+	a.spent += len(values)
+	if a.spent == a.size {
 		a.spent = 0
 		if a.cooled < frozen {
 			a.giveUp()

@@ -12,8 +12,9 @@ import (
 // Parameters that several optimizers share.
 var (
 	restartsParam = param.Bool("restarts", true, "start afresh once the search has collapsed onto one value")
-	scaledParam   = param.Bool("scaled", true, "step sizes are shares of the box's width; false takes the problem's own units")
-	startParam    = param.Choice("start", []string{"best", "box", "origin"},
+	scaledParam   = param.Bool("scaled", true,
+		"step sizes are shares of the box's width; false takes the problem's own units")
+	startParam = param.Choice("start", []string{"best", "box", "origin"},
 		"the first centre is the best point of a uniform step, any point of the box, or one within 1 of the origin")
 )
 

@@ -33,8 +33,9 @@ func sgdOnBowl(t *testing.T, checkEvery, maxSteps int) Optimizer {
 		t.Error("sgd accepted a function")
 	}
 	optimizer, err := def.New(Setup{
-		Space: search.NewSpace([]float64{-10}, []float64{10}), Params: params, MaxSteps: maxSteps, MaxEvaluations: maxSteps,
-		Weights: true, NewGradient: func(int) (search.Gradient, error) { return driftingBowl{}, nil },
+		Space: search.NewSpace([]float64{-10}, []float64{10}), Params: params, MaxSteps: maxSteps,
+		MaxEvaluations: maxSteps,
+		Weights:        true, NewGradient: func(int) (search.Gradient, error) { return driftingBowl{}, nil },
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -63,7 +64,8 @@ func TestSGDFollowsTheMomentumRule(t *testing.T) {
 
 func TestSGDOffersItsWeightsWhenDueAndAtTheEnd(t *testing.T) {
 	all, none := offeredWeights(t, sgdOnBowl(t, 1, 7), 7), math.Inf(1)
-	if got, want := offeredWeights(t, sgdOnBowl(t, 3, 7), 7), []float64{none, none, all[2], none, none, all[5], all[6]}; !slices.Equal(got, want) {
+	if got, want := offeredWeights(t, sgdOnBowl(t, 3, 7), 7), []float64{none, none, all[2], none, none, all[5],
+		all[6]}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

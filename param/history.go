@@ -29,7 +29,8 @@ func (s Spec) WasForWeights(edition int, value any) Spec {
 
 func (s Spec) withFormer(former formerDefault) Spec {
 	if former.edition < 1 || former.edition >= Edition {
-		panic(fmt.Sprintf("param: %s has a former default in edition %d, want 1 to %d", s.Name, former.edition, Edition-1))
+		panic(fmt.Sprintf("param: %s has a former default in edition %d, want 1 to %d",
+			s.Name, former.edition, Edition-1))
 	}
 	former.value = s.mustParse(former.value)
 	s.former = append(slices.Clone(s.former), former)

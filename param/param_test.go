@@ -40,7 +40,8 @@ func TestRefusalsNameWhatIsAllowed(t *testing.T) {
 		{"topology", "rign", `(nearest: "ring"); allowed: global, ring`},
 		{"cuont", 1, `nearest: "count"`},
 	} {
-		if _, err := specs.Resolve(map[string]any{c.name: c.value}, false); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := specs.Resolve(map[string]any{c.name: c.value}, false); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s = %v: got %v, want %q", c.name, c.value, err, c.want)
 		}
 	}

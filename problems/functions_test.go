@@ -36,24 +36,28 @@ var published = []struct {
 		return -20*math.Exp(-0.2*math.Sqrt(sumOver(x, func(_ int, x float64) float64 { return x * x })/n)) -
 			math.Exp(sumOver(x, func(_ int, x float64) float64 { return math.Cos(2 * math.Pi * x) })/n) + 20 + math.E
 	}},
-	{"rastrigin", []int{1, 2, 11}, []float64{-5.2, -5.2}, []float64{5.2, 5.2}, []float64{0, 0}, 0, 0, func(x []float64) float64 {
-		return sumOver(x, func(_ int, x float64) float64 { return 10 + x*x - 10*math.Cos(2*math.Pi*x) })
-	}},
+	{"rastrigin", []int{1, 2, 11}, []float64{-5.2, -5.2}, []float64{5.2, 5.2}, []float64{0, 0}, 0, 0,
+		func(x []float64) float64 {
+			return sumOver(x, func(_ int, x float64) float64 { return 10 + x*x - 10*math.Cos(2*math.Pi*x) })
+		}},
 	{"rosenbrock", []int{2, 11}, []float64{-2, -2}, []float64{2, 2}, []float64{1, 1}, 0, 0, func(x []float64) float64 {
 		return sumOver(x[1:], func(i int, next float64) float64 { return 100*square(next-x[i]*x[i]) + square(1-x[i]) })
 	}},
-	{"schwefel", []int{1, 2, 11}, []float64{-500, -500}, []float64{500, 500}, []float64{420.9687, 420.9687}, 0, 1e-4, func(x []float64) float64 {
-		return sumOver(x, func(_ int, x float64) float64 { return 418.9829 - x*wave(x) })
-	}},
+	{"schwefel", []int{1, 2, 11}, []float64{-500, -500}, []float64{500, 500}, []float64{420.9687, 420.9687}, 0, 1e-4,
+		func(x []float64) float64 {
+			return sumOver(x, func(_ int, x float64) float64 { return 418.9829 - x*wave(x) })
+		}},
 	{"bukin6", []int{2}, []float64{-15, -3}, []float64{-5, 3}, []float64{-10, 1}, 0, 0, func(x []float64) float64 {
 		return 100*math.Sqrt(math.Abs(x[1]-0.01*x[0]*x[0])) + 0.01*math.Abs(x[0]+10)
 	}},
-	{"easom", []int{2}, []float64{-20, -20}, []float64{20, 20}, []float64{math.Pi, math.Pi}, -1, 0, func(x []float64) float64 {
-		return -math.Cos(x[0]) * math.Cos(x[1]) * math.Exp(-square(x[0]-math.Pi)-square(x[1]-math.Pi))
-	}},
-	{"eggholder", []int{2}, []float64{-512, -512}, []float64{512, 512}, []float64{512, 404.2319}, -959.6407, 1e-4, func(x []float64) float64 {
-		return -(x[1]+47)*wave(x[0]/2+x[1]+47) - x[0]*wave(x[0]-x[1]-47)
-	}},
+	{"easom", []int{2}, []float64{-20, -20}, []float64{20, 20}, []float64{math.Pi, math.Pi}, -1, 0,
+		func(x []float64) float64 {
+			return -math.Cos(x[0]) * math.Cos(x[1]) * math.Exp(-square(x[0]-math.Pi)-square(x[1]-math.Pi))
+		}},
+	{"eggholder", []int{2}, []float64{-512, -512}, []float64{512, 512}, []float64{512, 404.2319}, -959.6407, 1e-4,
+		func(x []float64) float64 {
+			return -(x[1]+47)*wave(x[0]/2+x[1]+47) - x[0]*wave(x[0]-x[1]-47)
+		}},
 }
 
 func TestPublishedLimitsAndOptima(t *testing.T) {
@@ -93,7 +97,8 @@ func TestFunctionsInBatches(t *testing.T) {
 		for _, dim := range f.dims {
 			for _, shift := range []bool{false, true} {
 				t.Run(fmt.Sprint(f.name, dim, shift), func(t *testing.T) {
-					problemtest.CheckBatches(t, problemtest.New(t, f.name, 3, map[string]any{"dim": dim, "shift": shift}))
+					problemtest.CheckBatches(t,
+						problemtest.New(t, f.name, 3, map[string]any{"dim": dim, "shift": shift}))
 				})
 			}
 		}
@@ -131,7 +136,8 @@ func TestTheOptimumIsReachedAndNeverBeaten(t *testing.T) {
 			values := problemtest.Values(t, p, points...)
 			optimum, _ := p.Optimum()
 			if !(math.Abs(values[0]-optimum) < 1e-11) || !(slices.Min(values) > optimum-1e-11) {
-				r.Fatalf("%s has %v at %v and a least value of %v, want %v", f.name, values[0], best, slices.Min(values), optimum)
+				r.Fatalf("%s has %v at %v and a least value of %v, want %v", f.name, values[0], best,
+					slices.Min(values), optimum)
 			}
 		}
 	})

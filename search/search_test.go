@@ -34,7 +34,8 @@ func TestStateReplacesEveryFieldAndNoticesACut(t *testing.T) {
 	}
 	room := make([]float64, 5)
 	restored := state{x: 7, on: true, xs: room}
-	if err := RestoreState(bytes.NewReader(file.Bytes()), fields(&restored)); err != nil || !reflect.DeepEqual(restored, saved) || room[1] != 2 {
+	if err := RestoreState(bytes.NewReader(file.Bytes()), fields(&restored)); err != nil ||
+		!reflect.DeepEqual(restored, saved) || room[1] != 2 {
 		t.Errorf("got %+v, %v; want %+v in place", restored, err, saved)
 	}
 	for n := range file.Len() {

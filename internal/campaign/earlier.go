@@ -64,7 +64,8 @@ func (c *Campaign) addBudgetsOf(previous Manifest) {
 
 func (c *Campaign) addBudgets(budgets ...results.Budget) {
 	for _, budget := range budgets {
-		if budget = budget.Plain(); !slices.Contains(c.EarlierBudgets, budget) {
+		budget = budget.Plain()
+		if !slices.Contains(c.EarlierBudgets, budget) {
 			c.EarlierBudgets = append(c.EarlierBudgets, budget)
 		}
 	}
@@ -88,7 +89,8 @@ func (c *Campaign) begin(done *results.RunSet, missing sweep.Selection) (sweep.S
 	}
 	c.Log(c.describe(missing))
 	if c.Source.Edition < param.Edition && (c.Sweep.UsesFormerDefaults() || c.anyCell(decodesInFP16)) {
-		c.Log("some defaults have changed since this folder was started; it keeps its own, and a new --out takes the present")
+		c.Log("some defaults have changed since this folder was started; " +
+			"it keeps the old ones, and another --out takes the new")
 	}
 	if note := c.grid.CapNote(); note != "" {
 		c.Log(note)

@@ -112,9 +112,11 @@ func TestAnySeriesOfBudgetsGivesTheRunsOfFreshFolders(t *testing.T) {
 		return rapid.SampledFrom([]string{steps, evaluations, steps + evaluations}).Draw(t, "caps")
 	})
 	rapid.Check(t, func(r *rapid.T) {
-		rest := fmt.Sprintf("seeds = [%d]\npopulation = %d\ntolerance = %v\nalgorithm = [{name = %s}]\nproblem = [{name = 'counted-bowl'}]",
+		rest := fmt.Sprintf("seeds = [%d]\npopulation = %d\ntolerance = %v\n"+
+			"algorithm = [{name = %s}]\nproblem = [{name = 'counted-bowl'}]",
 			rapid.IntRange(0, 99).Draw(r, "seed"), population,
-			rapid.SampledFrom([]float64{0, 0.1, 0.5}).Draw(r, "tolerance"), rapid.SampledFrom(algorithms).Draw(r, "algorithm"))
+			rapid.SampledFrom([]float64{0, 0.1, 0.5}).Draw(r, "tolerance"), rapid.SampledFrom(algorithms).Draw(r,
+				"algorithm"))
 		dir := t.TempDir()
 		var longest, longestFresh bowlRun
 		for _, budget := range rapid.SliceOfN(caps, 2, 3).Draw(r, "budgets") {

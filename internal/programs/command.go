@@ -37,7 +37,8 @@ type command struct {
 func readCommand(table map[string]any, files *Files, usualTimeout time.Duration) (*command, error) {
 	argv, ok := words(table["command"])
 	if !ok || len(argv) == 0 || argv[0] == "" {
-		return nil, refuse("command", table["command"], `a list of words such as ["python3", "f.py"]; no shell is involved`)
+		return nil, refuse("command", table["command"],
+			`a list of words such as ["python3", "f.py"]; no shell is involved`)
 	}
 	timeout, err := duration(table, "timeout")
 	if err != nil {

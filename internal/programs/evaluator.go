@@ -68,7 +68,8 @@ func (e *evaluator) Evaluate(ctx context.Context, points, values []float64) erro
 	e.ctx, e.points, e.values, e.queue = ctx, points, values, e.queueStore[:0]
 	for i := range values {
 		var replayed bool
-		if values[i], replayed = e.journal.replay(e.point(i)); !replayed {
+		values[i], replayed = e.journal.replay(e.point(i))
+		if !replayed {
 			e.queue = append(e.queue, i)
 		}
 	}
@@ -151,7 +152,8 @@ func (e *evaluator) record(i int, value float64, took time.Duration, startingUp 
 	defer e.mutex.Unlock()
 	e.values[i], e.longest = value, max(e.longest, took)
 	if !startingUp {
-		e.timed, e.busy = e.timed+1, e.busy+took
+		e.timed++
+		e.busy += took
 	}
 	costly := took >= costlyEvaluation
 	// The first few wait in memory until it is clear whether the program is slow, unless it has been before.

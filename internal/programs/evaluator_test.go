@@ -99,7 +99,8 @@ func TestValuesAsProgramsPrintThem(t *testing.T) {
 	for text, want := range map[string]float64{" 1.5\r\n": 1.5, "\n+2E3\n\n": 2000, "1e999\n": math.Inf(1),
 		"-Infinity\n": math.Inf(-1), "nan\n": math.NaN(), "-nan\n": math.NaN()} {
 		values := []float64{0, 0}
-		err := open(t, t.TempDir(), tableOf("print:"+text, nil), problems.Setup{}).Evaluate(t.Context(), make([]float64, 4), values)
+		err := open(t, t.TempDir(), tableOf("print:"+text, nil), problems.Setup{}).Evaluate(t.Context(),
+			make([]float64, 4), values)
 		if err != nil || slices.Compare(values, []float64{want, want}) != 0 {
 			t.Errorf("%q gave %v, %v", text, values, err)
 		}
@@ -228,7 +229,8 @@ func TestSlowObjectivesUseAllTheirCores(t *testing.T) {
 }
 
 func TestFastObjectivesGetOneProcessAndNoJournal(t *testing.T) {
-	e := open(t, t.TempDir(), tableOf("sum", nil), problems.Setup{Cores: 4, Journal: filepath.Join(t.TempDir(), "run")}).(*evaluator)
+	e := open(t, t.TempDir(), tableOf("sum", nil),
+		problems.Setup{Cores: 4, Journal: filepath.Join(t.TempDir(), "run")}).(*evaluator)
 	e.timed, e.busy = 1e6, time.Second // as on a machine that is not busy with other tests
 	mustEvaluate(t, e, 100)
 	wantNoted(t, e.dir, "starts", 1)
@@ -251,9 +253,13 @@ func TestAResumedRunPaysOnlyForWhatWasLost(t *testing.T) {
 	}
 	go func() {
 		defer cancel()
-		eventually(t, "five are journalled", func() bool { _, n := records(); return n == 5 && len(noted(dir, "points")) == 6 })
+		eventually(t, "five are journalled", func() bool {
+			_, n := records()
+			return n == 5 && len(noted(dir, "points")) == 6
+		})
 	}()
-	if err := evaluate(ctx, t, open(t, dir, tableOf("slow then hang", nil), setup), 9); !errors.Is(err, context.Canceled) {
+	if err := evaluate(ctx, t, open(t, dir, tableOf("slow then hang", nil), setup), 9); !errors.Is(err,
+		context.Canceled) {
 		t.Fatalf("got %v, want the cancellation", err)
 	}
 
@@ -294,7 +300,8 @@ func TestATermJustBeforeTheCancellationIsNoFailure(t *testing.T) {
 		eventually(t, "it has a point", func() bool { return len(noted(dir, "points")) > 0 })
 		time.Sleep(exitGrace / 5)
 	}()
-	if err := evaluate(ctx, t, open(t, dir, tableOf("terminated", nil), problems.Setup{}), 1); !errors.Is(err, context.Canceled) {
+	if err := evaluate(ctx, t, open(t, dir, tableOf("terminated", nil), problems.Setup{}), 1); !errors.Is(err,
+		context.Canceled) {
 		t.Errorf("got %v, want the cancellation", err)
 	}
 	wantNoted(t, dir, "starts", 1)

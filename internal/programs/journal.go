@@ -61,7 +61,10 @@ func openJournal(dir string) (*journal, error) {
 // load skips records that were cut short or damaged: they are evaluated again.
 func (j *journal) load(data []byte) {
 	for record := range slices.Chunk(data, recordSize) {
-		if len(record) == recordSize && crc32.ChecksumIEEE(record[:bodySize]) == binary.LittleEndian.Uint32(record[bodySize:]) {
+		if len(record) < recordSize {
+			break
+		}
+		if crc32.ChecksumIEEE(record[:bodySize]) == binary.LittleEndian.Uint32(record[bodySize:]) {
 			key := pointKey(record)
 			j.earlier[key] = append(j.earlier[key], math.Float64frombits(binary.LittleEndian.Uint64(record[keySize:])))
 		}
@@ -84,7 +87,8 @@ func (j *journal) replay(point []float64) (float64, bool) {
 	if len(values) == 0 {
 		return 0, false
 	}
-	if j.earlier[key] = values[1:]; len(values) == 1 {
+	j.earlier[key] = values[1:]
+	if len(values) == 1 {
 		delete(j.earlier, key)
 	}
 	return values[0], true

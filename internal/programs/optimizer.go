@@ -72,7 +72,8 @@ func freeSpec(name string) param.Spec {
 
 func describeOptimizer(shape optimizers.Shape, plansByBudget bool) (optimizers.Traits, error) {
 	if shape.Dim > problems.MaxDim {
-		return optimizers.Traits{}, fmt.Errorf("a program can search at most %d coordinates, not %d", problems.MaxDim, shape.Dim)
+		return optimizers.Traits{}, fmt.Errorf("a program can search at most %d coordinates, not %d",
+			problems.MaxDim, shape.Dim)
 	}
 	perPoint := usualAskSeconds * (1 + float64(shape.Dim)/100)
 	return optimizers.Traits{
@@ -150,7 +151,8 @@ func (o *proposer) Ask(ctx context.Context) (optimizers.Batch, error) {
 }
 
 func (o *proposer) Tell(values []float64) error {
-	if o.values = append(o.values, values...); len(o.values)*o.dim == len(o.points) {
+	o.values = append(o.values, values...)
+	if len(o.values)*o.dim == len(o.points) {
 		o.process.unsent = appendLine(o.process.unsent, o.values)
 		o.points, o.values = o.points[:0], o.values[:0]
 	}
@@ -167,7 +169,8 @@ func (o *proposer) readPoints(ctx context.Context) error {
 		before, numeric := len(o.points), true
 		for word := range bytes.FieldsSeq(point) {
 			x, ok := parseNumber(word)
-			o.points, numeric = append(o.points, x), numeric && ok
+			o.points = append(o.points, x)
+			numeric = numeric && ok
 		}
 		if !numeric || len(o.points)-before != o.dim {
 			return fmt.Errorf("printed %.200q, which is not a point of %d numbers with spaces between them; "+

@@ -15,7 +15,8 @@ import (
 // drive runs a scripted optimizer with steps of three, giving each point its first coordinate as its value.
 func drive(t *testing.T, dir, script string, maxBatches int) (batches []optimizers.Batch, err error) {
 	t.Helper()
-	table := map[string]any{"command": commandOf("optimizer:" + script), "timeout": 20.0, "sigma": 0.5, "restarts": 2.0, "mode": "<a b>"}
+	table := map[string]any{"command": commandOf("optimizer:" + script), "timeout": 20.0, "sigma": 0.5, "restarts": 2.0,
+		"mode": "<a b>"}
 	def, free, err := Optimizer("mine", table, &Files{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
@@ -58,11 +59,13 @@ func TestAnOptimizersLinesBecomeSteps(t *testing.T) {
 	batch := func(continues bool, points ...float64) optimizers.Batch {
 		return optimizers.Batch{Points: points, Evaluations: 3, Continues: continues}
 	}
-	want := []optimizers.Batch{batch(true, 1, 0), batch(false, 2, 0, math.Inf(1), 0), batch(true, 4, 0), batch(true, 0.5, 0), batch(false, 6, 0)}
+	want := []optimizers.Batch{batch(true, 1, 0), batch(false, 2, 0, math.Inf(1), 0), batch(true, 4, 0),
+		batch(true, 0.5, 0), batch(false, 6, 0)}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got the batches %v, want %v", got, want)
 	}
-	wantRead := []string{`{"seed":7,"dim":2,"bounds":[[-5,5],[0,0.5]],"population":3,"max_steps":4,"max_evaluations":12,` +
+	wantRead := []string{`{"seed":7,"dim":2,"bounds":[[-5,5],[0,0.5]],"population":3,` +
+		`"max_steps":4,"max_evaluations":12,` +
 		`"params":{"mode":"\u003ca b\u003e","restarts":2,"sigma":0.5}}`, "1", "2 +Inf 4", "0.5", "6"}
 	if read := noted(dir, "read"); !slices.Equal(read, wantRead) {
 		t.Errorf("the program read %q, want %q", read, wantRead)
@@ -90,7 +93,8 @@ func TestAnOptimizersFailuresAreExplained(t *testing.T) {
 
 func TestFreeParametersAreScalarsWithOneForm(t *testing.T) {
 	spec := freeSpec("x")
-	for given, want := range map[any]any{1.0: 1, int64(1): 1, 0.25: 0.25, 1e300: 1e300, "A": "A", true: true, math.Inf(1): nil} {
+	for given, want := range map[any]any{1.0: 1, int64(1): 1, 0.25: 0.25, 1e300: 1e300, "A": "A", true: true,
+		math.Inf(1): nil} {
 		if got, _ := spec.Parse(given); got != want {
 			t.Errorf("%v became %#v, want %#v", given, got, want)
 		}

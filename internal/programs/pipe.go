@@ -51,7 +51,8 @@ func newDuplex() (d *duplex, stdin, stdout *os.File, err error) {
 		closeAll(in[0], in[1], out[0], out[1])
 		return nil, nil, nil, err
 	}
-	return &duplex{input: in[1], output: out[0]}, os.NewFile(uintptr(in[0]), "stdin"), os.NewFile(uintptr(out[1]), "stdout"), nil
+	ours := &duplex{input: in[1], output: out[0]}
+	return ours, os.NewFile(uintptr(in[0]), "stdin"), os.NewFile(uintptr(out[1]), "stdout"), nil
 }
 
 func closeAll(descriptors ...int) {
@@ -90,7 +91,8 @@ func (d *duplex) send() {
 		return
 	}
 	// A program that has closed its input is found out by its output.
-	if d.sent += n; err != nil || d.sent == len(d.unsent) {
+	d.sent += n
+	if err != nil || d.sent == len(d.unsent) {
 		d.unsent, d.sent = d.unsent[:0], 0
 	}
 }

@@ -100,7 +100,8 @@ func (p *process) readLine(ctx context.Context) ([]byte, error) {
 		}
 	}
 	// By its first line the program has read its files, which may have been edited as it started.
-	if p.lines++; p.lines == 1 {
+	p.lines++
+	if p.lines == 1 {
 		return line, p.command.verify()
 	}
 	return line, nil
@@ -118,7 +119,8 @@ func (p *process) awaitLine(ctx context.Context) ([]byte, error) {
 		now := time.Now()
 		pause := min(now.Sub(last), 4*tick)
 		waited, last = waited+pause, now
-		if stuck++; arrived || pause < tick || !waitsForInput(p.cmd.Process.Pid) {
+		stuck++
+		if arrived || pause < tick || !waitsForInput(p.cmd.Process.Pid) {
 			stuck = 0
 		}
 		switch {
@@ -131,7 +133,8 @@ func (p *process) awaitLine(ctx context.Context) ([]byte, error) {
 		case stuck == stuckTicks:
 			return nil, errUnflushed
 		case waited > p.command.timeout && p.lines == 0:
-			return nil, fmt.Errorf("printed no line within the timeout of %v; if it is not just slow, %s", p.command.timeout, flushAdvice)
+			return nil, fmt.Errorf("printed no line within the timeout of %v; if it is not just slow, %s",
+				p.command.timeout, flushAdvice)
 		case waited > p.command.timeout:
 			return nil, fmt.Errorf("printed no further line within the timeout of %v", p.command.timeout)
 		}

@@ -23,7 +23,8 @@ func project(t *testing.T) string {
 
 func identity(t *testing.T, files *Files, changes map[string]any) param.Values {
 	t.Helper()
-	table := tableOf("", map[string]any{"command": list("python3", filepath.Join(files.Dir, "f.py"), "calls.log"), "files": list("lib")})
+	table := tableOf("",
+		map[string]any{"command": list("python3", filepath.Join(files.Dir, "f.py"), "calls.log"), "files": list("lib")})
 	maps.Copy(table, changes)
 	def, _, err := Objective("f", table, files)
 	if err != nil {
@@ -99,7 +100,8 @@ func TestWhatMakesNewRuns(t *testing.T) {
 		same    bool
 	}{
 		{"calls.log", map[string]any{"timeout": 5.0, "seconds": 1.0, "processes": 2.0}, true},
-		{"lib/__pycache__/model.pyc", map[string]any{"bounds": list(list(-5.0, int64(5)), list(0.0, 1.0)), "maximize": false}, true},
+		{"lib/__pycache__/model.pyc",
+			map[string]any{"bounds": list(list(-5.0, int64(5)), list(0.0, 1.0)), "maximize": false}, true},
 		{"f.py", nil, false},
 		{"lib/model.py", nil, false},
 		{"lib/new.py", nil, false},
@@ -142,12 +144,14 @@ func TestAFrozenPlanKeepsItsIdentityAndRefusesChangedCode(t *testing.T) {
 
 func TestTraitsFollowTheTable(t *testing.T) {
 	for hint, parallel := range map[any]bool{nil: true, "2m": true, 1e-5: false} {
-		def, _, err := Objective("f", tableOf("", map[string]any{"seconds": hint, "maximize": true}), &Files{Dir: t.TempDir()})
+		def, _, err := Objective("f", tableOf("", map[string]any{"seconds": hint, "maximize": true}),
+			&Files{Dir: t.TempDir()})
 		if err != nil {
 			t.Fatal(err)
 		}
 		traits, _ := def.Describe(def.Params.Defaults(false))
-		if traits.Dim != 2 || !traits.Maximize || traits.Parallel != parallel || (hint == "2m") != (traits.Seconds == 120) {
+		if traits.Dim != 2 || !traits.Maximize || traits.Parallel != parallel ||
+			(hint == "2m") != (traits.Seconds == 120) {
 			t.Errorf("with the hint %v: %+v", hint, traits)
 		}
 		_, err = def.Params.Resolve(map[string]any{"dim": 3}, false)

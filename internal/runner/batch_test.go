@@ -84,7 +84,8 @@ func TestAWrongBatchFailsItsRunAndNamesTheMistake(t *testing.T) {
 		run := grid(t, "", fmt.Sprint("name = 'scripted', pool = ", c.pool), "name = 'ackley'").Run(0)
 		_, err := Replay(t.Context(), run, Resources{Cores: 1}, func(Frame) {})
 		got := fmt.Sprint(err)
-		if !strings.Contains(got, `optimizer "scripted" gave a wrong batch in step 2`) || !strings.Contains(got, c.want) {
+		if !strings.Contains(got, `optimizer "scripted" gave a wrong batch in step 2`) ||
+			!strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %q, want %q", c.batch, got, c.want)
 		}
 	}
@@ -126,7 +127,8 @@ func TestACheckpointKeepsSurvivorsAndTheBestWhetherPointOrSlot(t *testing.T) {
 		resumed := open(t, run, data)
 		check(t, resumed.readCheckpoint(path, run.ID()))
 		if len(whole.trace) != step+1 || !slices.Equal(state.Slots, slots) || resumed.describe(t) != whole.describe(t) {
-			t.Errorf("step %d: slots %v\n got %.200s\nwant %.200s", step+1, state.Slots, resumed.describe(t), whole.describe(t))
+			t.Errorf("step %d: slots %v\n got %.200s\nwant %.200s", step+1, state.Slots, resumed.describe(t),
+				whole.describe(t))
 		}
 	}
 }

@@ -75,15 +75,18 @@ func (w *walker) Ask(context.Context) (optimizers.Batch, error) {
 
 func init() {
 	problems.Register(problems.Definition{
-		Name: "line", Params: param.Specs{param.Choice("mode", []string{"plain", "maximize", "faulty", "overflow", "large"}, "")},
+		Name:   "line",
+		Params: param.Specs{param.Choice("mode", []string{"plain", "maximize", "faulty", "overflow", "large"}, "")},
 		Describe: func(p param.Values) (problems.Traits, error) {
-			return problems.Traits{Dim: 1, Maximize: p["mode"] == "maximize", Memory: map[any]int64{"large": 1 << 20}[p["mode"]]}, nil
+			return problems.Traits{Dim: 1, Maximize: p["mode"] == "maximize",
+				Memory: map[any]int64{"large": 1 << 20}[p["mode"]]}, nil
 		},
 		New: func(s problems.Setup) (problems.Problem, error) { return line{s}, nil },
 	})
 	optimizers.Register(optimizers.Definition{
-		Name: "walker", Params: param.Specs{param.Int("quit", 1e6, 0, 1e6, ""), param.Float("stride", 1.0/64, -9, 9, "")},
-		New: func(s optimizers.Setup) (optimizers.Optimizer, error) { return &walker{Setup: s}, nil },
+		Name:   "walker",
+		Params: param.Specs{param.Int("quit", 1e6, 0, 1e6, ""), param.Float("stride", 1.0/64, -9, 9, "")},
+		New:    func(s optimizers.Setup) (optimizers.Optimizer, error) { return &walker{Setup: s}, nil },
 	})
 }
 
@@ -120,7 +123,8 @@ func TestCountingAndTheStopRule(t *testing.T) {
 	for _, c := range []struct{ name, top, algorithm, mode, want string }{
 		{"a hit in mid-step counts whole", "tolerance = 0.5", "", "plain", "true 4 40 -0.5 [-0.5] 4"},
 		{"the cap on steps", "max_steps = 2", "", "plain", "false 2 20 -0.3125 [-0.3125] 2"},
-		{"the cap on evaluations is exact", "max_evaluations = 31\ntolerance = 0.5", "", "plain", "false 4 31 -0.484375 [-0.484375] 4"},
+		{"the cap on evaluations is exact", "max_evaluations = 31\ntolerance = 0.5", "", "plain",
+			"false 4 31 -0.484375 [-0.484375] 4"},
 		{"giving up counts what was used", "", ", quit = 16", "plain", "false 2 16 -0.25 [-0.25] 2"},
 		{"giving up between steps", "", ", quit = 20", "plain", "false 2 20 -0.3125 [-0.3125] 2"},
 		{"points are clipped", "", ", stride = 5", "plain", "true 1 10 -1 [-1] 1"},
@@ -149,7 +153,8 @@ func TestBestXHasTheBestValueAndMSNCountsItsWholePool(t *testing.T) {
 		check(t, err)
 		value := []float64{0}
 		check(t, problem.Evaluate(t.Context(), r.BestX, value))
-		if value[0] != r.BestValue || r.Trace[len(r.Trace)-1].BestValue != r.BestValue || r.Evaluations != 1000 || points != 1000 {
+		if value[0] != r.BestValue || r.Trace[len(r.Trace)-1].BestValue != r.BestValue || r.Evaluations != 1000 ||
+			points != 1000 {
 			t.Errorf("%s: f(best_x) = %v, %d points shown, %+v", name, value[0], points, r.Row)
 		}
 	}
@@ -179,10 +184,13 @@ func (l *loop) describe(t *testing.T) string {
 func TestARunResumedAtEveryStepEqualsAnUninterruptedOne(t *testing.T) {
 	data := computetest.MNIST(t)
 	path := filepath.Join(t.TempDir(), "checkpoint")
-	for _, name := range slices.DeleteFunc(optimizers.Registry.Names(), func(name string) bool { return name == "walker" || name == "scripted" }) {
+	for _, name := range slices.DeleteFunc(optimizers.Registry.Names(),
+		func(name string) bool { return name == "walker" || name == "scripted" }) {
 		tried := 0
-		for _, problem := range []string{"name = 'rastrigin', dim = 3, tolerance = -inf", "name = 'mnist', images = 40, network = 'maxpool 7, dense 10'"} {
-			g, err := expand(fmt.Sprintf("max_steps = 25\nalgorithm = [{name = '%s'}]\nproblem = [{%s}]", name, problem))
+		for _, problem := range []string{"name = 'rastrigin', dim = 3, tolerance = -inf",
+			"name = 'mnist', images = 40, network = 'maxpool 7, dense 10'"} {
+			g, err := expand(fmt.Sprintf("max_steps = 25\nalgorithm = [{name = '%s'}]\nproblem = [{%s}]", name,
+				problem))
 			if err != nil {
 				continue // an impossible pair
 			}
@@ -209,7 +217,8 @@ func TestAStepAllocatesNothing(t *testing.T) {
 	for _, name := range []string{"msn", "es", "pso", "de", "sa", "fem", "pgpe", "random"} {
 		running := open(t, grid(t, "tolerance = -inf", "name = '"+name+"'", "name = 'rastrigin'").Run(0), "")
 		running.trace = make([]results.Improvement, 0, 200)
-		if n := testing.AllocsPerRun(100, func() { _ = running.step(context.Background()) }); n > 0 || running.Steps != 101 {
+		if n := testing.AllocsPerRun(100, func() { _ = running.step(context.Background()) }); n > 0 ||
+			running.Steps != 101 {
 			t.Errorf("%s: %v allocations a step, %d steps", name, n, running.Steps)
 		}
 	}
@@ -243,7 +252,8 @@ func (j *testJob) run(t *testing.T) (Summary, map[string]string) {
 }
 
 func TestWorkersDoNotChangeResults(t *testing.T) {
-	g := grid(t, "max_steps = 30", "name = 'msn'}, {name = 'de'}, {name = 'sa'", "name = 'schwefel', dim = [2, 5], shift = true")
+	g := grid(t, "max_steps = 30", "name = 'msn'}, {name = 'de'}, {name = 'sa'",
+		"name = 'schwefel', dim = [2, 5], shift = true")
 	_, one := newJob(t, g, 1).run(t)
 	if _, many := newJob(t, g, 7).run(t); len(one) != 30 || !maps.Equal(one, many) {
 		t.Errorf("%d rows with one worker differ from %d with seven", len(one), len(many))
@@ -275,7 +285,8 @@ func TestAGPUDoesNotWaitBehindRunsThatWaitForMemory(t *testing.T) {
 	check(t, err)
 	g, err := s.Expand(true)
 	check(t, err)
-	resources := Resources{Cores: 4, Memory: g.Cells[0].Memory(4) + g.Cells[1].Memory(4), GPUs: make([]compute.Backend, 1)}
+	resources := Resources{Cores: 4, Memory: g.Cells[0].Memory(4) + g.Cells[1].Memory(4),
+		GPUs: make([]compute.Backend, 1)}
 	onCPU, onGPU := newQueues(g, g.Missing(&results.RunSet{}), resources)
 	_, first := onCPU.admit(t.Context())
 	go onCPU.admit(t.Context())
@@ -296,7 +307,8 @@ func TestAJobThatStoppedForWantOfStorageFails(t *testing.T) {
 			os.Remove(blocker)
 		}
 	}
-	if summary, err := Run(t.Context(), j.Job); summary.Finished != 1 || err == nil || !strings.Contains(err.Error(), "stopped early") {
+	if summary, err := Run(t.Context(), j.Job); summary.Finished != 1 || err == nil ||
+		!strings.Contains(err.Error(), "stopped early") {
 		t.Errorf("%+v, %v", summary, err)
 	}
 }
@@ -327,7 +339,8 @@ func TestCheckpointsAreUsedSetAsideOrRefused(t *testing.T) {
 		_, gone := os.Stat(path)
 		kept, _ := os.ReadDir(filepath.Join(j.Folder.Dir, "damaged"))
 		said := strings.Join(j.warnings, "\n")
-		ok := maps.Equal(rows, want) && gone != nil && len(kept) == 1 && seconds < 1000 && strings.Contains(said, path+" is damaged")
+		ok := maps.Equal(rows, want) && gone != nil && len(kept) == 1 && seconds < 1000 &&
+			strings.Contains(said, path+" is damaged")
 		switch name {
 		case "sound":
 			ok = maps.Equal(rows, want) && gone != nil && said == "" && seconds >= 1000

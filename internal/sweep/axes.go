@@ -20,7 +20,8 @@ type axis struct {
 func parseAxis(spec param.Spec, value any) (axis, error) {
 	items, isList := value.([]any)
 	if isList && len(items) == 0 {
-		return axis{}, fmt.Errorf("%s is an empty list, so the grid is empty; want %s, or a list of such", spec.Name, spec.Allowed)
+		return axis{}, fmt.Errorf("%s is an empty list, so the grid is empty; want %s, or a list of such", spec.Name,
+			spec.Allowed)
 	}
 	if !isList || spec.IsOneValue != nil && spec.IsOneValue(items) {
 		items = []any{value}

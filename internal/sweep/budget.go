@@ -88,8 +88,8 @@ func (g *Grid) CapNote() string {
 				flagName(binding), overruled)
 		}
 		if spent := cell.Effective().Evaluations; spent < given.Evaluations {
-			return fmt.Sprintf("max_steps=%d ends runs of %s after %d of their %d evaluations; remove it to spend them all",
-				given.Steps, cell.AlgorithmLabel(), spent, given.Evaluations)
+			return fmt.Sprintf("max_steps=%d ends runs of %s after %d of their %d evaluations; "+
+				"remove it to spend them all", given.Steps, cell.AlgorithmLabel(), spent, given.Evaluations)
 		}
 	}
 	return ""

@@ -32,7 +32,8 @@ func parseDocument(file, text string) (table, error) {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
 			shown := strings.TrimSpace(strings.Split(text, "\n")[line-1])
-			return table{}, fmt.Errorf("%s:%d: this is not valid TOML (%s): %.80q", file, line, strings.TrimPrefix(err.Error(), "toml: "), shown)
+			return table{}, fmt.Errorf("%s:%d: this is not valid TOML (%s): %.80q", file, line,
+				strings.TrimPrefix(err.Error(), "toml: "), shown)
 		}
 		return table{}, fmt.Errorf("%s: %w", file, err)
 	}
@@ -116,7 +117,8 @@ func (t table) tables(key string) ([]table, error) {
 	for i, item := range items {
 		values, ok := item.(map[string]any)
 		if !ok {
-			return nil, t.errorAt(key, fmt.Errorf("%s must be a table, with a header line of its own such as [[%s]]", key, key))
+			return nil, t.errorAt(key,
+				fmt.Errorf("%s must be a table, with a header line of its own such as [[%s]]", key, key))
 		}
 		var err error
 		child := table{path: fmt.Sprintf("%s.%d.", key, i), title: key, file: t.file, lines: t.lines}

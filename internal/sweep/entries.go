@@ -31,14 +31,15 @@ func (l loader) entries(kind string, builtIn []string) ([]entry, error) {
 	all := make([]entry, len(tables))
 	for i, t := range tables {
 		e := entry{table: t}
-		var nameErr, labelErr error
-		e.name, nameErr = t.text("name")
-		e.label, labelErr = t.text("label")
-		if err := cmp.Or(nameErr, labelErr); err != nil {
+		if e.name, err = t.text("name"); err != nil {
+			return nil, err
+		}
+		if e.label, err = t.text("label"); err != nil {
 			return nil, err
 		}
 		if e.name == "" {
-			return nil, t.errorAt("", fmt.Errorf("it has no name; add a line name = \"...\" with one of %s", strings.Join(builtIn, ", ")))
+			return nil, t.errorAt("",
+				fmt.Errorf("it has no name; add a line name = \"...\" with one of %s", strings.Join(builtIn, ", ")))
 		}
 		all[i] = e
 	}
@@ -46,7 +47,8 @@ func (l loader) entries(kind string, builtIn []string) ([]entry, error) {
 		return selectEntries(all, kind, list, builtIn)
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("%s: the grid is empty: add a table [[%s]] whose name is one of %s", l.top.file, kind, strings.Join(builtIn, ", "))
+		return nil, fmt.Errorf("%s: the grid is empty: add a table [[%s]] whose name is one of %s", l.top.file, kind,
+			strings.Join(builtIn, ", "))
 	}
 	return all, nil
 }
@@ -56,7 +58,8 @@ func selectEntries(all []entry, kind, list string, builtIn []string) ([]entry, e
 	byName := map[string][]entry{}
 	for _, e := range all {
 		for _, name := range slices.Compact([]string{param.Fold(e.name), param.Fold(cmp.Or(e.label, e.name))}) {
-			if byName[name] = append(byName[name], e); !slices.Contains(allowed, name) {
+			byName[name] = append(byName[name], e)
+			if !slices.Contains(allowed, name) {
 				allowed = append(allowed, name)
 			}
 		}
@@ -77,7 +80,8 @@ func selectEntries(all []entry, kind, list string, builtIn []string) ([]entry, e
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, flagError(kind+"s", fmt.Errorf("the list is empty, and so is the grid; allowed: %s", strings.Join(allowed, ", ")))
+		return nil, flagError(kind+"s",
+			fmt.Errorf("the list is empty, and so is the grid; allowed: %s", strings.Join(allowed, ", ")))
 	}
 	return chosen, nil
 }
@@ -149,7 +153,8 @@ func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 
 func unknownKey(key string, allowed []string) error {
 	if slices.Contains(topKeys, key) {
-		return fmt.Errorf("%s belongs at the top of the file, above the first table; allowed here: %s", key, strings.Join(allowed, ", "))
+		return fmt.Errorf("%s belongs at the top of the file, above the first table; allowed here: %s", key,
+			strings.Join(allowed, ", "))
 	}
 	return param.Unknown("key", key, allowed)
 }
@@ -167,8 +172,10 @@ func (k kind[D]) each(l loader, add func(e *entry, def D, axes []axis, point par
 		if err != nil {
 			return err
 		}
-		if count += combinations(axes); count > MaxVariants {
-			return e.errorAt("", fmt.Errorf("its lists make more than %d variants, the limit; split the sweep", MaxVariants))
+		count += combinations(axes)
+		if count > MaxVariants {
+			return e.errorAt("",
+				fmt.Errorf("its lists make more than %d variants, the limit; split the sweep", MaxVariants))
 		}
 		for point := range points(axes) {
 			if err := add(e, def, axes, point); err != nil {

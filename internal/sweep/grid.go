@@ -35,11 +35,16 @@ func (s *Sweep) Expand(gpu bool) (*Grid, error) {
 			}
 			id, _ := strconv.ParseUint(cell.ID, 16, 64) // half the size of the text
 			// Axes can overlap, as when two lists both hold the default. Such a cell runs once.
-			if n, twice := numbers[id]; !twice {
+			n, twice := numbers[id]
+			if !twice {
 				numbers[id] = int32(len(g.Cells))
 				g.Cells = append(g.Cells, cell)
-			} else if first := g.Cells[n].Algorithm.entry; first.label != "" && a.entry.label != "" && first.label != a.entry.label {
-				return nil, a.entry.errorAt("label", fmt.Errorf("%q has the same settings as %q; drop one, or change what should differ", a.entry.label, first.label))
+				continue
+			}
+			first, second := g.Cells[n].Algorithm.entry.label, a.entry.label
+			if first != "" && second != "" && first != second {
+				return nil, a.entry.errorAt("label",
+					fmt.Errorf("%q has the same settings as %q; drop one, or change what should differ", second, first))
 			}
 		}
 	}

@@ -51,7 +51,8 @@ func TestANewParameterAtItsValueAsBeforeChangesNoRow(t *testing.T) {
 	if got := ids(axis); !slices.Equal(got[:2], ids(before)) || slices.Contains(ids(before), got[2]) {
 		t.Errorf("momentum = [0, 0.9] gives %v, and none %v", got, ids(before))
 	}
-	if got := axis.Cells[0].String() + "; " + axis.Cells[2].String(); got != "changing on ackley; changing momentum=0.9 on ackley" {
+	got := axis.Cells[0].String() + "; " + axis.Cells[2].String()
+	if got != "changing on ackley; changing momentum=0.9 on ackley" {
 		t.Errorf("the labels are %s", got)
 	}
 
@@ -75,7 +76,8 @@ func TestASweepKeepsTheDefaultsOfItsEdition(t *testing.T) {
 	}
 	for _, edition := range []int{0, 1} {
 		old := release(t, edition, "", changed...)
-		if !slices.Equal(ids(old), want) || !slices.Equal(each(old, (*Cell).String), labels) || !old.UsesFormerDefaults() {
+		if !slices.Equal(ids(old), want) || !slices.Equal(each(old, (*Cell).String), labels) ||
+			!old.UsesFormerDefaults() {
 			t.Errorf("edition %d gives %v, want %v", edition, ids(old), want)
 		}
 	}

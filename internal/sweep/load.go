@@ -45,7 +45,8 @@ const toleranceAllowed = "a number from 0 up, or -inf to spend the whole budget"
 
 var (
 	costSpec = param.Choice("cost", []string{"steps", "evaluations", "seconds"}, "")
-	topKeys  = slices.Concat([]string{"name", "seeds"}, Budget.Names(), []string{"tolerance", "cost", "algorithm", "problem", "slurm", "published"})
+	topKeys  = slices.Concat([]string{"name", "seeds"}, Budget.Names(),
+		[]string{"tolerance", "cost", "algorithm", "problem", "slurm", "published"})
 )
 
 // A Sweep is a checked sweep file.
@@ -114,7 +115,8 @@ func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
 		return nil, err
 	}
 	if cells := len(s.Algorithms) * len(s.Problems); cells > MaxCells || cells*len(s.Seeds) > MaxRuns {
-		return nil, fmt.Errorf("%s: %d algorithms x %d problems x %d seeds is over the limit of %d cells and %d runs; split the sweep",
+		return nil, fmt.Errorf("%s: %d algorithms x %d problems x %d seeds "+
+			"is over the limit of %d cells and %d runs; split the sweep",
 			source.File, len(s.Algorithms), len(s.Problems), len(s.Seeds), MaxCells, MaxRuns)
 	}
 	return s, nil

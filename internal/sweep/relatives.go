@@ -28,7 +28,8 @@ func (g *Grid) Relatives(runs Selection, budgets []results.Budget, exists map[st
 		for _, budget := range budgets {
 			if id := row.IDUnder(budget); id != cell.ID && exists[id] {
 				diverges := d.Traits.PlansByBudget && budget.Effective(cell.perStep) != cell.Effective()
-				relatives[id] = append(relatives[id], Relative{Cell: cell, Row: &row, Budget: budget, Diverges: diverges})
+				relatives[id] = append(relatives[id],
+					Relative{Cell: cell, Row: &row, Budget: budget, Diverges: diverges})
 			}
 		}
 	}

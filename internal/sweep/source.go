@@ -81,7 +81,8 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, MaxFileBytes+1))
 	if len(data) > MaxFileBytes {
 		return "", fmt.Errorf("%s is larger than %d MB, the limit for a sweep file", path, MaxFileBytes>>20)
 	}

@@ -72,7 +72,8 @@ func ids(g *Grid) []string { return each(g, func(c *Cell) string { return c.ID }
 func TestListsAreAxesAndLabelsTellThemApart(t *testing.T) {
 	g := grid(t, tuning)
 	var want []string
-	for _, algorithm := range []string{"msn lr=0.04", "msn lr=1", "pso, ring population=20", "pso, ring population=50"} {
+	for _, algorithm := range []string{"msn lr=0.04", "msn lr=1", "pso, ring population=20",
+		"pso, ring population=50"} {
 		want = append(want, algorithm+" on rastrigin shift=true", algorithm+" on rastrigin dim=10 shift=true")
 	}
 	if got := each(g, (*Cell).String); !slices.Equal(got, want) || g.Name != "tuning" || g.Runs() != 24 {
@@ -83,10 +84,11 @@ func TestListsAreAxesAndLabelsTellThemApart(t *testing.T) {
 func TestFilesAsPeopleSaveThemMeanTheSame(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(tuning)
 	for name, text := range map[string]string{
-		"crlf":     strings.ReplaceAll(tuning, "\n", "\r\n"),
-		"bom":      "\ufeff" + tuning,
-		"utf-16":   utf16,
-		"case":     strings.NewReplacer("msn", "MSN", "lr", "LR", `= "ring`, `= "Ring`, "problem", "Problem", "seeds", "Seeds").Replace(tuning),
+		"crlf":   strings.ReplaceAll(tuning, "\n", "\r\n"),
+		"bom":    "\ufeff" + tuning,
+		"utf-16": utf16,
+		"case": strings.NewReplacer("msn", "MSN", "lr", "LR", `= "ring`, `= "Ring`, "problem", "Problem", "seeds",
+			"Seeds").Replace(tuning),
 		"numbers":  strings.NewReplacer("1]", "1.0]", "10]", "1e1]").Replace(tuning),
 		"defaults": "population = 50\ntolerance = 0.06\n" + strings.Replace(tuning, "lr =", "hidden = 128\nlr =", 1),
 		"repeats":  strings.Replace(tuning, "[2, 10]", "[2, 10, 2]", 1),
@@ -122,14 +124,16 @@ func TestMistakesNameThePlaceAndTheMend(t *testing.T) {
 		{"lr = [0.04, 1]", "lr = []", `f.toml:5: algorithm "msn": lr is an empty list`},
 		{"lr = [0.04, 1]", "lr = [0.04, -1]", `f.toml:5: algorithm "msn": lr is -1, want a number from 0`},
 		{"topology =", "topologie =", `f.toml:10: algorithm "pso": unknown key "topologie" (nearest: "topology")`},
-		{`= "ring"`, `= "rin"`, `f.toml:10: algorithm "pso": unknown topology "rin" (nearest: "ring"); allowed: global, ring`},
+		{`= "ring"`, `= "rin"`,
+			`f.toml:10: algorithm "pso": unknown topology "rin" (nearest: "ring"); allowed: global, ring`},
 		{"shift = true", "seeds = 4", `f.toml:16: problem "rastrigin": seeds belongs at the top`},
 		{"shift = true", "[slurm]\ncpu = 2", `f.toml:17: slurm: unknown key "cpu" (nearest: "cpus")`},
 		{`"rastrigin"`, `"easom"`, `problem "easom": `},
 		{"\"msn\"\nlr = [0.04, 1]", `"sgd"`, `f.toml:3: algorithm "sgd": cannot run on rastrigin`},
 		{`name = "msn"`, "name = \"msn\"\ncommand = [\"x\"]", `f.toml:4: algorithm: "msn" is built in`},
 		{tuning[strings.Index(tuning, "[[problem]]"):], "", "f.toml: the grid is empty"},
-		{"lr = [0.04, 1]", fmt.Sprintf("lr = [%[1]s]\nbeta = [%[1]s]\nlambda = [%[1]s]", strings.Repeat("1,", 5000)), "more than 100000 variants"},
+		{"lr = [0.04, 1]", fmt.Sprintf("lr = [%[1]s]\nbeta = [%[1]s]\nlambda = [%[1]s]", strings.Repeat("1,", 5000)),
+			"more than 100000 variants"},
 	} {
 		_, err := expand(Source{File: "f.toml", Text: strings.Replace(tuning, c[0], c[1], 1)}, false)
 		if err == nil || !strings.Contains(err.Error(), c[2]) {
@@ -139,14 +143,18 @@ func TestMistakesNameThePlaceAndTheMend(t *testing.T) {
 }
 
 func TestFlagsOverrideTheFile(t *testing.T) {
-	g := grid(t, tuning, "algorithms=DE,pso", "problems=ackley", "seeds=7,100-101,7", "population=30", "max_evaluations=1e6")
-	if got := each(g, (*Cell).String); !slices.Equal(got, []string{"de on ackley", "pso, ring on ackley"}) || !slices.Equal(g.Seeds, []int64{7, 100, 101}) {
+	g := grid(t, tuning, "algorithms=DE,pso", "problems=ackley", "seeds=7,100-101,7", "population=30",
+		"max_evaluations=1e6")
+	if got := each(g, (*Cell).String); !slices.Equal(got, []string{"de on ackley", "pso, ring on ackley"}) ||
+		!slices.Equal(g.Seeds, []int64{7, 100, 101}) {
 		t.Errorf("got %q with seeds %v", got, g.Seeds)
 	}
-	if d, _ := g.Cells[1].Details(); d.Row.Population != 30 || d.Evaluations != 1e6 || d.Steps != 33334 || d.Params["topology"] != "ring" {
+	if d, _ := g.Cells[1].Details(); d.Row.Population != 30 || d.Evaluations != 1e6 || d.Steps != 33334 ||
+		d.Params["topology"] != "ring" {
 		t.Errorf("got %+v", d)
 	}
-	if g := grid(t, tuning, "algorithms=pso, ring", "seeds=2"); len(g.Algorithms) != 2 || !slices.Equal(g.Seeds, []int64{0, 1}) {
+	if g := grid(t, tuning, "algorithms=pso, ring", "seeds=2"); len(g.Algorithms) != 2 ||
+		!slices.Equal(g.Seeds, []int64{0, 1}) {
 		t.Errorf("got %d algorithms with seeds %v", len(g.Algorithms), g.Seeds)
 	}
 }
@@ -154,12 +162,14 @@ func TestFlagsOverrideTheFile(t *testing.T) {
 func TestIdentityIsAllThatDecidesAResultAndNoMore(t *testing.T) {
 	const one = "[[algorithm]]\nname = \"msn\"\n[[problem]]\nname = \"ackley\"\n"
 	id := grid(t, one).Cells[0].ID
-	for _, flag := range []string{"population=51", "max_steps=10", "max_evaluations=100", "tolerance=0.1", "problems=easom"} {
+	for _, flag := range []string{"population=51", "max_steps=10", "max_evaluations=100", "tolerance=0.1",
+		"problems=easom"} {
 		if grid(t, one, flag).Cells[0].ID == id {
 			t.Errorf("%s keeps the identity", flag)
 		}
 	}
-	if !slices.Contains(ids(grid(t, "name = 'other'\nseeds = 9\n"+strings.Replace(one, "\n", "\nlabel = 'x'\n", 1), "algorithms=pso,x")), id) {
+	if !slices.Contains(ids(grid(t, "name = 'other'\nseeds = 9\n"+strings.Replace(one, "\n", "\nlabel = 'x'\n", 1),
+		"algorithms=pso,x")), id) {
 		t.Error("the name, the seeds, the label or the rest of the grid changed the identity")
 	}
 	source := Source{Text: one, Flags: map[string]string{"algorithms": "msn,pso"}}
@@ -169,7 +179,8 @@ func TestIdentityIsAllThatDecidesAResultAndNoMore(t *testing.T) {
 		t.Error("the GPU must change the identity of runs with a network, and of no others")
 	}
 	// Stored results are found again only while this holds.
-	stored := results.Cell{Algorithm: "pso", AlgorithmParams: "{}", Problem: "ackley", ProblemParams: `{"dim":2}`, Revision: "1.1", Population: 50, MaxSteps: 5000, Tolerance: 0.06, Precision: "fp64"}
+	stored := results.Cell{Algorithm: "pso", AlgorithmParams: "{}", Problem: "ackley", ProblemParams: `{"dim":2}`,
+		Revision: "1.1", Population: 50, MaxSteps: 5000, Tolerance: 0.06, Precision: "fp64"}
 	if got := stored.IDUnder(stored.Budget()); got != "08d55239eb996099" {
 		t.Errorf("the hash has changed to %s", got)
 	}

@@ -21,9 +21,9 @@ type budgetRole struct {
 	partial bool
 }
 
-// settleBudgets leaves out the cells whose runs have all been made again under a larger budget. Until they have,
+// chooseBudgets leaves out the cells whose runs have all been made again under a larger budget. Until they have,
 // it leaves out the longer cell instead: its first rows are the solved runs, which needed no more work.
-func (s *Study) settleBudgets(cells []*Cell, plans map[string]*plan) []*Cell {
+func (s *Study) chooseBudgets(cells []*Cell, plans map[string]*plan) []*Cell {
 	budgets := map[results.Budget]bool{}
 	for _, p := range plans {
 		budgets[p.Budget] = true

@@ -66,7 +66,8 @@ func problemOf(c *Cell) (identity, string) {
 func (s *Study) arrange(cells []*Cell, notes []results.Notes) {
 	var algorithmOrder, problemOrder []string
 	for _, note := range notes {
-		algorithmOrder, problemOrder = append(algorithmOrder, note.Algorithms...), append(problemOrder, note.Problems...)
+		algorithmOrder = append(algorithmOrder, note.Algorithms...)
+		problemOrder = append(problemOrder, note.Problems...)
 	}
 	rows := map[*Cell]*Problem{}
 	for _, line := range inOrder(axis(cells, problemOf, problemOrder)) {
@@ -113,7 +114,9 @@ func axis(cells []*Cell, identify func(*Cell) (identity, string), noted []string
 }
 
 func inOrder(lines []*line) []*line {
-	slices.SortFunc(lines, func(a, b *line) int { return cmp.Or(a.compare(b.place), strings.Compare(a.given, b.given)) })
+	slices.SortFunc(lines, func(a, b *line) int {
+		return cmp.Or(a.compare(b.place), strings.Compare(a.given, b.given))
+	})
 	// A label that we lengthened may equal one that a user gave.
 	taken := map[string]bool{}
 	for _, l := range lines {
@@ -269,7 +272,8 @@ func splitTwins(l *line) []*line {
 	lines, seen := []*line{l}, map[string]bool{}
 	l.cells = slices.DeleteFunc(l.cells, func(c *Cell) bool {
 		twin := seen[c.ProblemLabel]
-		if seen[c.ProblemLabel] = true; twin {
+		seen[c.ProblemLabel] = true
+		if twin {
 			at := place{math.MaxInt, l.noted, l.label + " cell=" + Printable(c.CellID)}
 			lines = append(lines, &line{place: at, given: l.given, cells: []*Cell{c}})
 		}

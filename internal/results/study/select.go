@@ -75,14 +75,17 @@ func (s *Study) filter(what string, lists []string, namesOf names) (func([3]stri
 				n--
 			}
 			name := strings.Join(parts[:n], ",")
-			if parts = parts[n:]; !known[param.Fold(name)] {
+			parts = parts[n:]
+			if !known[param.Fold(name)] {
 				return nil, s.unknown(what, name, namesOf)
 			}
 			wanted[param.Fold(name)] = true
 		}
 	}
 	return func(names [3]string) bool {
-		return len(lists) == 0 || slices.ContainsFunc(names[:], func(name string) bool { return wanted[param.Fold(name)] })
+		return len(lists) == 0 || slices.ContainsFunc(names[:], func(name string) bool {
+			return wanted[param.Fold(name)]
+		})
 	}, nil
 }
 

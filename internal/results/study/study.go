@@ -76,7 +76,9 @@ func (c *Cell) Badness(run *Run, value float64) float64 {
 
 // Find returns the run with that seed, or nil.
 func (c *Cell) Find(seed int64) *Run {
-	i, found := slices.BinarySearchFunc(c.Runs, seed, func(run Run, seed int64) int { return cmp.Compare(run.Seed, seed) })
+	i, found := slices.BinarySearchFunc(c.Runs, seed, func(run Run, seed int64) int {
+		return cmp.Compare(run.Seed, seed)
+	})
 	if !found {
 		return nil
 	}
@@ -119,20 +121,21 @@ func LoadFor(dirs []string, planned []Planned, tolerance *float64) (*Study, erro
 	byID, plans := map[string]*Cell{}, plansOf(planned)
 	var notes []results.Notes
 	for i, dir := range dirs {
-		survey, err := readFolder(dir, int32(i), byID, plans)
+		scanned, err := readFolder(dir, int32(i), byID, plans)
 		if err != nil {
 			return nil, err
 		}
-		s.Unread, notes = append(s.Unread, survey.Damaged...), append(notes, survey.Notes)
+		s.Unread = append(s.Unread, scanned.Damaged...)
+		notes = append(notes, scanned.Notes)
 	}
 	s.takeNotes(notes)
 	cells := make([]*Cell, 0, len(byID))
 	for _, cell := range byID {
-		s.Disputed += cell.settle()
+		s.Disputed += cell.dropCopies()
 		cells = append(cells, cell)
 	}
 	s.takePlan(planned, plans, byID)
-	cells = s.settleBudgets(cells, plans)
+	cells = s.chooseBudgets(cells, plans)
 	if tolerance != nil {
 		cells = s.unify(cells, *tolerance)
 	}
@@ -148,15 +151,12 @@ func readFolder(dir string, number int32, byID map[string]*Cell, plans map[strin
 	}
 	var stored *results.Cell
 	var cell *Cell
-	survey, err := results.Folder{Dir: dir}.ScanRuns(results.Outcomes, func(row *results.Row) error {
+	scanned, err := results.Folder{Dir: dir}.ScanRuns(results.Outcomes, func(row *results.Row) error {
 		if row.Cell != stored {
 			stored = row.Cell
-			if cell = byID[row.CellID]; cell == nil {
-				cell = &Cell{Cell: *row.Cell, DataSet: row.Images > 0 || row.ValidationAccuracy >= 0, planned: math.MaxInt}
-				cell.MaxSteps = cell.Budget().Plain().Steps
-				if cell.lostTolerance(row) {
-					cell.Tolerance = math.Inf(-1)
-				}
+			cell = byID[row.CellID]
+			if cell == nil {
+				cell = newCell(row)
 				if p := plans[row.CellID]; p != nil {
 					cell.Runs = make([]Run, 0, min(len(p.Seeds), 1<<20))
 				}
@@ -164,24 +164,29 @@ func readFolder(dir string, number int32, byID map[string]*Cell, plans map[strin
 			}
 		}
 		cell.Runs = append(cell.Runs, Run{
-			Seed: row.Seed, Solved: row.Solved, folder: number,
-			Steps: float64(row.Steps), Evaluations: float64(row.Evaluations), Images: float64(row.Images), Seconds: row.Seconds,
+			Seed: row.Seed, Solved: row.Solved, Seconds: row.Seconds, folder: number,
+			Steps: float64(row.Steps), Evaluations: float64(row.Evaluations), Images: float64(row.Images),
 			Best: row.BestValue, Optimum: row.Optimum, Target: row.Target, Accuracy: row.ValidationAccuracy,
 		})
 		return nil
 	})
 	switch {
 	case err != nil || cell != nil:
-		return survey, err
-	case len(survey.Damaged) > 0:
-		return survey, Refuse("%s holds no results that can be read: %w", dir, survey.Damaged[0])
+		return scanned, err
+	case len(scanned.Damaged) > 0:
+		return scanned, Refuse("%s holds no results that can be read: %w", dir, scanned.Damaged[0])
 	}
-	return survey, Refuse("%s holds no results: there is no finished run in runs/*.parquet%s", dir, nearbyFolder(dir))
+	return scanned, Refuse("%s holds no results: there is no finished run in runs/*.parquet%s", dir, nearbyFolder(dir))
 }
 
-// lostTolerance says that the sweep's tolerance was -inf, which a file stores as null.
-func (c *Cell) lostTolerance(row *results.Row) bool {
-	return !c.DataSet && math.IsNaN(row.Tolerance) && math.IsNaN(row.Target)
+// newCell returns the cell of a row, with no runs yet.
+func newCell(row *results.Row) *Cell {
+	c := &Cell{Cell: *row.Cell, DataSet: row.Images > 0 || row.ValidationAccuracy >= 0, planned: math.MaxInt}
+	c.MaxSteps = c.Budget().Plain().Steps
+	if !c.DataSet && math.IsNaN(row.Tolerance) && math.IsNaN(row.Target) {
+		c.Tolerance = math.Inf(-1) // a file stores that as null
+	}
+	return c
 }
 
 // nearbyFolder suggests an output folder one level above or below.
@@ -196,8 +201,8 @@ func nearbyFolder(dir string) string {
 	return ""
 }
 
-// settle sorts the runs and drops all but the first folder's copy of each. It counts the copies that differ.
-func (c *Cell) settle() (disputed int) {
+// dropCopies sorts the runs and drops all but the first folder's copy of each. It counts the copies that differ.
+func (c *Cell) dropCopies() (disputed int) {
 	ascending := true
 	for i := 1; i < len(c.Runs) && ascending; i++ {
 		ascending = c.Runs[i-1].Seed < c.Runs[i].Seed

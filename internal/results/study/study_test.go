@@ -56,13 +56,23 @@ func TestLabelsNameWhatTellsCellsApart(t *testing.T) {
 		"a revision=1 / p; a revision=2 / p":        func(c *results.Cell) { c.Revision = "2.1" },
 		"a / p revision=1; a / p revision=2":        func(c *results.Cell) { c.Revision = "1.2" },
 		"a / p tolerance=0.06; a / p tolerance=0.1": func(c *results.Cell) { c.Tolerance = 0.1 },
-		"a / p shift=false; a / p shift=true":       func(c *results.Cell) { c.ProblemParams = `{"dim":2,"shift":true}` },
-		"a / p; a files=9f2c / p":                   func(c *results.Cell) { c.AlgorithmParams = `{"files":"9f2c"}` },
-		"a (a) / p; a (b) / p":                      func(c *results.Cell) { c.Algorithm = "b" },
-		"a / p; a / q":                              func(c *results.Cell) { c.Problem, c.ProblemLabel, c.MaxSteps = "q", "q", 9 },
-		"a fp64 / p; a fp16 / q":                    func(c *results.Cell) { c.Problem, c.ProblemLabel, c.Precision = "q", "q", "fp16" },
-		"a / p; b / p":                              func(c *results.Cell) { c.Algorithm, c.AlgorithmLabel, c.ProblemLabel = "b", "b", "renamed" },
-		`a / p; b\n\x1b / p`:                        func(c *results.Cell) { c.Algorithm, c.AlgorithmLabel = "b", "b\n\x1b" },
+		"a / p shift=false; a / p shift=true": func(c *results.Cell) {
+			c.ProblemParams = `{"dim":2,"shift":true}`
+		},
+		"a / p; a files=9f2c / p": func(c *results.Cell) { c.AlgorithmParams = `{"files":"9f2c"}` },
+		"a (a) / p; a (b) / p":    func(c *results.Cell) { c.Algorithm = "b" },
+		"a / p; a / q": func(c *results.Cell) {
+			c.Problem, c.ProblemLabel, c.MaxSteps = "q", "q", 9
+		},
+		"a fp64 / p; a fp16 / q": func(c *results.Cell) {
+			c.Problem, c.ProblemLabel, c.Precision = "q", "q", "fp16"
+		},
+		"a / p; b / p": func(c *results.Cell) {
+			c.Algorithm, c.AlgorithmLabel, c.ProblemLabel = "b", "b", "renamed"
+		},
+		`a / p; b\n\x1b / p`: func(c *results.Cell) {
+			c.Algorithm, c.AlgorithmLabel = "b", "b\n\x1b"
+		},
 	} {
 		got := labelsOf(studyOf(t, rt.Cell("a", "p"), rt.Cell("a", "p", other)))
 		wanted := strings.Split(want, "; ")
@@ -84,7 +94,8 @@ func TestNoTwoCellsShareTheirLabels(t *testing.T) {
 
 func TestThePlanOrdersRenamesAndCountsWhatNoFolderHas(t *testing.T) {
 	a, b, c := rt.Cell("a", "p"), rt.Cell("b", "p"), rt.Cell("c", "p")
-	first := rt.Folder(t, results.Notes{Name: "x", Algorithms: []string{"b", "a"}}, rt.Runs(a, 5), rt.Runs(b, 5), rt.Runs(c, 5))
+	first := rt.Folder(t, results.Notes{Name: "x", Algorithms: []string{"b", "a"}}, rt.Runs(a, 5), rt.Runs(b, 5),
+		rt.Runs(c, 5))
 	second := rt.Folder(t, results.Notes{Name: "y"}, rt.Runs(c, 6, 7))
 	seeds := []int64{0, 1, 2, 3}
 	s := load(t, []Planned{
@@ -128,7 +139,8 @@ func TestSelectTakesLabelsWithCommasAndNames(t *testing.T) {
 	fresh := func() *Study {
 		return studyOf(t, rt.Cell("pso", "p"), rt.Cell("pso", "p", ring), rt.Cell("de", "p"), rt.Cell("es", "q"))
 	}
-	for list, want := range map[string]string{"PSO, ring,de": "de|pso, ring", "pso": "pso|pso, ring", "es, de": "de|es"} {
+	for list, want := range map[string]string{"PSO, ring,de": "de|pso, ring", "pso": "pso|pso, ring",
+		"es, de": "de|es"} {
 		s := fresh()
 		if err := s.Select([]string{list}, nil, ""); err != nil || strings.Join(s.Algorithms, "|") != want {
 			t.Errorf("%q selects %q (%v), want %s", list, s.Algorithms, err, want)
@@ -145,7 +157,8 @@ func TestSelectTakesLabelsWithCommasAndNames(t *testing.T) {
 
 func TestLoosenAndCutOnAMaximisedProblem(t *testing.T) {
 	cell := rt.Cell("a", "p", func(c *results.Cell) { c.Maximize = true })
-	dir := rt.Folder(t, results.Notes{}, []results.Result{rt.Run(cell, 0, 1, -9, 4, -1, 8, -0.5), rt.Run(cell, 1, 1, -3), rt.Run(cell, 2)})
+	dir := rt.Folder(t, results.Notes{},
+		[]results.Result{rt.Run(cell, 0, 1, -9, 4, -1, 8, -0.5), rt.Run(cell, 1, 1, -3), rt.Run(cell, 2)})
 	s := load(t, nil, dir)
 	wantRefusal(t, s.Loosen(0.01), "too tight")
 	wantRefusal(t, s.Loosen(math.NaN()), "want a number")
@@ -153,13 +166,15 @@ func TestLoosenAndCutOnAMaximisedProblem(t *testing.T) {
 		t.Fatal(err)
 	}
 	runs := s.Cells()[0].Runs
-	if r := runs[0]; !r.Solved || r.Steps != 4 || r.Evaluations != 200 || r.Best != -1 || !math.IsNaN(r.Seconds) || runs[1].Solved || runs[2].Solved {
+	if r := runs[0]; !r.Solved || r.Steps != 4 || r.Evaluations != 200 || r.Best != -1 || !math.IsNaN(r.Seconds) ||
+		runs[1].Solved || runs[2].Solved {
 		t.Errorf("at tolerance 1 the runs are %+v", runs)
 	}
 	if err := s.Cut(Evaluations, 199); err != nil {
 		t.Fatal(err)
 	}
-	if r := runs[0]; r.Solved || r.Evaluations != 199 || r.Best != -9 || runs[1].Best != -3 || !math.IsNaN(runs[2].Best) {
+	if r := runs[0]; r.Solved || r.Evaluations != 199 || r.Best != -9 || runs[1].Best != -3 ||
+		!math.IsNaN(runs[2].Best) {
 		t.Errorf("after 199 evaluations the runs are %+v", runs)
 	}
 }

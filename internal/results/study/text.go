@@ -12,7 +12,8 @@ import (
 // Printable spells out the characters that would break a line or steer a terminal.
 func Printable(text string) string {
 	hidden := func(c rune) bool {
-		return unicode.IsControl(c) || c > unicode.MaxLatin1 && unicode.In(c, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+		return unicode.IsControl(c) ||
+			c > unicode.MaxLatin1 && unicode.In(c, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 	}
 	if !strings.ContainsFunc(text, hidden) {
 		return text

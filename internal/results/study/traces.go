@@ -68,7 +68,8 @@ func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvem
 	cells, visited := s.index(), results.RunSet{}
 	var missing MissingTraces
 	for folder, dir := range s.Dirs {
-		survey, err := results.Folder{Dir: dir}.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
+		store := results.Folder{Dir: dir}
+		scanned, err := store.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
 			if run := cells.find(cellID, seed, folder); run != nil {
 				visited.Add(cellID, seed)
 				visit(cells[cellID], run, trace)
@@ -78,7 +79,7 @@ func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvem
 		if err != nil {
 			return err
 		}
-		missing.Damaged = append(missing.Damaged, survey.Damaged...)
+		missing.Damaged = append(missing.Damaged, scanned.Damaged...)
 	}
 	for _, cell := range cells {
 		for i := range cell.Runs {
@@ -117,7 +118,8 @@ func (s *Study) Loosen(tolerance float64) error {
 	}
 	for _, cell := range cells {
 		if tolerance < cell.Tolerance {
-			return Refuse("the tolerance %v is too tight: runs on %s stopped at %v, so only that or a looser one can be reported",
+			return Refuse("the tolerance %v is too tight: runs on %s stopped at %v, "+
+				"so only that or a looser one can be reported",
 				tolerance, cell.ProblemLabel, cell.Tolerance)
 		}
 	}
@@ -173,7 +175,8 @@ func (c *Cell) loosen(run *Run, trace []results.Improvement, tolerance float64) 
 	}
 	if float64(trace[hit].Step) < run.Steps {
 		run.forgetEnd()
-		run.Steps, run.Evaluations, run.Best = float64(trace[hit].Step), float64(trace[hit].Evaluations), trace[hit].BestValue
+		run.Steps, run.Evaluations = float64(trace[hit].Step), float64(trace[hit].Evaluations)
+		run.Best = trace[hit].BestValue
 	}
 	run.Solved = true
 }
