@@ -39,6 +39,8 @@ type loop struct {
 	optimizer optimizers.Optimizer
 	// optimum and target are in the problem's sign, and NaN if there is none.
 	optimum, target float64
+	// maxSteps and maxEvaluations are the caps, and the largest number where there is none.
+	maxSteps, maxEvaluations int64
 
 	progress
 	trace []results.Improvement
@@ -63,6 +65,7 @@ func (l *loop) open(setup problems.Setup) error {
 		return fmt.Errorf("the problem has %d coordinates but described %d", dim, traits.Dim)
 	}
 	l.setTarget()
+	l.maxSteps, l.maxEvaluations = l.run.Budget.Limits()
 
 	optimizer, err := l.run.Algorithm.Def.New(l.optimizerSetup())
 	if err != nil {
@@ -113,12 +116,9 @@ func (l *loop) close() error {
 func (l *loop) best() float64 { return l.evaluator.Signed(l.evaluator.BestValue()) }
 
 // room is how many more evaluations the cap allows.
-func (l *loop) room() int64 {
-	_, limit := l.run.Budget.Limits()
-	return limit - l.Evaluations
-}
+func (l *loop) room() int64 { return l.maxEvaluations - l.Evaluations }
 
-func (l *loop) finished() bool { return l.Ended || l.run.Budget.Spent(l.Steps, l.Evaluations) }
+func (l *loop) finished() bool { return l.Ended || l.Steps >= l.maxSteps || l.room() <= 0 }
 
 // step does one ask and tell, or several if the optimizer splits the step. After
 // an error the state is that of half a step and must not be saved.
