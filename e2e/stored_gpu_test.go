@@ -16,7 +16,7 @@ func TestAStoredGPUFolderGoesOnAsItBegan(t *testing.T) {
 	u.markCheckpoints("gpu")
 	run := "msnsweep run gpu --seeds 2 --data " + computetest.MNIST(t)
 	u.expect(2, "CUDA_VISIBLE_DEVICES= "+run, "does its FP16 runs anew")
-	u.expect(0, run, "4 done, 4 to do", "it keeps its own")
+	u.expect(0, run, "4 done, 4 to do", "it keeps the old ones")
 	u.expectResumed("gpu", 3)
 	u.expectDevices("gpu", "msn fp16 "+standIn0, "pgpe fp16 "+standIn0, "pgpe fp64 cpu")
 }

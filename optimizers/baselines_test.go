@@ -94,7 +94,8 @@ func TestCollapsedSearchesRestart(t *testing.T) {
 	bowl := func(x []float64) float64 { return 1 + sphere(x) }
 	for _, name := range []string{"de", "es", "fem", "lshade", "pgpe", "pso", "sa"} {
 		for _, restarts := range []bool{true, false} {
-			r := plan{name: name, given: settings{"restarts": restarts}, space: cube(2, -5, 5), f: bowl, population: 50, steps: 600}.start(t)
+			r := plan{name: name, given: settings{"restarts": restarts}, space: cube(2, -5, 5), f: bowl, population: 50,
+				steps: 600}.start(t)
 			converged, scattered := false, false
 			for range r.steps {
 				middle := stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(absolutes(r.step()))), nil)
@@ -102,7 +103,8 @@ func TestCollapsedSearchesRestart(t *testing.T) {
 				converged = converged || middle < 1e-3
 			}
 			if !converged || scattered != restarts {
-				t.Errorf("%s with restarts = %v: converged %v, scattered again %v", name, restarts, converged, scattered)
+				t.Errorf("%s with restarts = %v: converged %v, scattered again %v", name, restarts, converged,
+					scattered)
 			}
 		}
 	}
@@ -117,7 +119,8 @@ func absolutes(xs []float64) []float64 {
 
 func TestPSOFollowsTheRightLeader(t *testing.T) {
 	for _, topology := range []string{"global", "ring"} {
-		r := plan{name: "pso", given: settings{"topology": topology, "neighbours": 1, "inertia": 0, "c2": 1, "max_velocity": 0}}.start(t)
+		r := plan{name: "pso",
+			given: settings{"topology": topology, "neighbours": 1, "inertia": 0, "c2": 1, "max_velocity": 0}}.start(t)
 		before := r.rows()
 		n := len(before)
 		for i, after := range r.rows() {
@@ -126,7 +129,8 @@ func TestPSOFollowsTheRightLeader(t *testing.T) {
 				leader = bestOf([][]float64{before[(i+n-1)%n], before[i], before[(i+1)%n]}, sphere)
 			}
 			for j, x := range after {
-				if from, to := before[i][j], leader[j]; x < min(from, to) || x > max(from, to) || x == from && from != to {
+				if from, to := before[i][j], leader[j]; x < min(from, to) || x > max(from, to) || x == from &&
+					from != to {
 					t.Fatalf("%s: particle %d went from %v to %v, not towards %v", topology, i, from, x, to)
 				}
 			}
@@ -154,7 +158,8 @@ func TestDEAddsADifferenceOfOtherMembers(t *testing.T) {
 		found := false
 		for k := range 6 * 6 * 6 {
 			a, b, c := k%6, k/6%6, k/36
-			mutant := floats.AddScaledTo(make([]float64, 4), members[a], 1e-3, floats.SubTo(make([]float64, 4), members[b], members[c]))
+			mutant := floats.AddScaledTo(make([]float64, 4), members[a], 1e-3,
+				floats.SubTo(make([]float64, 4), members[b], members[c]))
 			distinct := len(slices.Compact(slices.Sorted(slices.Values([]int{i, a, b, c})))) == 4
 			found = found || distinct && floats.EqualApprox(mutant, trial, 1e-12)
 		}
@@ -167,7 +172,8 @@ func TestDEAddsADifferenceOfOtherMembers(t *testing.T) {
 func TestDECrossovers(t *testing.T) {
 	const dim, population = 40, 2000
 	for crossover, want := range map[string]float64{"bin": 1 + 0.75*(dim-1), "exp": 4} {
-		r := plan{name: "de", given: settings{"crossover": crossover, "cr": 0.75}, space: cube(dim, -5, 5), population: population}.start(t)
+		r := plan{name: "de", given: settings{"crossover": crossover, "cr": 0.75}, space: cube(dim, -5, 5),
+			population: population}.start(t)
 		members, total, scattered := r.rows(), 0, false
 		for i, trial := range r.rows() {
 			taken, runs := changed(trial, members[i]), 0
@@ -209,13 +215,15 @@ func TestESSelection(t *testing.T) {
 		// Every later point is worse than all before it.
 		clock := 0.0
 		given := settings{"selection": selection, "parents": 0, "sigma": 1e-4, "restarts": false}
-		r := plan{name: "es", given: given, space: cube(50, -5, 5), f: func([]float64) float64 { clock++; return clock }, population: 400}.start(t)
+		r := plan{name: "es", given: given, space: cube(50, -5, 5),
+			f: func([]float64) float64 { clock++; return clock }, population: 400}.start(t)
 		first, second, third := r.rows()[0], r.rows()[0], r.rows()
 		centre := make([]float64, 50)
 		for j := range centre {
 			centre[j] = stat.Mean(column(third, j), nil)
 		}
-		if kept := floats.Distance(centre, first, 2) < floats.Distance(centre, second, 2); kept != (selection == "plus") {
+		if kept := floats.Distance(centre, first, 2) < floats.Distance(centre, second,
+			2); kept != (selection == "plus") {
 			t.Errorf("%s: the better parent was kept: %v", selection, kept)
 		}
 	}
@@ -290,7 +298,8 @@ func TestCMAESRestartsWithLargerGenerations(t *testing.T) {
 
 func TestLSHADEShrinksLinearly(t *testing.T) {
 	// In steps this large, nearly every batch is a whole generation.
-	r := plan{name: "lshade", given: settings{"restarts": false}, space: cube(5, -5, 5), f: rastrigin, population: 1000, steps: 10}.start(t)
+	r := plan{name: "lshade", given: settings{"restarts": false}, space: cube(5, -5, 5), f: rastrigin, population: 1000,
+		steps: 10}.start(t)
 	for step := range r.steps {
 		r.step()
 		last := r.batches[len(r.batches)-2]
@@ -305,7 +314,8 @@ func TestLSHADEShrinksLinearly(t *testing.T) {
 func TestLSHADEIsAsStrongAsOtherImplementations(t *testing.T) {
 	errors := make([]float64, 15)
 	for seed := range errors {
-		p := plan{name: "lshade", space: cube(10, -5.12, 5.12), f: turned(rastrigin, 10, uint64(seed)), seed: uint64(seed), population: 50, steps: 2000}
+		p := plan{name: "lshade", space: cube(10, -5.12, 5.12), f: turned(rastrigin, 10, uint64(seed)),
+			seed: uint64(seed), population: 50, steps: 2000}
 		errors[seed] = p.start(t).run(p.steps)
 	}
 	mean, deviation := stat.MeanStdDev(errors, nil)

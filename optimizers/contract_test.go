@@ -18,8 +18,9 @@ import (
 
 // otherSettings reach the code that the defaults do not.
 var otherSettings = map[string][]settings{
-	"cmaes":    {{"growth": 2, "active": false}},
-	"de":       {{"crossover": "exp", "repair": "redraw"}, {"strategy": "current-to-best", "repair": "midpoint"}, {"strategy": "best"}, {"strategy": "inspyred"}},
+	"cmaes": {{"growth": 2, "active": false}},
+	"de": {{"crossover": "exp", "repair": "redraw"}, {"strategy": "current-to-best", "repair": "midpoint"},
+		{"strategy": "best"}, {"strategy": "inspyred"}},
 	"es":       {{"selection": "plus", "recombination": "none"}, {"recombination": "intermediate"}},
 	"fem":      {{"start": "box", "window": 30}},
 	"lshade":   {{"members": 0, "archive": 0}},
@@ -83,7 +84,8 @@ func TestAllRunAtEveryPopulationThatTheyAccept(t *testing.T) {
 				r.checkBounds()
 				counted := cmp.Or(r.batches[len(r.batches)-1].Evaluations, scored)
 				if scored > counted || counted != p.population && p.given["strategy"] != "inspyred" {
-					t.Fatalf("population %d: step %d scored %d points and counts %d", p.population, step, scored, counted)
+					t.Fatalf("population %d: step %d scored %d points and counts %d", p.population, step, scored,
+						counted)
 				}
 			}
 		}
@@ -157,7 +159,8 @@ func TestAllBeatRandomSearch(t *testing.T) {
 	})
 }
 
-// An optimizer that favours the centre or the origin looks good on the many test functions that have their optimum there.
+// An optimizer that favours the centre or the origin looks good on the many test functions that have their
+// optimum there.
 func TestAllIgnoreTheCentreAndTheOrigin(t *testing.T) {
 	forAll(t, func(t *testing.T, p plan) {
 		if _, shape, _, _ := p.describe(t); shape.Params["hidden"] != nil && shape.Params["hidden"] != 0 {
@@ -174,7 +177,8 @@ func TestAllIgnoreTheCentreAndTheOrigin(t *testing.T) {
 			p.space, p.steps = cube(3, centre-5, centre+5), 8
 			p.f = func(x []float64) (sum float64) {
 				for _, v := range x {
-					sum += max(v-optimum, 3*(optimum-v)) // lopsided, or a fitted bowl would be exact at the centre alone
+					sum += max(v-optimum,
+						3*(optimum-v)) // lopsided, or a fitted bowl would be exact at the centre alone
 				}
 				return sum
 			}
@@ -182,7 +186,8 @@ func TestAllIgnoreTheCentreAndTheOrigin(t *testing.T) {
 		}
 		atOrigin := distance(0, 0)
 		if offCentre, offOrigin := distance(0, 2), distance(100, 100); max(offCentre, offOrigin) > 2.5*atOrigin {
-			t.Errorf("it comes within %v of the origin, %v of another point and %v of another box's centre", atOrigin, offCentre, offOrigin)
+			t.Errorf("it comes within %v of the origin, %v of another point and %v of another box's centre", atOrigin,
+				offCentre, offOrigin)
 		}
 	})
 }
@@ -280,7 +285,8 @@ func TestAllKnowTheirMemory(t *testing.T) {
 }
 
 func BenchmarkStep(b *testing.B) {
-	for _, name := range []string{"cmaes", "de", "es", "fem", "lshade", "msn", "msn-plus", "pgpe", "pso", "random", "sa"} {
+	for _, name := range []string{"cmaes", "de", "es", "fem", "lshade", "msn", "msn-plus", "pgpe", "pso", "random",
+		"sa"} {
 		for _, dim := range []int{2, 10, 100, 1000} {
 			b.Run(fmt.Sprint(name, "/", dim), func(b *testing.B) {
 				r := plan{name: name, space: cube(dim, -5, 5), population: 50, steps: 5000}.start(b)
