@@ -172,7 +172,7 @@ func (x *extension) describe(missing sweep.Selection) (lines []string) {
 			lines = append(lines, "  "+words.Count(count, "run")+" "+fate)
 		}
 	}
-	add(answered, "needed no more than this budget, and count as done")
+	add(answered, "needed no more than this budget, and will not be done again")
 	add(continuing, "will continue from what was saved")
 	add(replayed, "kept nothing to continue from, and will be replayed from the start")
 	restart := fmt.Sprintf("will start again, as the algorithm plans by its budget: %s",
