@@ -29,8 +29,11 @@ var elementary = []struct {
 	{"SqrtAbs", SqrtAbs, func(x float64) float64 { return math.Sqrt(math.Abs(x)) }, 0},
 }
 
-var unusual = []float64{0, math.Copysign(0, -1), 1, -1, math.NaN(), math.Inf(1), math.Inf(-1), 5e-324, 0x1p-1022, 1e-310,
-	math.MaxFloat64, -math.MaxFloat64, 1e300, 1e22, trigLimit, trigLimit - 1, -trigLimit, 709, 709.79, 710, -708, -745, -745.2, -746}
+var unusual = []float64{
+	0, math.Copysign(0, -1), 1, -1, math.NaN(), math.Inf(1), math.Inf(-1), 5e-324, 0x1p-1022, 1e-310,
+	math.MaxFloat64, -math.MaxFloat64, 1e300, 1e22, trigLimit, trigLimit - 1, -trigLimit,
+	709, 709.79, 710, -708, -745, -745.2, -746,
+}
 
 // arguments are of every size and sign, with unusual ones among them.
 func arguments(n int) []float64 {
@@ -102,7 +105,8 @@ func TestHardArguments(t *testing.T) {
 		{Exp, 709.78, 1.7928227943945155e308, 1},
 		{Log, 1 + 0x1p-52, 2.2204460492503128e-16, 1},
 		// Functions reach their optima exactly because these are exact.
-		{Cos, 0, 1, 0}, {Cos, math.Pi, -1, 0}, {CosTurns, 0, 1, 0}, {CosTurns, -7.5, -1, 0}, {CosTurns, 1e9 + 0.25, 0, 0},
+		{Cos, 0, 1, 0}, {Cos, math.Pi, -1, 0}, {CosTurns, 0, 1, 0}, {CosTurns, -7.5, -1, 0},
+		{CosTurns, 1e9 + 0.25, 0, 0},
 		{Exp, 0, 1, 0}, {Exp, 1, math.E, 0}, {Log, 1, 0, 0},
 	} {
 		got := slices.Repeat([]float64{c.x}, lanes+1)
@@ -115,7 +119,9 @@ func TestHardArguments(t *testing.T) {
 
 func TestRowsMatchPlainSumsAndTheirTwins(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		rows, width, outputs := rapid.IntRange(1, 9).Draw(t, "rows"), rapid.IntRange(1, 41).Draw(t, "width"), rapid.IntRange(1, 20).Draw(t, "outputs")
+		rows := rapid.IntRange(1, 9).Draw(t, "rows")
+		width := rapid.IntRange(1, 41).Draw(t, "width")
+		outputs := rapid.IntRange(1, 20).Draw(t, "outputs")
 		numbers := func(n int) []float64 { return rapid.SliceOfN(rapid.Float64Range(-1, 1), n, n).Draw(t, "numbers") }
 		a, b, entries := numbers(rows*width), numbers(rows*width), numbers(outputs*width)
 		matrix := NewMatrix(outputs, width, func(i, j int) float64 { return entries[i*width+j] })
@@ -124,10 +130,17 @@ func TestRowsMatchPlainSumsAndTheirTwins(t *testing.T) {
 			compute func(dst []float64)
 			factor  func(row, output, i int) float64
 		}{
-			"Sums":         {1, func(dst []float64) { Sums(dst, a) }, func(_, _, _ int) float64 { return 1 }},
-			"Dots":         {1, func(dst []float64) { Dots(dst, a, b) }, func(row, _, i int) float64 { return b[row*width+i] }},
-			"WeightedSums": {1, func(dst []float64) { WeightedSums(dst, a, b[:width]) }, func(_, _, i int) float64 { return b[i] }},
-			"Matrix":       {outputs, func(dst []float64) { matrix.Apply(dst, a) }, func(_, output, i int) float64 { return entries[output*width+i] }},
+			"Sums": {1, func(dst []float64) { Sums(dst, a) }, func(_, _, _ int) float64 { return 1 }},
+			"Dots": {
+				1, func(dst []float64) { Dots(dst, a, b) }, func(row, _, i int) float64 { return b[row*width+i] },
+			},
+			"WeightedSums": {
+				1, func(dst []float64) { WeightedSums(dst, a, b[:width]) }, func(_, _, i int) float64 { return b[i] },
+			},
+			"Matrix": {
+				outputs, func(dst []float64) { matrix.Apply(dst, a) },
+				func(_, output, i int) float64 { return entries[output*width+i] },
+			},
 		} {
 			n := rows * c.outputs
 			got, twin := slices.Repeat([]float64{99}, n+panel), make([]float64, n)
