@@ -57,7 +57,7 @@ func (d *demand) add(cell *sweep.Cell, runs, cpus int) {
 	if traits.Parallel && !cell.GPU {
 		d.longest = max(d.longest, cell.Seconds/float64(cpus))
 	} else {
-		d.longest = max(d.longest, cell.Seconds)
+		d.longest = max(d.longest, cell.WallSeconds())
 	}
 	if cell.GPU {
 		d.gpuRuns += runs

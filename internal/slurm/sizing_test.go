@@ -106,3 +106,32 @@ problem = [{name = 'ackley'}]`
 		t.Errorf("got %+v, for runs that hold %d bytes", r.Settings, held)
 	}
 }
+
+func TestRunsThatShareLaunchesStillWaitForEach(t *testing.T) {
+	const text = `seeds = 3
+algorithm = [{name = 'msn', max_steps = 1e7}]
+problem = [{name = 'ackley'}]`
+	var r JobRequest
+	if err := r.Size(workload(t, sweep.Source{Text: text, Edition: 2}, true)); err != nil {
+		t.Fatal(err)
+	}
+	if limit, _ := ParseTime(r.Time); limit < time.Hour {
+		t.Errorf("ten million steps of several launches each get %v", limit)
+	}
+}
+
+func TestMemoryCoversAPoolsPoints(t *testing.T) {
+	const text = `seeds = 1
+population = 1000
+algorithm = [{name = 'msn', hidden = [0, 1]}]
+problem = [{name = 'ackley', dim = 100000}]`
+	// A decoder holds each slot's output in float32, and its point twice in float64.
+	const points = 1000 * 100000 * (4 + 8 + 8)
+	for _, gpu := range []bool{false, true} {
+		for _, cell := range workload(t, sweep.Source{Text: text, Edition: 2}, gpu).Grid.Cells {
+			if held := cell.Memory(1); held < points {
+				t.Errorf("%v (GPU %v) is to hold %d bytes, but its points take %d", &cell, cell.GPU, held, points)
+			}
+		}
+	}
+}

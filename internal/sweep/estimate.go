@@ -15,6 +15,10 @@ const (
 	uploadSeconds = 2e-9
 )
 
+// decodedBytes is what the host holds for a coordinate of a slot that stands for a
+// function's point: the point twice in float64, and the network's output twice in float32.
+const decodedBytes = 24
+
 // MaxSharers is the most runs that share a GPU's launches.
 const MaxSharers = 256
 
@@ -38,6 +42,12 @@ type Estimate struct {
 	HostBound bool
 }
 
+// WallSeconds is the time from a run's start to its end. One that shares launches
+// is charged only a part of each in Seconds, but waits for the whole.
+func (c *Cell) WallSeconds() float64 {
+	return c.Seconds + launchSeconds*(1-1/float64(c.Sharers))*float64(c.Effective().Steps)
+}
+
 func estimate(c *Cell, d *Details) Estimate {
 	problem, pool := c.Problem.Traits, d.Traits.Pool
 	e := Estimate{memory: problem.Memory + d.Traits.Memory + 8*int64(problem.Dim), Sharers: 1}
@@ -54,6 +64,9 @@ func estimate(c *Cell, d *Details) Estimate {
 	if pool != nil {
 		weights += pool.Hidden * (2*problem.Dim + 1)
 		pooling = poolSeconds * float64(weights)
+		if !problem.UsesBackend {
+			e.memory += decodedBytes * int64(pool.Slots) * int64(problem.Dim)
+		}
 	}
 
 	population := float64(d.Traits.StepEvaluations)
