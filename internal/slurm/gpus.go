@@ -47,6 +47,9 @@ func (r *JobRequest) chooseGPUs(total demand) error {
 		r.Gres = strings.Join(resources, ",")
 		return nil
 	}
+	if !inExtra {
+		r.note("gres %q names no gpu; unless that is how this cluster gives one, add gpu:%d", r.Gres, wanted)
+	}
 	return nil
 }
 
