@@ -43,6 +43,8 @@ type execution struct {
 	timedAt time.Time
 	// waited is what the evaluator had waited by then.
 	waited time.Duration
+	// firstStep is the number of steps that earlier executions did.
+	firstStep int64
 	// The latest checkpoint was written at savedAt, after savedSteps steps, and took saveCost.
 	savedAt    time.Time
 	savedSteps int64
@@ -161,6 +163,7 @@ func (e *execution) resume() error {
 func (e *execution) iterate(ctx context.Context) error {
 	job := e.job
 	e.restartClock()
+	e.firstStep = e.Steps
 	e.savedAt, e.savedSteps = e.timedAt, e.Steps
 	perStep := int64(e.details.Traits.StepEvaluations)
 	for lastTick := job.ticks.Load(); !e.finished(); {
@@ -236,6 +239,13 @@ func (e *execution) publishActivity() {
 	steps := max(int64(e.details.Steps), e.Steps)
 	e.worker.activity.Store(&Activity{
 		Run: e.run, Step: e.Steps, MaxSteps: steps, Best: e.best(), Seconds: e.Seconds,
-		SecondsLeft: e.Seconds / float64(e.Steps) * float64(steps-e.Steps),
+		SecondsLeft: e.secondsFor(steps - e.Steps),
 	})
+}
+
+// secondsFor is the wall time of so many more steps at the pace so far, with the waits for a shared GPU.
+func (e *execution) secondsFor(steps int64) float64 {
+	working := e.Seconds / float64(e.Steps)
+	waiting := e.waited.Seconds() / float64(e.Steps-e.firstStep)
+	return (working + waiting) * float64(steps)
 }

@@ -352,3 +352,12 @@ func TestCheckpointsAreUsedSetAsideOrRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTimeLeftIncludesWaitsForASharedGPU(t *testing.T) {
+	// It was resumed after 100 steps. Each step costs it 0.01 s, and it waits 1 s more for the other runs.
+	e := execution{firstStep: 100, waited: 100 * time.Second}
+	e.Steps, e.Seconds = 200, 2
+	if left := e.secondsFor(100); left != 101 {
+		t.Errorf("100 more steps are to take %g s, want 101", left)
+	}
+}
