@@ -90,6 +90,43 @@ func TestRunsShareLaunchesAndKeepTheirOwnResults(t *testing.T) {
 	}
 }
 
+func TestDecodersTakeTurnsOnACardThatHoldsFew(t *testing.T) {
+	const runs, slots = 40, 20
+	b := openStandIn(t, "STANDIN_MEMORY=400000")
+	free := must(b.FreeBytes())(t)
+	var group errgroup.Group
+	for i := range runs {
+		net := must(problems.DecoderNetwork(2+i%4, 128))(t)
+		group.Go(func() error {
+			_, err := decodeRandomly(b, net, slots, uint64(i))
+			return err
+		})
+	}
+	check(t, group.Wait())
+	if left := must(b.FreeBytes())(t); left != free {
+		t.Errorf("%d bytes were not given back", free-left)
+	}
+}
+
+func TestDecodersOverflowAsTheCPUsDo(t *testing.T) {
+	net := must(problems.DecoderNetwork(2, 1))(t)
+	const huge = 3e38
+	for _, first := range []float32{huge, -huge} {
+		var said []string
+		for _, b := range []compute.Backend{openGPU(t), cpu.New(1)} {
+			d := must(b.NewDecoders(net, []float32{1, 1}, 1, 0))(t)
+			outputs := make([]float32, 2)
+			check(t, d.Write(0, []float32{first, first, 0, 1, -1, 0.5, 0.5}))
+			check(t, d.Outputs(t.Context(), []int{0}, outputs))
+			check(t, d.Close())
+			said = append(said, fmt.Sprint(outputs))
+		}
+		if said[0] != said[1] {
+			t.Errorf("weights of %g give %s, and on the CPU %s", first, said[0], said[1])
+		}
+	}
+}
+
 func TestWaitingRequestsTakeOneLaunch(t *testing.T) {
 	b, net := openStandIn(t), must(problems.DecoderNetwork(2, 16))(t)
 	var batch []*request

@@ -114,6 +114,7 @@ func (t *teamPool) Learn(step int, g search.Gaussian, drawn []int, update *searc
 
 // Distances shares out the slots.
 func (t *teamPool) Distances(from int, to []int, distances []float64) error {
+	distances = distances[:len(to)] // a panic here fails one run, and in a replica's goroutine the process
 	return onEach(t.replicas, func(i int, p *pool) error {
 		first, end := share(i, len(t.replicas), len(to), 1)
 		return p.Distances(from, to[first:end], distances[first:end])

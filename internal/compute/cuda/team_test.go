@@ -120,3 +120,15 @@ func TestOnlyCardsOfOneKindFormATeam(t *testing.T) {
 	_, err := Teams(cards, 4)
 	wantError(t, err, "4 GPUs of one kind, but no more than 3")
 }
+
+func TestATeamPanicsInItsCallersGoroutine(t *testing.T) {
+	net := computetest.Random(4)
+	team := must(Teams(openCards(t, 2), 2))(t)[0]
+	pool := newPool(t, team, net, computetest.Examples(net, 1, 1), randomVectors(net, 2)...)
+	defer func() {
+		if recover() == nil {
+			t.Error("two distances went into the room for one")
+		}
+	}()
+	_ = pool.Distances(0, []int{0, 1}, make([]float64, 1))
+}
