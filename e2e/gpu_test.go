@@ -50,8 +50,9 @@ func TestWithoutADriverAutoTakesTheCPUAndCUDAIsRefused(t *testing.T) {
 	u := newUser(t, nil)
 	u.env = append(u.env, "LD_LIBRARY_PATH=", "CUDA_VISIBLE_DEVICES=")
 	cause := "no libcuda.so.1"
-	if libraries, _ := exec.Command("/sbin/ldconfig", "-p").Output(); strings.Contains(string(libraries), "libcuda.so.1") {
-		cause = "no CUDA device" // this machine has a driver
+	libraries, _ := exec.Command("/sbin/ldconfig", "-p").Output()
+	if strings.Contains(string(libraries), "libcuda.so.1") {
+		cause = "no CUDA device" // a real driver is installed
 	}
 	u.expect(2, "msnsweep run --device cuda"+littleSweep, cause)
 	u.expect(0, "test ! -e out && msnsweep run"+littleSweep, "device cpu", cause)

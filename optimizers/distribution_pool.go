@@ -77,8 +77,13 @@ func (d *poolDistribution) restart(start string, sigma float64) error {
 		}
 	}
 	units := d.units(d.scaled)
-	return errors.Join(
-		d.write(d.slots.Deviation, units, sigma), d.write(d.slots.Moment1, units, 0), d.write(d.slots.Moment2, units, 0))
+	if err := d.write(d.slots.Deviation, units, sigma); err != nil {
+		return err
+	}
+	if err := d.write(d.slots.Moment1, units, 0); err != nil {
+		return err
+	}
+	return d.write(d.slots.Moment2, units, 0)
 }
 
 func (d *poolDistribution) centreOn(candidate int) error {

@@ -124,10 +124,14 @@ func (m *msn) breed() error {
 				continue
 			}
 			if i := len(m.fresh); i < len(m.donors) {
-				m.write(roleBlend, search.Op{Kind: search.Blend, Slot: slot, Source: m.bases[i], Other: m.donors[i], Fraction: fraction})
+				m.write(roleBlend, search.Op{
+					Kind: search.Blend, Slot: slot, Source: m.bases[i], Other: m.donors[i], Fraction: fraction,
+				})
 			} else {
 				anchor := m.anchors[(i-len(m.donors))%len(m.anchors)]
-				m.write(roleProbe, search.Op{Kind: search.Perturb, Slot: slot, Source: anchor, Fraction: fraction, Radius: radius})
+				m.write(roleProbe, search.Op{
+					Kind: search.Perturb, Slot: slot, Source: anchor, Fraction: fraction, Radius: radius,
+				})
 			}
 		}
 		if err := m.apply(); err != nil {
@@ -165,7 +169,8 @@ func (m *msn) Tell(values []float64) error {
 	before, now := m.best, m.values[leader]
 	m.best = min(before, now)
 
-	if backtrack := m.schedule.judge(before, now); backtrack && m.elite >= 0 && before < now {
+	backtrack := m.schedule.judge(before, now)
+	if backtrack && m.elite >= 0 && before < now {
 		// The elite returns in the place of the worst sample, and so becomes the first anchor.
 		if err := m.clone(m.highest(candidates), m.elite); err != nil {
 			return err

@@ -26,8 +26,8 @@ type integritySchedule struct {
 func newIntegritySchedule(p param.Values) integritySchedule {
 	return integritySchedule{
 		lr: p.Float("lr"), lambda: p.Float("lambda"), alpha: p.Float("alpha"), beta: p.Float("beta"),
-		minEntropy: p.Float("min_entropy"), step: p.Float("step"), full: p.Float("integrity"), patience: p.Int("patience"),
-		expansion: p.Float("expansion"), maxExpansion: p.Float("max_expansion"),
+		minEntropy: p.Float("min_entropy"), step: p.Float("step"), full: p.Float("integrity"),
+		patience: p.Int("patience"), expansion: p.Float("expansion"), maxExpansion: p.Float("max_expansion"),
 		integrity: p.Float("integrity"), growth: 1,
 	}
 }

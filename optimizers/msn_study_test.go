@@ -27,7 +27,9 @@ func (p plan) on(t testing.TB, name string, given settings) plan {
 }
 
 // cost returns the steps that so many seeds take on a problem, and how many of them solve it.
-func (p plan) cost(t *testing.T, problem string, given settings, seeds uint64, tolerance float64) (steps, solved float64) {
+func (p plan) cost(
+	t *testing.T, problem string, given settings, seeds uint64, tolerance float64,
+) (steps, solved float64) {
 	for p.seed = range seeds {
 		r := p.on(t, problem, given).start(t)
 		for i := 0; i < p.steps && r.best > tolerance; i++ {
@@ -45,7 +47,8 @@ func (p plan) cost(t *testing.T, problem string, given settings, seeds uint64, t
 func paperERT(t *testing.T, algorithm string, shift bool, seeds uint64) float64 {
 	product := 1.0
 	for _, name := range []string{"ackley", "rastrigin", "rosenbrock", "schwefel", "bukin6", "easom", "eggholder"} {
-		steps, solved := plan{name: algorithm, population: 50, steps: 5000}.cost(t, name, settings{"shift": shift}, seeds, 0.06)
+		run := plan{name: algorithm, population: 50, steps: 5000}
+		steps, solved := run.cost(t, name, settings{"shift": shift}, seeds, 0.06)
 		if solved < float64(seeds) {
 			t.Errorf("%s solved %v of %d runs on %s", algorithm, solved, seeds, name)
 		}
@@ -61,8 +64,10 @@ func TestMSNKeepsUpWithThePaper(t *testing.T) {
 }
 
 func TestMSNPlusIsQuickWhereverTheOptimumLies(t *testing.T) {
-	if plain, shifted := paperERT(t, "msn-plus", false, 40), paperERT(t, "msn-plus", true, 40); plain > 7.5 || shifted > 1.25*plain {
-		t.Errorf("the geometric mean ERT is %.1f steps and %.1f shifted, want at most 7.5 and a quarter more", plain, shifted)
+	plain, shifted := paperERT(t, "msn-plus", false, 40), paperERT(t, "msn-plus", true, 40)
+	if plain > 7.5 || shifted > 1.25*plain {
+		t.Errorf("the geometric mean ERT is %.1f steps and %.1f shifted, want at most 7.5 and a quarter more",
+			plain, shifted)
 	}
 }
 
@@ -71,7 +76,8 @@ func TestMSNPlusBeatsCMAESOnBBOB(t *testing.T) {
 		var steps, solved [2]float64
 		for f := range 24 {
 			for i, algorithm := range []string{"msn-plus", "cmaes"} {
-				s, n := plan{name: algorithm, population: 50, steps: 80 * dim}.cost(t, fmt.Sprint("bbob-f", f+1), settings{"dim": dim}, 2, 1e-8)
+				run := plan{name: algorithm, population: 50, steps: 80 * dim}
+				s, n := run.cost(t, fmt.Sprint("bbob-f", f+1), settings{"dim": dim}, 2, 1e-8)
 				steps[i], solved[i] = steps[i]+s, solved[i]+n
 			}
 		}

@@ -29,6 +29,8 @@ type msnRig struct {
 
 const rigDim = 40
 
+func (r *msnRig) asPool() (search.Pool, error) { return r, nil }
+
 func newMSNRig(t rapid.TB, population int, given map[string]any) *msnRig {
 	t.Helper()
 	params, err := msnParams.Resolve(given, false)
@@ -37,7 +39,7 @@ func newMSNRig(t rapid.TB, population int, given map[string]any) *msnRig {
 	}
 	fills := []compute.Fill{{Span: compute.Span{Len: rigDim}, Deviation: 1}}
 	r := &msnRig{Vectors: host.NewFilled(fills, population, 3, 1), t: t}
-	m, err := newMSN(Setup{Params: params, Seed: 3, Population: population, NewPool: func() (search.Pool, error) { return r, nil }})
+	m, err := newMSN(Setup{Params: params, Seed: 3, Population: population, NewPool: r.asPool})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +51,8 @@ func newMSNRig(t rapid.TB, population int, given map[string]any) *msnRig {
 func (r *msnRig) Apply(step int, ops []search.Op) error {
 	for i, op := range ops {
 		for j, other := range ops {
-			reads := other.Kind != search.Initialise && other.Source == op.Slot || other.Kind == search.Blend && other.Other == op.Slot
+			reads := other.Kind != search.Initialise && other.Source == op.Slot ||
+				other.Kind == search.Blend && other.Other == op.Slot
 			if reads || i != j && other.Slot == op.Slot {
 				r.t.Fatalf("%+v and %+v clash", op, other)
 			}
@@ -137,7 +140,8 @@ func TestMSNPoolComposition(t *testing.T) {
 			t.Errorf("population %d, %v: the pool is %v, want %v", c.population, c.given, got, c.want)
 		}
 		scored, want := slices.Sorted(slices.Values(r.slots)), slices.Concat(r.role(roleProbe), r.role(roleBlend))
-		if slices.Sort(want); !slices.Equal(scored, want) {
+		slices.Sort(want)
+		if !slices.Equal(scored, want) {
 			t.Errorf("population %d, %v: scores %v, want the probes and blends %v", c.population, c.given, scored, want)
 		}
 	}
@@ -145,7 +149,8 @@ func TestMSNPoolComposition(t *testing.T) {
 
 func TestMSNRefusesAPoolThatIsTooSmall(t *testing.T) {
 	params, _ := msnParams.Resolve(map[string]any{"anchors": 7, "probes": 7}, false)
-	if _, err := describeMSN(Shape{Params: params, Dim: 2, Population: 50}); err == nil || !strings.Contains(err.Error(), "at least 57") {
+	_, err := describeMSN(Shape{Params: params, Dim: 2, Population: 50})
+	if err == nil || !strings.Contains(err.Error(), "at least 57") {
 		t.Errorf("error is %v, want the smallest population named", err)
 	}
 }
@@ -238,11 +243,13 @@ func TestMSNIntegrityFollowsEquationsOneAndTwo(t *testing.T) {
 		patience     int
 		values, want []float64 // each step's best value, and p after it
 	}{
-		"falls to its floor":      {0, []float64{9, 9, 9, 9, 9, 9}, []float64{0.01, 0.25, 0.5, 0.75, 1, 1}},
-		"holds on improvement":    {0, []float64{100, 99.5, 98, 97.5, 50}, []float64{0.01, 0.25, 0.25, 0.5, 0.5}},
-		"below zero":              {0, []float64{-100, -100.5, -102, -101}, []float64{0.01, 0.25, 0.25, 0.5}},
-		"from zero and infinity":  {0, []float64{math.Inf(1), 0, 0, -1e-9}, []float64{0.25, 0.25, 0.5, 0.5}},
-		"backtracks":              {3, []float64{9, 9, 9, 9, 9, 9, 9}, []float64{0.01, 0.25, 0.5, 0.01, 0.25, 0.5, 0.01}},
+		"falls to its floor":     {0, []float64{9, 9, 9, 9, 9, 9}, []float64{0.01, 0.25, 0.5, 0.75, 1, 1}},
+		"holds on improvement":   {0, []float64{100, 99.5, 98, 97.5, 50}, []float64{0.01, 0.25, 0.25, 0.5, 0.5}},
+		"below zero":             {0, []float64{-100, -100.5, -102, -101}, []float64{0.01, 0.25, 0.25, 0.5}},
+		"from zero and infinity": {0, []float64{math.Inf(1), 0, 0, -1e-9}, []float64{0.25, 0.25, 0.5, 0.5}},
+		"backtracks": {
+			3, []float64{9, 9, 9, 9, 9, 9, 9}, []float64{0.01, 0.25, 0.5, 0.01, 0.25, 0.5, 0.01},
+		},
 		"patience is consecutive": {3, []float64{9, 9, 9, 8, 8, 8, 8}, []float64{0.01, 0.25, 0.5, 0.5, 0.75, 1, 0.01}},
 	} {
 		r := newMSNRig(t, 50, scheduled(c.patience))
@@ -250,8 +257,10 @@ func TestMSNIntegrityFollowsEquationsOneAndTwo(t *testing.T) {
 		for i, value := range c.values {
 			p := c.want[i]
 			radius, fraction := (math.Tanh(5*p-2.5)+1)*0.04, 0.9/(1+0.19/p)
-			if probe := r.flat(value); math.Abs(probe.Radius-radius) > 1e-12 || math.Abs(probe.Fraction-fraction) > 1e-12 {
-				t.Errorf("%s, step %d: the probe is %+v, want radius %v and fraction %v", name, i+1, probe, radius, fraction)
+			probe := r.flat(value)
+			if math.Abs(probe.Radius-radius) > 1e-12 || math.Abs(probe.Fraction-fraction) > 1e-12 {
+				t.Errorf("%s, step %d: the probe is %+v, want radius %v and fraction %v",
+					name, i+1, probe, radius, fraction)
 			}
 		}
 	}
@@ -264,7 +273,8 @@ func TestMSNMeasuresImprovementFromTheBestSoFar(t *testing.T) {
 	r.ask()
 	// 8 and 7 improve on the step before them, but not on 5.
 	for i, c := range []struct{ value, integrity float64 }{{5, 0.75}, {9, 0.5}, {8, 0.25}, {7, 0.75}} {
-		if r.flat(c.value); r.m.schedule.integrity != c.integrity {
+		r.flat(c.value)
+		if r.m.schedule.integrity != c.integrity {
 			t.Errorf("step %d: integrity is %v, want %v", i+1, r.m.schedule.integrity, c.integrity)
 		}
 	}
@@ -276,7 +286,8 @@ func TestMSNDriftsAcrossAPlateau(t *testing.T) {
 	r.flat(1)
 	old := r.role(roleAnchor)
 	r.flat(1)
-	if anchors := r.role(roleAnchor); slices.ContainsFunc(anchors, func(slot int) bool { return slices.Contains(old, slot) }) {
+	anchors := r.role(roleAnchor)
+	if slices.ContainsFunc(anchors, func(slot int) bool { return slices.Contains(old, slot) }) {
 		t.Errorf("the anchors were %v and are %v, want new samples to win every tie", old, anchors)
 	}
 }
@@ -320,7 +331,8 @@ func TestMSNBacktrackingBringsTheEliteBack(t *testing.T) {
 
 func TestMSNExpandsWhileAnchorsAreMissing(t *testing.T) {
 	r := newMSNRig(t, 50, map[string]any{
-		"lr": 1, "lambda": 5, "alpha": 0.4, "beta": 0.5, "integrity": 0.5, "step": 0, "expansion": 0.5, "max_expansion": 3,
+		"lr": 1, "lambda": 5, "alpha": 0.4, "beta": 0.5, "integrity": 0.5, "step": 0,
+		"expansion": 0.5, "max_expansion": 3,
 	})
 	r.ask()
 	for _, growth := range []float64{1.5, 2.25, 3, 3, 1} {
@@ -369,7 +381,7 @@ func TestMSNMeasuresItsRadiusInFreshWeightsOnDataSets(t *testing.T) {
 	space := search.NewSpace([]float64{-1, -7}, []float64{1, 7})
 	for scaled, want := range map[bool]float64{true: 3 * 5 / math.Sqrt(3), false: 3} {
 		params, _ := msnParams.Resolve(map[string]any{"lr": 3, "scaled": scaled}, true)
-		m, err := newMSN(Setup{Space: space, Params: params, Population: 10, Weights: true, NewPool: func() (search.Pool, error) { return r, nil }})
+		m, err := newMSN(Setup{Space: space, Params: params, Population: 10, Weights: true, NewPool: r.asPool})
 		if err != nil || math.Abs(m.(*msn).schedule.lr-want) > 1e-12 {
 			t.Errorf("scaled = %v: got %+v, %v, want lr = %g", scaled, m, err, want)
 		}

@@ -19,17 +19,23 @@ func TestPGPEMirrorsItsPointsAroundTheCentre(t *testing.T) {
 	rows := r.rows()
 	for pair := range 3 {
 		floats.Add(rows[2*pair], rows[2*pair+1])
-		if floats.Scale(0.5, rows[2*pair]); !floats.EqualApprox(rows[2*pair], centre, 1e-12) || !slices.Equal(rows[6], centre) {
+		floats.Scale(0.5, rows[2*pair])
+		if !floats.EqualApprox(rows[2*pair], centre, 1e-12) || !slices.Equal(rows[6], centre) {
 			t.Errorf("pair %d or the odd point is not around the best of the first step", pair)
 		}
 	}
 }
 
 func TestPGPEWithoutMirroringDescendsAlongMoreDirections(t *testing.T) {
-	// On a slope, Adam's steps have one length, and the share of it that goes downhill grows with the root of the directions.
+	// On a slope, Adam's steps have one length, and the share of it that goes downhill
+	// grows with the root of the directions.
 	descent := func(mirrored bool) float64 {
-		given := settings{"mirrored": mirrored, "update": "adam", "adam_rate": 1e-3, "sigma": 1e-6, "sigma_rate": 0, "start": "origin"}
-		r := plan{name: "pgpe", given: given, space: cube(2000, -5, 5), f: floats.Sum, population: 16, steps: 100}.start(t)
+		given := settings{
+			"mirrored": mirrored, "update": "adam", "adam_rate": 1e-3,
+			"sigma": 1e-6, "sigma_rate": 0, "start": "origin",
+		}
+		space := cube(2000, -5, 5)
+		r := plan{name: "pgpe", given: given, space: space, f: floats.Sum, population: 16, steps: 100}.start(t)
 		first, last := floats.Sum(r.rows()[0]), 0.0
 		for range 99 {
 			last = floats.Sum(r.rows()[0])
@@ -55,7 +61,9 @@ func TestPGPEWeightDecayFadesWithTheRate(t *testing.T) {
 }
 
 func TestPGPEAdamStepsAtItsDecayingRate(t *testing.T) {
-	given := settings{"update": "adam", "adam_rate": 1e-3, "decay": 1e-4, "start": "origin", "scaled": false, "sigma": 0.01}
+	given := settings{
+		"update": "adam", "adam_rate": 1e-3, "decay": 1e-4, "start": "origin", "scaled": false, "sigma": 0.01,
+	}
 	r := plan{name: "pgpe", given: given, space: cube(1, -5, 5), f: floats.Sum, population: 2001, steps: 4}.start(t)
 	centre := r.step()[2000]
 	for _, want := range []float64{1e-4, 1e-5, 1e-6} {
@@ -68,16 +76,20 @@ func TestPGPEAdamStepsAtItsDecayingRate(t *testing.T) {
 }
 
 func TestPGPEChecksItsCentreOnAllImages(t *testing.T) {
-	r := plan{name: "pgpe", given: settings{"batch": 32, "check_every": 4}, space: weights(), dataSet: true, steps: 10}.start(t)
+	given := settings{"batch": 32, "check_every": 4}
+	r := plan{name: "pgpe", given: given, space: weights(), dataSet: true, steps: 10}.start(t)
 	var checked []int
 	for step := 1; step <= r.steps; step++ {
-		if r = r.resumed(); len(r.rows()) == r.population {
+		r = r.resumed()
+		if len(r.rows()) == r.population {
 			continue
 		}
 		checked = append(checked, step)
 		sample, centre := r.batches[0], r.batches[1]
-		if sample.Sample != 32 || centre.Sample != 0 || len(centre.Slots) != 1 || centre.Evaluations != r.traits.StepEvaluations {
-			t.Fatalf("step %d: mini-batches of %d and %d, %d evaluations", step, sample.Sample, centre.Sample, centre.Evaluations)
+		if sample.Sample != 32 || centre.Sample != 0 || len(centre.Slots) != 1 ||
+			centre.Evaluations != r.traits.StepEvaluations {
+			t.Fatalf("step %d: mini-batches of %d and %d, %d evaluations",
+				step, sample.Sample, centre.Sample, centre.Evaluations)
 		}
 	}
 	if want := []int{1, 4, 8, 10}; !slices.Equal(checked, want) {

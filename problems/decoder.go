@@ -89,7 +89,8 @@ func (d *decoder) Score(ctx context.Context, slots []int, values []float64) erro
 	d.finite = d.finite[:0]
 	for i, slot := range slots {
 		values[i] = math.NaN()
-		if point := d.points[slot*dim:][:dim]; d.decode(point, d.outputs[i*dim:][:dim]) {
+		point := d.points[slot*dim:][:dim]
+		if finite := d.decode(point, d.outputs[i*dim:][:dim]); finite {
 			copy(d.batch[len(d.finite)*dim:], point)
 			d.finite = append(d.finite, i)
 		}

@@ -35,7 +35,9 @@ func mustWork(t *testing.T, err error) {
 }
 
 // decodeVectors scores the vectors, and returns their values and points and what the objective saw.
-func decodeVectors(t *testing.T, request search.PoolRequest, seed uint64, vectors ...[]float32) (values, points, seen []float64) {
+func decodeVectors(
+	t *testing.T, request search.PoolRequest, seed uint64, vectors ...[]float32,
+) (values, points, seen []float64) {
 	t.Helper()
 	problem := new(sumProblem)
 	request.Slots = len(vectors)
@@ -60,9 +62,12 @@ func constantNetwork(x, y float32) []float32 { return []float32{0, 0, 0, 0, 0, x
 
 func TestDecoderScalesAndClipsOutputs(t *testing.T) {
 	for scaled, want := range map[bool][]float64{false: {-5, -0.5, -7, 3}, true: {-7.5, -1.5, -15, 3}} {
-		values, points, seen := decodeVectors(t, search.PoolRequest{Hidden: 1, Scaled: scaled}, 0, constantNetwork(0.5, -0.5), constantNetwork(-7, 4))
-		if !slices.Equal(points, want) || !slices.Equal(seen, want) || !slices.Equal(values, []float64{want[0] + want[1], want[2] + want[3]}) {
-			t.Errorf("scaled = %v: points %v, evaluated %v, values %v; want points %v", scaled, points, seen, values, want)
+		request := search.PoolRequest{Hidden: 1, Scaled: scaled}
+		values, points, seen := decodeVectors(t, request, 0, constantNetwork(0.5, -0.5), constantNetwork(-7, 4))
+		sums := []float64{want[0] + want[1], want[2] + want[3]}
+		if !slices.Equal(points, want) || !slices.Equal(seen, want) || !slices.Equal(values, sums) {
+			t.Errorf("scaled = %v: points %v, evaluated %v, values %v; want points %v",
+				scaled, points, seen, values, want)
 		}
 	}
 }

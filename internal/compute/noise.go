@@ -125,7 +125,8 @@ func (n *Network) Fills() []Fill {
 	for _, layer := range n.Layers {
 		switch layer.Kind {
 		case Conv, Dense:
-			fills = append(fills, Fill{Span: layer.Weights, Deviation: float32(layer.Deviation())}, Fill{Span: layer.Biases})
+			weights := Fill{Span: layer.Weights, Deviation: float32(layer.Deviation())}
+			fills = append(fills, weights, Fill{Span: layer.Biases})
 		case PReLU:
 			fills = append(fills, Fill{Span: layer.Weights, Mean: InitialSlope})
 		}

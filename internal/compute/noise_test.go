@@ -70,7 +70,8 @@ func TestSelectionTakesItsFractionAndAtLeastOne(t *testing.T) {
 }
 
 func TestFillsAreXavierWeightsZeroBiasesAndSlopes(t *testing.T) {
-	net, err := New(Shape{2, 5, 5}, []Layer{{Kind: Conv, Units: 4, Kernel: 3}, {Kind: PReLU}, {Kind: ReLU}, {Kind: Dense, Units: 14}})
+	layers := []Layer{{Kind: Conv, Units: 4, Kernel: 3}, {Kind: PReLU}, {Kind: ReLU}, {Kind: Dense, Units: 14}}
+	net, err := New(Shape{2, 5, 5}, layers)
 	if err != nil {
 		t.Fatal(err)
 	}

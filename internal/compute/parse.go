@@ -46,10 +46,13 @@ var syntaxes = [...]syntax{
 		[]string{"conv", "conv2d", "convolution"}, `"conv 3x3 32" or "conv 3x3 32 pad 1"`,
 		regexp.MustCompile(`^` + windowPattern + ` (?P<units>\d+)(?: pad(?:ding|ded by)? ?=? ?(?P<padding>\d+))?$`),
 	},
-	MaxPool: {[]string{"maxpool", "maxpool2d", "maxpooling", "pool"}, `"maxpool 2"`, regexp.MustCompile(`^` + windowPattern + `$`)},
-	Dense:   {[]string{"dense", "linear", "fc"}, `"dense 10"`, regexp.MustCompile(`^(?P<units>\d+)$`)},
-	PReLU:   {[]string{"prelu"}, `"prelu"`, regexp.MustCompile(`^$`)},
-	ReLU:    {[]string{"relu"}, `"relu"`, regexp.MustCompile(`^$`)},
+	MaxPool: {
+		[]string{"maxpool", "maxpool2d", "maxpooling", "pool"}, `"maxpool 2"`,
+		regexp.MustCompile(`^` + windowPattern + `$`),
+	},
+	Dense: {[]string{"dense", "linear", "fc"}, `"dense 10"`, regexp.MustCompile(`^(?P<units>\d+)$`)},
+	PReLU: {[]string{"prelu"}, `"prelu"`, regexp.MustCompile(`^$`)},
+	ReLU:  {[]string{"relu"}, `"relu"`, regexp.MustCompile(`^$`)},
 }
 
 var layerWord = regexp.MustCompile(`^[\pL_ -]*(?:2d)?`)
@@ -153,7 +156,8 @@ func (n *Network) check() error {
 		}
 		flat = flat || layer.Kind == Dense
 		if values := max(layer.Out.Size(), layer.WindowValues()); values > MaxActivation {
-			return fmt.Errorf("layer %d (%q) works on %d values for each input; the limit is %d", i+1, layer, values, MaxActivation)
+			return fmt.Errorf("layer %d (%q) works on %d values for each input; the limit is %d",
+				i+1, layer, values, MaxActivation)
 		}
 	}
 	return nil

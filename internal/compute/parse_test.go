@@ -23,15 +23,20 @@ func TestNamedNetworksHaveTheirPublishedSizes(t *testing.T) {
 }
 
 func TestSpellingsHaveOneCanonicalForm(t *testing.T) {
-	const layers = "conv 3x3 32 pad 1, prelu, maxpool 2, dense 10"
+	const (
+		layers = "conv 3x3 32 pad 1, prelu, maxpool 2, dense 10"
+		// These are nearly the layers of small, so they keep their list.
+		terse     = "conv 5 10, prelu, pool 2, conv 5 20, pool 2, prelu, dense 50, prelu, dense 10, relu"
+		canonical = "conv 5x5 10, prelu, maxpool 2, conv 5x5 20, maxpool 2, prelu, dense 50, prelu, dense 10, relu"
+	)
 	for text, want := range map[string]string{
 		layers:   layers,
 		" SMALL": "small",
-		"Conv2d 3 X 3 32 padding=1;PReLU;Max-Pool 2x2;Flatten;Linear 10;":                     layers,
-		"convolution 3×3  32 padded by 1\r\np-relu\r\n\r\nmax pool2\r\nFC10":                  layers,
-		"conv3 32 pad 0,ReLU,dense 010":                                                       "conv 3x3 32, relu, dense 10",
-		"conv 5 10, pool 2, prelu, conv 5 20, pool 2, prelu, dense 50, prelu, dense 10":       "small",
-		"conv 5 10, prelu, pool 2, conv 5 20, pool 2, prelu, dense 50, prelu, dense 10, relu": "conv 5x5 10, prelu, maxpool 2, conv 5x5 20, maxpool 2, prelu, dense 50, prelu, dense 10, relu",
+		"Conv2d 3 X 3 32 padding=1;PReLU;Max-Pool 2x2;Flatten;Linear 10;":               layers,
+		"convolution 3×3  32 padded by 1\r\np-relu\r\n\r\nmax pool2\r\nFC10":            layers,
+		"conv3 32 pad 0,ReLU,dense 010":                                                 "conv 3x3 32, relu, dense 10",
+		"conv 5 10, pool 2, prelu, conv 5 20, pool 2, prelu, dense 50, prelu, dense 10": "small",
+		terse: canonical,
 	} {
 		if net, err := compute.Parse(text, digit); err != nil || net.String() != want {
 			t.Errorf("%q: got %v, %v, want %s", text, net, err, want)

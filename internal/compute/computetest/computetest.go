@@ -24,7 +24,9 @@ func Random(seed uint64) *compute.Network {
 			layer := compute.Layer{Kind: compute.MaxPool, Kernel: between(1, 3)}
 			if rng.IntN(3) > 0 {
 				kernel := between(1, 5)
-				layer = compute.Layer{Kind: compute.Conv, Units: between(1, 35), Kernel: kernel, Padding: rng.IntN(kernel) * rng.IntN(2)}
+				units := between(1, 35)
+				padding := rng.IntN(kernel) * rng.IntN(2)
+				layer = compute.Layer{Kind: compute.Conv, Units: units, Kernel: kernel, Padding: padding}
 			}
 			layers = append(layers, layer)
 			activate()

@@ -17,7 +17,9 @@ const (
 // Gemm is the BLAS routine for row-major matrices: C = alpha op(A) op(B) + beta C, where op(A) is m x k and op(B) is
 // k x n. If beta is 0, C is not read. Large products use up to GOMAXPROCS goroutines, whose number does not change
 // the result. It panics if a slice is too short for its matrix.
-func Gemm(transA, transB bool, m, n, k int, alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int) {
+func Gemm(transA, transB bool, m, n, k int,
+	alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int,
+) {
 	g := gemm{matrix{a, lda, transA}, matrix{b, ldb, transB}, matrix{c, ldc, false}, k, alpha, beta}
 	g.a.check("A", m, k)
 	g.b.check("B", k, n)
@@ -67,8 +69,10 @@ func (x matrix) check(name string, rows, columns int) {
 	if x.transposed {
 		rows, columns = columns, rows
 	}
-	if rows < 0 || columns < 0 || rows > 0 && columns > 0 && (x.stride < columns || len(x.values) < (rows-1)*x.stride+columns) {
-		panic(fmt.Sprintf("cpu: Gemm's %s is %dx%d, but has %d values at a stride of %d", name, rows, columns, len(x.values), x.stride))
+	tooShort := x.stride < columns || len(x.values) < (rows-1)*x.stride+columns
+	if rows < 0 || columns < 0 || rows > 0 && columns > 0 && tooShort {
+		panic(fmt.Sprintf("cpu: Gemm's %s is %dx%d, but has %d values at a stride of %d",
+			name, rows, columns, len(x.values), x.stride))
 	}
 }
 
@@ -113,7 +117,8 @@ func (g *gemm) block(space *gemmSpace, top, left, height, width int) {
 	for k := 0; k < g.depth && !empty; k += panelDepth {
 		depth := min(panelDepth, g.depth-k)
 		g.packPanel(space.panel, k, left, depth, width)
-		p := product{b: space.panel, taps: consecutive[:depth], bColumn: depth * lanes, accumulate: k > 0 || g.beta != 0}
+		accumulate := k > 0 || g.beta != 0
+		p := product{b: space.panel, taps: consecutive[:depth], bColumn: depth * lanes, accumulate: accumulate}
 		for row := top; row < top+height; row += stripRows {
 			p.a, p.aRow, p.rows = g.a.from(row, k), g.a.stride, min(stripRows, top+height-row)
 			if g.a.transposed {
@@ -148,7 +153,10 @@ func (g *gemm) multiplyStrip(p product, c []float32, width int, edge []float32) 
 func (g *gemm) packPanel(panel []float32, top, left, depth, width int) {
 	if g.b.transposed {
 		for column := 0; column < width; column += lanes {
-			transposeAll(transposition{g.b.from(top, left+column), panel[column*depth:], min(lanes, width-column), depth, g.b.stride, lanes})
+			transposeAll(transposition{
+				src: g.b.from(top, left+column), dst: panel[column*depth:],
+				rows: min(lanes, width-column), columns: depth, srcRow: g.b.stride, dstRow: lanes,
+			})
 		}
 	} else {
 		for k := range depth {

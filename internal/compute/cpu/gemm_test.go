@@ -55,7 +55,8 @@ func TestGemmAgreesWithGonum(t *testing.T) {
 			g := newGemmCase(rng, i&1 != 0, i&2 != 0, size()/2, size(), size())
 			g.alpha, g.beta = []float32{1, 1, -0.5, 0}[rng.IntN(4)], []float32{0, 1, 3}[rng.IntN(3)]
 			want := slices.Clone(g.c)
-			gonum.Implementation{}.Sgemm(op[g.transA], op[g.transB], g.m, g.n, g.k, g.alpha, g.a, g.lda, g.b, g.ldb, g.beta, want, g.ldc)
+			gonum.Implementation{}.Sgemm(op[g.transA], op[g.transB], g.m, g.n, g.k,
+				g.alpha, g.a, g.lda, g.b, g.ldb, g.beta, want, g.ldc)
 			if g.beta == 0 && g.m*g.n > 0 {
 				g.c[0], g.c[len(g.c)-1] = float32(math.NaN()), float32(math.NaN())
 			}

@@ -71,14 +71,16 @@ func multiplyAll(p product) {
 	for left := p.rows; ; {
 		p.rows = blockRows(left)
 		multiply(&p)
-		if left -= p.rows; left == 0 {
+		left -= p.rows
+		if left == 0 {
 			return
 		}
 		p.a, p.c = p.a[p.rows*p.aRow:], p.c[p.rows*p.cRow:]
 	}
 }
 
-// blockRows is how many of the remaining rows to take next. Blocks are even, since a thin one leaves the FMA units idle.
+// blockRows is how many of the remaining rows to take next.
+// Blocks are even, since a thin one leaves the FMA units idle.
 func blockRows(left int) int {
 	switch {
 	case left <= maxRows:

@@ -31,7 +31,10 @@ func (d *direct) scratch() int { return maxRows * d.window * d.layer.Out.Width *
 
 func (d *direct) run(c call) {
 	weights, width := d.layer.Weights.Of(c.weights), c.to.Width*d.window
-	b := block{sums: c.temp, channelStride: d.window * width * lanes, rowStride: width * lanes, rows: d.window, columns: width}
+	b := block{
+		sums: c.temp, channelStride: d.window * width * lanes, rowStride: width * lanes,
+		rows: d.window, columns: width,
+	}
 	p := product{taps: d.taps, columns: width, aRow: len(d.taps), bColumn: lanes, cRow: b.channelStride, cColumn: lanes}
 	for b.group = range c.groups {
 		for b.y = 0; b.y < c.to.Height*d.window; b.y += d.window {
@@ -80,7 +83,8 @@ func (d *dense) run(c call) {
 		aRow: depth, bColumn: c.from.size, cRow: lanes, cColumn: units * lanes,
 	}, depth)
 	for group := range c.groups {
-		c.emit(block{sums: c.temp[group*units*lanes:], channelStride: lanes, group: group, channels: units, rows: 1, columns: 1})
+		sums := c.temp[group*units*lanes:]
+		c.emit(block{sums: sums, channelStride: lanes, group: group, channels: units, rows: 1, columns: 1})
 	}
 }
 

@@ -92,7 +92,8 @@ type winograd struct {
 	filters      compute.Span // in a worker's filters: by point, output channel, input channel
 }
 
-// newWinograd returns nil if the direct method is faster, the filters too large, or pooling windows would straddle tiles.
+// newWinograd returns nil if the direct method is faster, the filters too large,
+// or pooling windows would straddle tiles.
 func newWinograd(layer compute.Layer, window int) *winograd {
 	side, in, out := points+1-layer.Kernel, layer.In.Channels, layer.Units
 	if side != 4 && side != 6 || side%window != 0 || in*out > maxPairs {
@@ -198,7 +199,8 @@ func (w *winograd) transformInput(c *call, tile int, inputs, temp []float32) {
 
 // transformOutput takes one tile's products back to sums, and finishes them.
 func (w *winograd) transformOutput(c *call, tile int, outputs, temp []float32) {
-	b := block{sums: temp[passChannels*tileSize:], channelStride: tileSize, rowStride: tileRow, rows: w.side, columns: w.side}
+	sums := temp[passChannels*tileSize:]
+	b := block{sums: sums, channelStride: tileSize, rowStride: tileRow, rows: w.side, columns: w.side}
 	b.group, b.y, b.x = w.locate(tile)
 	rows := pass{
 		dst: temp, results: w.side, srcCell: w.outputStride(), dstCell: lanes,

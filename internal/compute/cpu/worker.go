@@ -18,7 +18,8 @@ type worker struct {
 }
 
 func newWorker(p *plan) *worker {
-	w := &worker{plan: p, temp: aligned(p.scratch), filters: aligned(p.filters), example: aligned(p.stages[len(p.stages)-1].to.Size())}
+	outputs := p.stages[len(p.stages)-1].to.Size()
+	w := &worker{plan: p, temp: aligned(p.scratch), filters: aligned(p.filters), example: aligned(outputs)}
 	for i := range p.stages {
 		w.outputs = append(w.outputs, aligned(p.outputSize(i)))
 	}

@@ -67,7 +67,8 @@ func TestOpenNamesWhatIsMissing(t *testing.T) {
 
 // Each card has its own image and amount of shared memory. The stand-in is the oldest driver that may work.
 func TestEveryCardRunsThePapersWidestLayers(t *testing.T) {
-	net := must(compute.Parse("conv 1x1 48, conv 5x5 128, prelu, dense 128", compute.Shape{Channels: 1, Height: 6, Width: 12}))(t)
+	input := compute.Shape{Channels: 1, Height: 6, Width: 12}
+	net := must(compute.Parse("conv 1x1 48, conv 5x5 128, prelu, dense 128", input))(t)
 	for _, capability := range []int{70, 75, 80, 89, 90, 100, 120} {
 		t.Run(fmt.Sprint(capability), func(t *testing.T) {
 			b := openStandIn(t, fmt.Sprint("STANDIN_CAPABILITY=", capability))

@@ -79,7 +79,9 @@ func wantError(t testing.TB, err error, text string) {
 }
 
 // newPool returns a pool that holds the vectors and has been shown the examples.
-func newPool(t testing.TB, b compute.Backend, net *compute.Network, examples compute.Examples, vectors ...[]float32) compute.Pool {
+func newPool(
+	t testing.TB, b compute.Backend, net *compute.Network, examples compute.Examples, vectors ...[]float32,
+) compute.Pool {
 	t.Helper()
 	pool := must(b.NewPool(net, len(vectors), 1))(t)
 	t.Cleanup(func() { check(t, pool.Close()) })

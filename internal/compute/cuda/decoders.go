@@ -18,7 +18,8 @@ type decoders struct {
 	vectors
 	launcher *launcher
 	request  request
-	waited   time.Duration
+	// waited is the time in submit, less the run's shares of the launches.
+	waited time.Duration
 }
 
 // NewDecoders makes zero vectors, once the network has passed the self-check on this GPU.
@@ -45,7 +46,10 @@ func (m *member) Close() error {
 	if m.Slots == 0 {
 		return nil
 	}
-	return errors.Join(m.decoders.Close(), m.backend.leaveLauncher(m.launcher))
+	// The memory goes first: a run that waits for it may hold the lock that leaving takes.
+	closeErr := m.decoders.Close()
+	leaveErr := m.backend.leaveLauncher(m.launcher)
+	return errors.Join(closeErr, leaveErr)
 }
 
 func (l *launcher) newDecoders(input []float32, slots int, seed uint64) (*decoders, error) {

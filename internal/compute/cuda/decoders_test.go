@@ -19,7 +19,7 @@ import (
 	"msnsweep/search"
 )
 
-// decoded is all that some decoders said.
+// decoded holds the results of one run's decoders, in the order of the calls.
 type decoded struct {
 	outputs, weights []float32
 	distances        []float64
@@ -38,12 +38,16 @@ func decodeRandomly(b compute.Backend, net *compute.Network, slots int, seed uin
 			errs = append(errs, d.Apply(step, randomOps(rng, slots, round)))
 		}
 		outputs, distances := make([]float32, slots*net.Output.Size()), make([]float64, slots)
-		errs = append(errs, d.Outputs(context.Background(), count(slots), outputs), d.Distances(1, count(slots), distances))
-		said.outputs, said.distances = append(said.outputs, outputs...), append(said.distances, distances...)
+		errs = append(errs, d.Outputs(context.Background(), count(slots), outputs))
+		errs = append(errs, d.Distances(1, count(slots), distances))
+		said.outputs = append(said.outputs, outputs...)
+		said.distances = append(said.distances, distances...)
 	}
 	said.weights = make([]float32, net.Parameters)
 	errs = append(errs, d.Apply(3, []search.Op{{Kind: search.Perturb, Source: 1, Fraction: 1, Radius: 1}}))
-	return said, errors.Join(append(errs, d.Read(0, said.weights), d.Close())...)
+	errs = append(errs, d.Read(0, said.weights))
+	errs = append(errs, d.Close())
+	return said, errors.Join(errs...)
 }
 
 func requireSameDecoding(t *testing.T, got, want decoded) {
@@ -158,5 +162,6 @@ func TestDecodersRefuseBadCalls(t *testing.T) {
 	wantError(t, d.Outputs(t.Context(), []int{2}, make([]float32, 2)), "slot 2")
 	wantError(t, d.Distances(0, []int{-1}, make([]float64, 1)), "slot -1")
 	wantError(t, d.Write(0, make([]float32, 1)), "1 weights")
-	check(t, errors.Join(d.Close(), d.Close()))
+	check(t, d.Close())
+	check(t, d.Close())
 }

@@ -37,11 +37,11 @@ func (p *pool) Show(examples compute.Examples) error {
 				"scale the inputs, or use --device cpu", x, largestHalf)
 		}
 	}
-	if err := p.forget(); err != nil {
+	if err := p.freeExamples(); err != nil {
 		return err
 	}
 	if err := p.upload(examples, count); err != nil {
-		return errors.Join(fmt.Errorf("%d examples for %s: %w", count, p.stream.Name, err), p.forget())
+		return errors.Join(fmt.Errorf("%d examples for %s: %w", count, p.stream.Name, err), p.freeExamples())
 	}
 	return nil
 }
@@ -83,12 +83,12 @@ func (p *pool) prepare(examples int) (*selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &selection{count: examples, plan: p.fit(p.Slots, examples, budget), workspace: &p.private}
-	if v.plan.bytes > min(maxPrivateWorkspace, p.memory.margin/16) {
-		v.workspace = &p.memory.shared
+	s := &selection{count: examples, plan: p.fit(p.Slots, examples, budget), workspace: &p.private}
+	if s.plan.bytes > min(maxPrivateWorkspace, p.memory.margin/16) {
+		s.workspace = &p.memory.shared
 	}
-	v.tilings = p.chooseTilings(v.plan, p.stream.SharedBytes)
-	return v, nil
+	s.tilings = p.chooseTilings(s.plan, p.stream.SharedBytes)
+	return s, nil
 }
 
 func (p program) chooseTilings(batch plan, sharedBytes int) []tiling {
@@ -101,9 +101,11 @@ func (p program) chooseTilings(batch plan, sharedBytes int) []tiling {
 	return chosen
 }
 
-// forget frees the examples. No kernel is reading them: scoring ends with a wait.
-func (p *pool) forget() error {
+// freeExamples frees the examples. No kernel is reading them: scoring ends with a wait.
+func (p *pool) freeExamples() error {
 	old := p.shown
 	p.shown, p.selection = shown{}, nil
-	return errors.Join(p.stream.Free(old.inputs), p.stream.Free(old.labels))
+	inputsErr := p.stream.Free(old.inputs)
+	labelsErr := p.stream.Free(old.labels)
+	return errors.Join(inputsErr, labelsErr)
 }

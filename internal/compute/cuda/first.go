@@ -19,6 +19,8 @@ func (b *batch) streamFirst(input driver.Pointer, to sink) {
 		quadsDown: int32(down), quadsAcross: int32(across), quads: int32(quads), pooled: int32(s.window - 1),
 	}
 	parameter.weights, parameter.biases, parameter.slopes = b.parameters(0)
-	blocks := driver.Grid{X: ceilDiv(quads, firstWarps), Y: 1, Threads: firstWarps * lanes, Shared: firstWarps * sumBytes}
+	blocks := driver.Grid{
+		X: ceilDiv(quads, firstWarps), Y: 1, Threads: firstWarps * lanes, Shared: firstWarps * sumBytes,
+	}
 	driver.Launch(b.stream, firstKernels[s.depth()], blocks, &parameter)
 }

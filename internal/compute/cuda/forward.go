@@ -69,7 +69,8 @@ func meanLosses(losses []float64, shares ...*pool) {
 // Outputs writes the last layer's values, by slot, then example, then output.
 func (p *pool) Outputs(ctx context.Context, slots []int, outputs []float32) error {
 	return p.eachBatch(ctx, slots, func(b *batch) error {
-		values, size := b.forwardToValues(), p.net.Output.Size()
+		values := b.forwardToValues()
+		size := p.net.Output.Size()
 		if b.count == p.selection.count {
 			return driver.Download(p.stream, outputs[b.done*b.count*size:][:len(b.slots)*b.count*size], values)
 		}

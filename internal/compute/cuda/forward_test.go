@@ -144,7 +144,8 @@ func testTilings(t *testing.T, b *backend) {
 				p.selection.tilings[k] = candidate
 			}
 		}
-		if tried++; !reflect.DeepEqual(score(t, p, net, examples, count(slots)...), want) {
+		tried++
+		if !reflect.DeepEqual(score(t, p, net, examples, count(slots)...), want) {
 			t.Fatalf("batches of %d slots and %d groups with tilings %v give other results",
 				p.selection.plan.slots, p.selection.plan.groups, p.selection.tilings)
 		}
@@ -186,8 +187,9 @@ func testOverflow(t *testing.T, b *backend) {
 		got := score(t, newPool(t, b, net, shown, vectors...), net, 1, count(len(vectors))...)
 		requireClose(t, "output", got.outputs, must(graph.Outputs(net, sound, shown.Inputs))(t))
 		for slot := 1; slot < len(vectors); slot++ {
-			if output := got.outputs[slot*net.Output.Size()]; !math.IsNaN(got.losses[slot]) || !math.IsNaN(float64(output)) {
-				t.Errorf("%s from %v: loss %g and output %g, want NaN", layers, vectors[slot][:2], got.losses[slot], output)
+			loss, output := got.losses[slot], got.outputs[slot*net.Output.Size()]
+			if !math.IsNaN(loss) || !math.IsNaN(float64(output)) {
+				t.Errorf("%s from %v: loss %g and output %g, want NaN", layers, vectors[slot][:2], loss, output)
 			}
 		}
 	}
@@ -197,7 +199,8 @@ func TestTheLastLayerKeepsFP32(t *testing.T) {
 	net := must(compute.Parse("dense 2", compute.Shape{Channels: 1, Height: 1, Width: 1}))(t)
 	shown := compute.Examples{Inputs: []float32{1024}, Labels: []uint8{1}}
 	got := score(t, newPool(t, openGPU(t), net, shown, []float32{1024, 0, 1, 420.9687}), net, 1, 0)
-	if math.Abs(float64(got.outputs[1])-420.9687) > 1e-4 || got.outputs[0] != 1<<20+1 || math.Abs(got.losses[0]-1048156) > 1 {
+	if math.Abs(float64(got.outputs[1])-420.9687) > 1e-4 || got.outputs[0] != 1<<20+1 ||
+		math.Abs(got.losses[0]-1048156) > 1 {
 		t.Errorf("got %v", got)
 	}
 }
@@ -236,6 +239,7 @@ func TestBadCallsAreRefusedBeforeAnyKernelRuns(t *testing.T) {
 	if err := pool.Outputs(cancelled, []int{0}, make([]float32, 2)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v from a cancelled call", err)
 	}
-	check(t, errors.Join(pool.Close(), pool.Close()))
+	check(t, pool.Close())
+	check(t, pool.Close())
 	wantError(t, pool.Read(0, make([]float32, net.Parameters)), "slot 0")
 }

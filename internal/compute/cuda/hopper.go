@@ -89,7 +89,8 @@ func bestWideLayer(s *stage, g geometry, sharedBytes int) wideLayer {
 	for _, shape := range shapes[1:] {
 		other := shape.describe(s, g, sharedBytes)
 		fits := g.columns%(shape.spans*s.span) == 0 && other.buffers >= minWideBuffers
-		if fits && (other.patches < best.patches || other.patches == best.patches && other.bufferTiles < best.bufferTiles) {
+		fetchesLess := other.patches == best.patches && other.bufferTiles < best.bufferTiles
+		if fits && (other.patches < best.patches || fetchesLess) {
 			best = other
 		}
 	}

@@ -122,7 +122,12 @@ func (b *backend) startLauncher(net *compute.Network) (*launcher, error) {
 func (l *launcher) stop() error {
 	close(l.requests)
 	context := l.stream.Context
-	return errors.Join(l.stream.Close(), l.uploads.free(context), l.output.free(context), context.Free(l.layout.fills))
+	errs := []error{l.stream.Close()}
+	for _, own := range []*workspace{&l.uploads, &l.output} {
+		errs = append(errs, own.free(context))
+	}
+	errs = append(errs, context.Free(l.layout.fills))
+	return errors.Join(errs...)
 }
 
 func (l *launcher) serve() {
@@ -134,10 +139,10 @@ func (l *launcher) serve() {
 		}
 		start := time.Now()
 		l.memory.touch()
-		launched := l.launch(batch)
+		launchErr := l.launch(batch)
 		share := time.Since(start) / time.Duration(len(batch))
 		for _, r := range batch {
-			err := launched
+			err := launchErr
 			if err == nil && r.transfer != nil {
 				err = r.transfer(l.stream)
 			}
@@ -148,7 +153,10 @@ func (l *launcher) serve() {
 }
 
 func (t *tables) gather(batch []*request) {
-	*t = tables{t.sequences[:0], append(t.bounds[:0], 0), t.operations[:0], t.networks[:0], t.pairs[:0]}
+	*t = tables{
+		sequences: t.sequences[:0], bounds: append(t.bounds[:0], 0), operations: t.operations[:0],
+		networks: t.networks[:0], pairs: t.pairs[:0],
+	}
 	for _, r := range batch {
 		if len(r.operations) > 0 {
 			firstRound := int32(len(t.bounds) - 1)
@@ -180,8 +188,10 @@ func (l *launcher) launch(batch []*request) error {
 	}
 	// The tables that hold pointers come first, and so are aligned.
 	l.message = l.message[:0]
-	sequencesAt, networksAt := appendTable(&l.message, t.sequences), appendTable(&l.message, t.networks)
-	pairsAt, boundsAt := appendTable(&l.message, t.pairs), appendTable(&l.message, t.bounds)
+	sequencesAt := appendTable(&l.message, t.sequences)
+	networksAt := appendTable(&l.message, t.networks)
+	pairsAt := appendTable(&l.message, t.pairs)
+	boundsAt := appendTable(&l.message, t.bounds)
 	operationsAt := appendTable(&l.message, t.operations)
 	// The GPU's copy has the room of the slice, and so grows as seldom.
 	if err := l.memory.grow(&l.uploads, cap(l.message)); err != nil {
@@ -261,7 +271,8 @@ func (l *launcher) measure(pairs, parts driver.Pointer, chunks int) {
 // scatter gives each request its results. A distance is the sum of so many parts.
 func scatter(batch []*request, parts []float64, chunks int, outputs []float32) {
 	for _, r := range batch {
-		outputs = outputs[copy(r.outputs, outputs):]
+		copied := copy(r.outputs, outputs)
+		outputs = outputs[copied:]
 		for i := range r.distances {
 			r.distances[i] = 0
 			for _, part := range parts[:chunks] {

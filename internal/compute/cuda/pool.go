@@ -85,7 +85,8 @@ func (p *pool) Close() error {
 	if p.Slots == 0 {
 		return nil
 	}
-	errs := []error{p.stream.Close(), p.forget()}
+	errs := []error{p.stream.Close()}
+	errs = append(errs, p.freeExamples())
 	for _, own := range []*workspace{&p.numbers, &p.directions, &p.private} {
 		errs = append(errs, own.free(p.stream.Context))
 	}

@@ -29,7 +29,8 @@ func randomOps(rng *rand.Rand, slots, step int) []search.Op {
 	for i := range ops {
 		from := (step + 1) % 2 * half
 		ops[i] = search.Op{
-			Kind: search.OpKind(rng.IntN(6)), Slot: step%2*half + i, Source: from + rng.IntN(half), Other: from + rng.IntN(half),
+			Kind: search.OpKind(rng.IntN(6)), Slot: step%2*half + i,
+			Source: from + rng.IntN(half), Other: from + rng.IntN(half),
 			Fraction: []float64{0, 0.01, 0.5, 1}[rng.IntN(4)], Radius: rng.Float64(),
 		}
 	}

@@ -40,7 +40,7 @@ func (p *pool) selfCheck() error {
 		return err
 	}
 	got, err := readPool(p, p.net)
-	if err = errors.Join(err, p.forget()); err != nil {
+	if err = errors.Join(err, p.freeExamples()); err != nil {
 		return err
 	}
 	return compare(p.stream.Name, got, want)

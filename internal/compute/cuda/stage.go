@@ -94,7 +94,8 @@ func takeStage(layers *[]compute.Layer) stage {
 	// A warp holds 2 x 2 pixels of a convolution, so that is the one window it can pool.
 	if len(*layers) > 0 && (s.product == nil || (*layers)[0].Kernel == 2) {
 		if l := take(compute.MaxPool); l != nil {
-			s.window, s.after = l.Kernel, slope(take(compute.PReLU, compute.ReLU))
+			s.window = l.Kernel
+			s.after = slope(take(compute.PReLU, compute.ReLU))
 		}
 	}
 	return s

@@ -46,7 +46,8 @@ type team struct {
 func (t *team) Device() string { return fmt.Sprintf("%d x %s", len(t.cards), t.cards[0].Name) }
 
 func (t *team) NewDecoders(net *compute.Network, input []float32, slots int, seed uint64) (compute.Decoders, error) {
-	return t.cards[t.decoders.Add(1)%uint64(len(t.cards))].NewDecoders(net, input, slots, seed)
+	turn := t.decoders.Add(1) % uint64(len(t.cards))
+	return t.cards[turn].NewDecoders(net, input, slots, seed)
 }
 
 func (t *team) NewPool(net *compute.Network, slots int, seed uint64) (compute.Pool, error) {

@@ -53,7 +53,7 @@ func TestASelectionScoresAsItsExamplesShownAlone(t *testing.T) {
 	}
 }
 
-// history takes a pool through everything that it can do, and returns all that it said.
+// history takes a pool through everything that it can do, and returns all its results.
 func history(t *testing.T, b compute.Backend, net *compute.Network, examples int) (said []any) {
 	const slots = 8
 	rng := rand.New(rand.NewPCG(5, 6))

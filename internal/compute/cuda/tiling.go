@@ -105,7 +105,8 @@ func chooseTiling(g geometry, sharedBytes int) tiling {
 	for t := range tilings(warps, min(g.kernel.width, maxSteps)) {
 		c, grid := t.describe(g)
 		step := max(productCycles*quad*float64(t.warpColumns), readCycles*float64(quad+t.warpColumns))
-		round := step*float64(t.steps*t.warps()) + fetchCycles*float64(c.inputTiles.tiles+c.weightTiles.tiles) + roundCycles
+		fetched := float64(c.inputTiles.tiles + c.weightTiles.tiles)
+		round := step*float64(t.steps*t.warps()) + fetchCycles*fetched + roundCycles
 		cost := float64(grid.X) * (round*float64(c.rounds) + warpCycles*float64(t.warps()))
 		if cost < lowest && grid.Shared <= sharedBytes*t.warps()/maxWarps {
 			best, lowest = t, cost

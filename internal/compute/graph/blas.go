@@ -7,7 +7,8 @@ import (
 )
 
 // A Gemm computes C = alpha op(A) op(B) + beta C on row-major matrices.
-type Gemm func(transA, transB bool, m, n, k int, alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int)
+type Gemm func(transA, transB bool, m, n, k int,
+	alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int)
 
 // UseGemm replaces gonum's float32 matrix product in all graphs. Call it before any
 // graph runs. The engines' tests do not, so their reference shares no code with them.
@@ -18,6 +19,8 @@ type withGemm struct {
 	gemm Gemm
 }
 
-func (w withGemm) Sgemm(transA, transB blas.Transpose, m, n, k int, alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int) {
+func (w withGemm) Sgemm(transA, transB blas.Transpose, m, n, k int,
+	alpha float32, a []float32, lda int, b []float32, ldb int, beta float32, c []float32, ldc int,
+) {
 	w.gemm(transA != blas.NoTrans, transB != blas.NoTrans, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 }

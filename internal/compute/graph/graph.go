@@ -64,7 +64,8 @@ func Outputs(net *compute.Network, weights, inputs []float32) ([]float32, error)
 // New builds the graph that differentiates a classifier's loss on up to `batch` examples.
 func New(net *compute.Network, batch int) (*Graph, error) {
 	if area(net.Output) != 1 {
-		return nil, fmt.Errorf("graph: the output is %dx%d, want one value for each class", net.Output.Height, net.Output.Width)
+		return nil, fmt.Errorf("graph: the output is %dx%d, want one value for each class",
+			net.Output.Height, net.Output.Width)
 	}
 	g := forward(net, batch)
 	seed := crossEntropyGradient(g.outputs, &g.labels)

@@ -84,7 +84,10 @@ func TestOutputsAndGradientsAgreeWithPyTorch(t *testing.T) {
 		clear(layer.Biases.Of(blank.Weights))
 	}
 	trials := []trial{blank}
-	for _, text := range []string{"dense 1, dense 1, prelu, dense 2", "relu, prelu, relu, conv 1 1, conv 3 1 pad 2, dense 3"} {
+	for _, text := range []string{
+		"dense 1, dense 1, prelu, dense 2",
+		"relu, prelu, relu, conv 1 1, conv 3 1 pad 2, dense 3",
+	} {
 		net := parse(t, text, compute.Shape{Channels: 1, Height: 1, Width: 1})
 		trials = append(trials, newTrial(net, 1, 1), newTrial(net, 2, 2))
 	}

@@ -137,7 +137,8 @@ func maxPool(x *gorgonia.Node, layer compute.Layer, batch int) *gorgonia.Node {
 	derive := func(gradient *gorgonia.Node) gorgonia.Nodes {
 		return gorgonia.Nodes{operation{name: "maxpool'", compute: route}.apply(x.Shape(), gradient)}
 	}
-	return operation{name: "maxpool", compute: pool, derive: derive}.apply(tensor.Shape{in.Channels, batch * area(out)}, x)
+	maxPool := operation{name: "maxpool", compute: pool, derive: derive}
+	return maxPool.apply(tensor.Shape{in.Channels, batch * area(out)}, x)
 }
 
 func argMax(image []float32, corner, side, stride int) int {

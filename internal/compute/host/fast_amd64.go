@@ -29,7 +29,8 @@ func fastPick(s *scratch, first, n int, selection compute.Selection) (done, coun
 		return 0, 0
 	}
 	done = n - n%lanes
-	return done, pickAVX2(&s.indices[0], done, &setBits, uint32(first), selection.Offset, selection.Mask, selection.Threshold, selection.Forced)
+	return done, pickAVX2(&s.indices[0], done, &setBits, uint32(first),
+		selection.Offset, selection.Mask, selection.Threshold, selection.Forced)
 }
 
 func fastNormals(s *scratch, n int, gaussian compute.Stream) (done int) {

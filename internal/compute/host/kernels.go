@@ -28,7 +28,8 @@ func (s *scratch) draw(weights []float32, first int, gaussian compute.Stream, fi
 		weights[i] = fill.Mean
 	}
 	if fill.Deviation != 0 {
-		s.perturb(weights, first, compute.Noise{Gaussian: gaussian, Selection: compute.Selection{Threshold: 1 << 30}}, fill.Deviation)
+		all := compute.Selection{Threshold: 1 << 30}
+		s.perturb(weights, first, compute.Noise{Gaussian: gaussian, Selection: all}, fill.Deviation)
 	}
 }
 

@@ -73,14 +73,15 @@ func load(name, dataDir string) (dataSet, error) {
 	if !isPublished {
 		data, found, err := loadOwn(root)
 		if err == nil && found != name {
-			err = fmt.Errorf("the files in %s are not the data set %q; point --data at that one, or set dataset = %q", root, name, found)
+			err = fmt.Errorf("the files in %s are not the data set %q; point --data at that one, or set dataset = %q",
+				root, name, found)
 		}
 		return data, err
 	}
 	var files [len(parts)]contents
 	for i := range parts {
 		if files[i], err = s.find(root, i); err != nil {
-			return dataSet{}, fmt.Errorf("%w; %s", err, s.mend(dataDir, root))
+			return dataSet{}, fmt.Errorf("%w; %s", err, s.remedy(dataDir, root))
 		}
 	}
 	return assemble(files), nil
@@ -90,17 +91,19 @@ func assemble(files [len(parts)]contents) dataSet {
 	return dataSet{split{files[0].values, files[1].values}, split{files[2].values, files[3].values}}
 }
 
-func (s source) mend(dataDir, root string) string {
-	mend := fmt.Sprintf("run `msnsweep fetch %s` on a machine with internet access, or name the files' folder with --data", s.name)
+// remedy tells the user how to get files that are missing or wrong.
+func (s source) remedy(dataDir, root string) string {
+	advice := fmt.Sprintf("run `msnsweep fetch %s` on a machine with internet access, "+
+		"or name the files' folder with --data", s.name)
 	if dataDir != "" {
-		mend = fmt.Sprintf("run `msnsweep fetch %s --data %q` on a machine with internet access", s.name, dataDir)
+		advice = fmt.Sprintf("run `msnsweep fetch %s --data %q` on a machine with internet access", s.name, dataDir)
 	}
 	if _, found, err := loadOwn(root); err == nil {
-		mend += fmt.Sprintf("; to train on the files as they are, set dataset = %q", found)
+		advice += fmt.Sprintf("; to train on the files as they are, set dataset = %q", found)
 	} else if dataDir != "" && identify(root) == "" && len(parts[0].paths(root)) > 0 {
-		mend += fmt.Sprintf("; if these are files of your own: %v", err)
+		advice += fmt.Sprintf("; if these are files of your own: %v", err)
 	}
-	return mend
+	return advice
 }
 
 // loadOwn reads whatever four IDX files are in a folder, and names them.
@@ -160,7 +163,9 @@ func rootFolder(dataDir string) (string, error) {
 // find returns the first sound copy of a part, or what is wrong with the first copy.
 func (s source) find(root string, i int) (contents, error) {
 	var fault error
-	folders := []string{filepath.Join(root, s.name), root, filepath.Join(root, s.torchvision, "raw"), filepath.Join(root, "raw")}
+	folders := []string{
+		filepath.Join(root, s.name), root, filepath.Join(root, s.torchvision, "raw"), filepath.Join(root, "raw"),
+	}
 	for _, path := range parts[i].paths(folders...) {
 		file, err := parts[i].read(path)
 		if err == nil {

@@ -101,7 +101,8 @@ func TestMNISTIsReadAsAnotherReaderReadsIt(t *testing.T) {
 			t.Fatalf("got %d images, want %d", len(got.labels), want.Count())
 		}
 		for i := range want.Count() {
-			if image, label := want.Get(i); !bytes.Equal(image, got.pixels[i*pixels:][:pixels]) || byte(label) != got.labels[i] {
+			image, label := want.Get(i)
+			if !bytes.Equal(image, got.pixels[i*pixels:][:pixels]) || byte(label) != got.labels[i] {
 				t.Fatalf("image %d differs", i)
 			}
 		}
@@ -121,7 +122,8 @@ func TestEveryUsualLayoutIsFound(t *testing.T) {
 	} {
 		dir := filepath.Join(t.TempDir(), "my 100% data")
 		for i, data := range tinyFiles(0) {
-			names := strings.NewReplacer("NAME", parts[i].name, "DOTTED", strings.Replace(parts[i].name, "-idx", ".idx", 1))
+			dotted := strings.Replace(parts[i].name, "-idx", ".idx", 1)
+			names := strings.NewReplacer("NAME", parts[i].name, "DOTTED", dotted)
 			write(t, filepath.Join(dir, names.Replace(pattern)), encode(data))
 		}
 		if data, err := load("mnist", dir); err != nil || len(data.training.labels) != 12 || identify(dir) != "mnist" {
@@ -180,7 +182,9 @@ func TestFaultyFilesAreNamedWithTheirMend(t *testing.T) {
 
 func TestOtherImagesNeverPassAsMNIST(t *testing.T) {
 	publishTiny(t)
-	fashion, own, other := writeFiles(t, t.TempDir(), tinyFiles(1)), writeFiles(t, t.TempDir(), tinyFiles(2)), writeFiles(t, t.TempDir(), tinyFiles(3))
+	fashion := writeFiles(t, t.TempDir(), tinyFiles(1))
+	own := writeFiles(t, t.TempDir(), tinyFiles(2))
+	other := writeFiles(t, t.TempDir(), tinyFiles(3))
 	names := map[any]bool{"mnist": true}
 	for _, dir := range []string{fashion, own, other} {
 		name, err := parseDataSet(fromData(dir)["dataset"])
@@ -203,7 +207,8 @@ func TestOtherImagesNeverPassAsMNIST(t *testing.T) {
 
 func TestOwnFilesMustBelongTogether(t *testing.T) {
 	files := tinyFiles(2)
-	_, err := loadFor(resolve(t, map[string]any{"dataset": identify(writeFiles(t, t.TempDir(), files))}), writeFiles(t, t.TempDir(), files))
+	name := identify(writeFiles(t, t.TempDir(), files))
+	_, err := loadFor(resolve(t, map[string]any{"dataset": name}), writeFiles(t, t.TempDir(), files))
 	wantError(t, err, "images is 2000", "only 12")
 
 	files[trainingLabels] = files[validationLabels]

@@ -94,13 +94,15 @@ func (d Download) fromAnyMirror(ctx context.Context, s source, i int) ([]byte, e
 		}
 		faults = append(faults, fmt.Errorf("%s/%s: %w", mirror, name, err))
 	}
-	return nil, fmt.Errorf("%w\ntry again on a machine with internet access, or name another server with --mirror", errors.Join(faults...))
+	return nil, fmt.Errorf("%w\ntry again on a machine with internet access, or name another server with --mirror",
+		errors.Join(faults...))
 }
 
 func (d Download) get(ctx context.Context, mirror, name string) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	alarm := watchdog{time.AfterFunc(stallLimit, func() { cancel(fmt.Errorf("the server was silent for %v", stallLimit)) })}
+	giveUp := func() { cancel(fmt.Errorf("the server was silent for %v", stallLimit)) }
+	alarm := watchdog{time.AfterFunc(stallLimit, giveUp)}
 	defer alarm.Stop()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, mirror+"/"+name, nil)
 	if err != nil {
@@ -124,7 +126,7 @@ func (d Download) get(ctx context.Context, mirror, name string) ([]byte, error) 
 	return archive.Bytes(), err
 }
 
-// A watchdog is a timer that every write winds up again.
+// A watchdog is a timer that every write resets.
 type watchdog struct{ *time.Timer }
 
 func (w watchdog) Write(data []byte) (int, error) {

@@ -22,7 +22,8 @@ type meter struct{ bytes.Buffer }
 func (*meter) Close() error { return nil }
 
 func (m *meter) download(dir, mirror string) Download {
-	return Download{DataSet: "mnist", DataDir: dir, Mirror: mirror, Progress: func(string, int64) io.WriteCloser { return m }}
+	progress := func(string, int64) io.WriteCloser { return m }
+	return Download{DataSet: "mnist", DataDir: dir, Mirror: mirror, Progress: progress}
 }
 
 // serve starts a local mirror that hands each request the right file.
@@ -81,16 +82,23 @@ func TestFetchKeepsNothingFromAFaultyServer(t *testing.T) {
 		"not an IDX file": func(w http.ResponseWriter, r *http.Request, _ []byte) {
 			honestly(w, r, []byte("<html>Log in first</html>"))
 		},
-		"checksum":         func(w http.ResponseWriter, r *http.Request, _ []byte) { honestly(w, r, zipped(tinyFiles(2)[0])) },
-		"cut short":        func(w http.ResponseWriter, r *http.Request, archive []byte) { honestly(w, r, archive[:100]) },
-		"larger than 64 M": func(w http.ResponseWriter, r *http.Request, _ []byte) { honestly(w, r, make([]byte, maxDownload+1)) },
+		"checksum": func(w http.ResponseWriter, r *http.Request, _ []byte) {
+			honestly(w, r, zipped(tinyFiles(2)[0]))
+		},
+		"cut short": func(w http.ResponseWriter, r *http.Request, archive []byte) {
+			honestly(w, r, archive[:100])
+		},
+		"larger than 64 M": func(w http.ResponseWriter, r *http.Request, _ []byte) {
+			honestly(w, r, make([]byte, maxDownload+1))
+		},
 		"was silent": func(w http.ResponseWriter, r *http.Request, archive []byte) {
 			honestly(w, r, archive[:100])
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		},
 	} {
-		if stallLimit = time.Minute; want == "was silent" {
+		stallLimit = time.Minute
+		if want == "was silent" {
 			stallLimit = 50 * time.Millisecond
 		}
 		dir, mirror := t.TempDir(), serve(t, answer)

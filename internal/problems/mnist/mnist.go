@@ -29,22 +29,24 @@ func init() {
 		Params: param.Specs{
 			{
 				Name: "network", Help: "the network whose weights are searched", Default: "paper",
-				Allowed: `paper, small or a list of layers such as ["conv 3x3 8 pad 1", "prelu", "maxpool 2", "dense 10"]`,
-				Parse:   parseNetwork, IsOneValue: isLayerList,
+				Allowed: networksAllowed, Parse: parseNetwork, IsOneValue: isLayerList,
 			},
 			param.Int("images", 2000, 1, 60_000, "how many training images the seed picks"),
 			param.Float("target", 0.15, 0, 100, "the loss on those images that solves the problem"),
 			{
-				Name: "dataset", Help: "the images; files that are not exactly these are refused", Default: published[0].name,
-				Allowed: dataSetsAllowed, Parse: parseDataSet,
+				Name: "dataset", Help: "the images; files that are not exactly these are refused",
+				Default: published[0].name, Allowed: dataSetsAllowed, Parse: parseDataSet,
 			},
 		},
 		Describe:   describe,
 		FromData:   fromData,
-		CheckFiles: func(params param.Values, dataDir string) error { _, err := loadFor(params, dataDir); return err },
+		CheckFiles: checkFiles,
 		New:        newProblem,
 	})
 }
+
+const networksAllowed = `paper, small or a list of layers such as ` +
+	`["conv 3x3 8 pad 1", "prelu", "maxpool 2", "dense 10"]`
 
 func parseNetwork(value any) (any, error) {
 	items, isList := value.([]any)
@@ -53,10 +55,12 @@ func parseNetwork(value any) (any, error) {
 	}
 	texts := make([]string, len(items))
 	for i, item := range items {
-		var isText bool
-		if texts[i], isText = item.(string); !isText {
-			return nil, fmt.Errorf(`network has %s, want a name or layers in quotes, such as "small" or "dense 10"`, param.Format(item))
+		text, isText := item.(string)
+		if !isText {
+			return nil, fmt.Errorf(`network has %s, want a name or layers in quotes, such as "small" or "dense 10"`,
+				param.Format(item))
 		}
+		texts[i] = text
 	}
 	net, err := compute.Parse(strings.Join(texts, ","), imageShape)
 	if err == nil && net.Output != (compute.Shape{Channels: classes, Height: 1, Width: 1}) {
@@ -84,11 +88,13 @@ var ownName = regexp.MustCompile(`^idx-[0-9a-f]{12}$`)
 func parseDataSet(value any) (any, error) {
 	text, _ := value.(string)
 	name := param.Fold(text)
-	if letters := strings.NewReplacer("-", "", "_", "", " ", "").Replace(name); letters == "fashion" || letters == "fashionmnist" {
+	letters := strings.NewReplacer("-", "", "_", "", " ", "").Replace(name)
+	if letters == "fashion" || letters == "fashionmnist" {
 		name = "fashion-mnist"
 	}
 	if _, isPublished := publishedSource(name); !isPublished && !ownName.MatchString(name) {
-		return nil, fmt.Errorf("dataset is %s, want %s (leave it out, and --data decides)", param.Format(value), dataSetsAllowed)
+		return nil, fmt.Errorf("dataset is %s, want %s (leave it out, and --data decides)",
+			param.Format(value), dataSetsAllowed)
 	}
 	return name, nil
 }
@@ -103,10 +109,16 @@ func fromData(dataDir string) map[string]any {
 	return nil
 }
 
+func checkFiles(params param.Values, dataDir string) error {
+	_, err := loadFor(params, dataDir)
+	return err
+}
+
 func loadFor(params param.Values, dataDir string) (dataSet, error) {
 	data, err := load(params.Text("dataset"), dataDir)
 	if have := len(data.training.labels); err == nil && params.Int("images") > have {
-		err = fmt.Errorf("images is %d, but the data set in %s has only %d for training", params.Int("images"), dataDir, have)
+		err = fmt.Errorf("images is %d, but the data set in %s has only %d for training",
+			params.Int("images"), dataDir, have)
 	}
 	return data, err
 }

@@ -66,16 +66,22 @@ func (p *problem) descend(t testing.TB, batch, updates int) []float32 {
 
 func TestNetworksAreNamesOrLayers(t *testing.T) {
 	layers := []any{"Conv 3x3 4", "relu", "dense 10"}
-	if got := resolve(t, map[string]any{"network": layers}).Text("network"); got != "conv 3x3 4, relu, dense 10" || !isLayerList(layers) {
+	got := resolve(t, map[string]any{"network": layers}).Text("network")
+	if got != "conv 3x3 4, relu, dense 10" || !isLayerList(layers) {
 		t.Errorf("%v became %q", layers, got)
 	}
-	for _, axis := range [][]any{{"paper", "Small"}, {"small"}, {layers, layers}, {"dense 10", "dense 9, relu, dense 10"}} {
+	for _, axis := range [][]any{
+		{"paper", "Small"}, {"small"}, {layers, layers}, {"dense 10", "dense 9, relu, dense 10"},
+	} {
 		if isLayerList(axis) {
 			t.Errorf("the axis %v was taken for one network", axis)
 		}
 	}
 	for want, value := range map[string]any{
-		"one output for each class": "conv 3x3 10", `"dense 10" does`: "dense 9", "network has 5": int64(5), "in quotes": []any{"relu", true},
+		"one output for each class": "conv 3x3 10",
+		`"dense 10" does`:           "dense 9",
+		"network has 5":             int64(5),
+		"in quotes":                 []any{"relu", true},
 	} {
 		_, err := parseNetwork(value)
 		wantError(t, err, want)
@@ -107,10 +113,12 @@ func TestTheDefaultsAreThePapers(t *testing.T) {
 
 func TestTheSeedAlonePicksTheImages(t *testing.T) {
 	picked := open(t, "small", 300, 7, 1).picked
-	if !slices.Equal(picked[:100], open(t, "dense 10", 100, 7, 2).picked) || slices.Equal(picked, open(t, "small", 300, 8, 1).picked) {
+	sameSeed, otherSeed := open(t, "dense 10", 100, 7, 2).picked, open(t, "small", 300, 8, 1).picked
+	if !slices.Equal(picked[:100], sameSeed) || slices.Equal(picked, otherSeed) {
 		t.Error("the images depend on more or less than the seed")
 	}
-	if distinct := slices.Compact(slices.Sorted(slices.Values(picked))); len(distinct) != 300 || distinct[299] < 55_000 {
+	distinct := slices.Compact(slices.Sorted(slices.Values(picked)))
+	if len(distinct) != 300 || distinct[299] < 55_000 {
 		t.Errorf("%d distinct images, up to number %d", len(distinct), slices.Max(picked))
 	}
 	// Results are only comparable between releases while these stay as they are.
@@ -134,7 +142,8 @@ func TestAnEpochShowsEveryImageOnce(t *testing.T) {
 		t.Error("two epochs had the same order")
 	}
 	for _, epoch := range [][]int32{seen[:images], seen[images:], fresh().batch(3, 1000)} {
-		if slices.Sort(epoch); !slices.Equal(epoch, []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}) {
+		slices.Sort(epoch)
+		if !slices.Equal(epoch, []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}) {
 			t.Errorf("an epoch showed %v", epoch)
 		}
 	}
@@ -146,7 +155,8 @@ func TestTheStartIsTheRangeOfFreshWeights(t *testing.T) {
 	for _, fill := range p.net.Fills() {
 		for i := fill.Offset; i < fill.End(); i++ {
 			lower, upper := space.Start.Lower[i], space.Start.Upper[i]
-			if !(space.Lower[i] < -100 && lower < upper && space.Upper[i] > 100) || math.Abs((lower+upper)/2-float64(fill.Mean)) > 1e-9 ||
+			if !(space.Lower[i] < -100 && lower < upper && space.Upper[i] > 100) ||
+				math.Abs((lower+upper)/2-float64(fill.Mean)) > 1e-9 ||
 				fill.Deviation > 0 && math.Abs((upper-lower)/math.Sqrt(12)-float64(fill.Deviation)) > 1e-6 {
 				t.Fatalf("weight %d starts in [%g, %g], and is drawn from %+v", i, lower, upper, fill)
 			}
@@ -258,7 +268,9 @@ func TestPyTorchLoadsTheWeightsAndAgrees(t *testing.T) {
 		others = append(others, save(other, other.Space().Start.Upper))
 	}
 	var torch struct{ Accuracy, Loss float64 }
-	request := map[string]any{"Data": computetest.MNIST(t), "Small": save(p, point), "Others": others, "Picked": p.picked}
+	request := map[string]any{
+		"Data": computetest.MNIST(t), "Small": save(p, point), "Others": others, "Picked": p.picked,
+	}
 	computetest.Torch(t, "testdata/load.py", request, &torch)
 	// Rounding may tip one image whose two best classes are level.
 	if loss := p.loss(t, point); math.Abs(torch.Accuracy-accuracy) > 1.5e-4 || math.Abs(torch.Loss/loss-1) > 1e-4 {

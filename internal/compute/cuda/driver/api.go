@@ -71,7 +71,8 @@ type api struct {
 func load() (*api, error) {
 	lib, err := purego.Dlopen(library, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
-		return nil, fmt.Errorf("no %s: this machine has no NVIDIA driver, or it is not on the library path (%w)", library, err)
+		return nil, fmt.Errorf("no %s: this machine has no NVIDIA driver, or it is not on the library path (%w)",
+			library, err)
 	}
 	a := &api{}
 	for name, field := range map[string]any{

@@ -117,7 +117,8 @@ func (d Device) Open(image []byte, kernels []string) (*Context, error) {
 	}
 	for _, name := range kernels {
 		var kernel handle
-		if err := c.call("load kernel "+name, func() result { return d.api.function(&kernel, module, name) }); err != nil {
+		err := c.call("load kernel "+name, func() result { return d.api.function(&kernel, module, name) })
+		if err != nil {
 			return nil, err
 		}
 		c.kernels[name] = kernel
@@ -147,7 +148,8 @@ func (c *Context) FreeBytes() (int, error) {
 // Allocate returns memory that is aligned to 256 bytes and not cleared.
 func (c *Context) Allocate(bytes int) (Pointer, error) {
 	var address Pointer
-	err := c.call(fmt.Sprintf("allocate %d bytes", bytes), func() result { return c.api.allocate(&address, uint64(bytes)) })
+	action := fmt.Sprintf("allocate %d bytes", bytes)
+	err := c.call(action, func() result { return c.api.allocate(&address, uint64(bytes)) })
 	return address, err
 }
 

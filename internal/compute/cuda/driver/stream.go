@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"cmp"
 	"runtime"
 	"unsafe"
 )
@@ -42,7 +41,10 @@ func (s *Stream) Wait() error {
 func (s *Stream) Close() error {
 	waited := s.Wait()
 	destroyed := s.call("destroy a stream", func() result { return s.api.destroyStream(s.stream) })
-	return cmp.Or(waited, destroyed)
+	if waited != nil {
+		return waited
+	}
+	return destroyed
 }
 
 // Clear queues the zeroing of memory.

@@ -114,11 +114,16 @@ inline void mma16x8x16(float4& sum, const uint4& a, unsigned b0, unsigned b1) {
   static __half rows[2][16][16], columns[2][8][16];
   const unsigned turn = standin::nextTurn(), group = threadIdx.x % 32 / 4, k = threadIdx.x % 4 * 2;
   const auto A = rows[turn], B = columns[turn];
-  memcpy(&A[group][k], &a.x, 4), memcpy(&A[group + 8][k], &a.y, 4);
-  memcpy(&A[group][k + 8], &a.z, 4), memcpy(&A[group + 8][k + 8], &a.w, 4);
-  memcpy(&B[group][k], &b0, 4), memcpy(&B[group][k + 8], &b1, 4);
+  memcpy(&A[group][k], &a.x, 4);
+  memcpy(&A[group + 8][k], &a.y, 4);
+  memcpy(&A[group][k + 8], &a.z, 4);
+  memcpy(&A[group + 8][k + 8], &a.w, 4);
+  memcpy(&B[group][k], &b0, 4);
+  memcpy(&B[group][k + 8], &b1, 4);
   standin::leaveTrail(0);
   standin::syncWarp();
-  sum.x += dot16(A[group], B[k]), sum.y += dot16(A[group], B[k + 1]);
-  sum.z += dot16(A[group + 8], B[k]), sum.w += dot16(A[group + 8], B[k + 1]);
+  sum.x += dot16(A[group], B[k]);
+  sum.y += dot16(A[group], B[k + 1]);
+  sum.z += dot16(A[group + 8], B[k]);
+  sum.w += dot16(A[group + 8], B[k + 1]);
 }

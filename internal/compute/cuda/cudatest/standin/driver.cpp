@@ -53,7 +53,10 @@ std::string visibleDevices() {
   const char* text = getenv("CUDA_VISIBLE_DEVICES");
   std::istringstream entries(text ? text : "0");
   std::string digits;
-  for (std::string entry; getline(entries, entry, ',') && entry.size() == 1 && entry >= "0" && entry <= "7";) digits += entry;
+  for (std::string entry; getline(entries, entry, ',');) {
+    if (entry.size() != 1 || entry < "0" || entry > "7") break;
+    digits += entry;
+  }
   return digits;
 }
 
@@ -112,22 +115,30 @@ int enqueueAccess(Stream* stream, Address address, size_t bytes, const std::func
 
 bool isMachineCode(const char* image) { return memcmp(image, "\177ELF", 4) == 0; }
 
-// checkImage accepts machine code of the card's major capability, or PTX that is not too new for the card or the driver.
+// checkImage accepts machine code of the card's major capability, or PTX that is
+// not too new for the card or the driver.
 int checkImage(const char* image) {
   if (isMachineCode(image)) {
     const int flagsAt = 48, target = static_cast<unsigned char>(image[flagsAt]);
     return target / 10 == capability() / 10 && target <= capability() ? Success : NoBinaryForGPU;
   }
   int major, minor, target;
-  if (sscanf(image, " .version %d.%d .target sm_%d", &major, &minor, &target) != 3 || target > capability()) return NoBinaryForGPU;
+  const int fields = sscanf(image, " .version %d.%d .target sm_%d", &major, &minor, &target);
+  if (fields != 3 || target > capability()) return NoBinaryForGPU;
   return (major + 4) * 1000 + minor * 10 <= driverVersion() ? Success : UnsupportedPTXVersion;
 }
 
 }  // namespace
 
-bool standin::addKernel(const Kernel& kernel) { return kernels().push_back(kernel), true; }
+bool standin::addKernel(const Kernel& kernel) {
+  kernels().push_back(kernel);
+  return true;
+}
 
-API cuDriverGetVersion(int* version) { return *version = driverVersion(), Success; }
+API cuDriverGetVersion(int* version) {
+  *version = driverVersion();
+  return Success;
+}
 
 API cuInit(unsigned flags) {
   if (flags != 0) return InvalidValue;
@@ -135,9 +146,20 @@ API cuInit(unsigned flags) {
   return initialized ? Success : NoDevice;
 }
 
-API cuGetErrorString(int, const char** text) { return *text = "refused by the stand-in", Success; }
-API cuDeviceGetCount(int* count) { return *count = visibleDevices().size(), checkDevice(0); }
-API cuDeviceGet(int* device, int ordinal) { return *device = ordinal, checkDevice(ordinal); }
+API cuGetErrorString(int, const char** text) {
+  *text = "refused by the stand-in";
+  return Success;
+}
+
+API cuDeviceGetCount(int* count) {
+  *count = visibleDevices().size();
+  return checkDevice(0);
+}
+
+API cuDeviceGet(int* device, int ordinal) {
+  *device = ordinal;
+  return checkDevice(ordinal);
+}
 
 API cuDeviceGetName(char* name, int size, int device) {
   if (const int error = checkDevice(device)) return error;
@@ -150,12 +172,20 @@ API cuDeviceGetAttribute(int* value, int attribute, int device) {
   const std::map<int, int> attributes{
       {16, multiprocessors}, {75, capability() / 10}, {76, capability() % 10}, {97, sharedLimit()}};
   if (!attributes.count(attribute)) return InvalidValue;
-  return *value = attributes.at(attribute), checkDevice(device);
+  *value = attributes.at(attribute);
+  return checkDevice(device);
 }
 
 // Each call makes a new card, so that tests in one process do not share memory or settings.
-API cuDevicePrimaryCtxRetain(Context** context, int device) { return *context = new Context, checkDevice(device); }
-API cuCtxSetCurrent(Context* context) { return current = context, Success; }
+API cuDevicePrimaryCtxRetain(Context** context, int device) {
+  *context = new Context;
+  return checkDevice(device);
+}
+
+API cuCtxSetCurrent(Context* context) {
+  current = context;
+  return Success;
+}
 
 API cuModuleLoadData(Context** module, const char* image) {
   return inContext(nullptr, [&] {
@@ -170,7 +200,8 @@ API cuModuleGetFunction(Function** function, Context* module, const char* name) 
     const bool common = kernel.architecture == (capability() < 80 ? 700 : 800);
     const bool hoppers = kernel.architecture == 900 && capability() == 90 && module->hasMachineCode;
     if (strcmp(kernel.name, name) == 0 && (common || hoppers)) {
-      return *function = new Function{module, &kernel}, Success;
+      *function = new Function{module, &kernel};
+      return Success;
     }
   }
   return NotFound;
@@ -178,7 +209,8 @@ API cuModuleGetFunction(Function** function, Context* module, const char* name) 
 
 API cuFuncSetAttribute(Function* function, int attribute, int value) {
   if (attribute != 8 || value > sharedLimit()) return InvalidValue;
-  return function->sharedBytes = value, Success;
+  function->sharedBytes = value;
+  return Success;
 }
 
 API cuLaunchKernel(Function* function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX, unsigned blockY,
@@ -186,10 +218,12 @@ API cuLaunchKernel(Function* function, unsigned gridX, unsigned gridY, unsigned 
   return inContext(stream, [&] {
     if (!function || function->context != current) return InvalidHandle;
     const bool gridFits = gridX >= 1 && gridX <= 0x7fffffff && gridY >= 1 && gridY <= 65535 && gridZ == 1;
-    const bool blockFits = blockX >= 32 && blockX % 32 == 0 && blockX <= function->kernel->maxThreads && blockY == 1 && blockZ == 1;
+    const bool wholeWarps = blockX >= 32 && blockX % 32 == 0;
+    const bool blockFits = wholeWarps && blockX <= function->kernel->maxThreads && blockY == 1 && blockZ == 1;
     if (!gridFits || !blockFits || sharedBytes > function->sharedBytes || parameters || !extra) return InvalidValue;
     const size_t bytes = function->kernel->parameterBytes;
-    if (uintptr_t(extra[0]) != 1 || uintptr_t(extra[2]) != 2 || extra[4] || *static_cast<size_t*>(extra[3]) != bytes) return InvalidValue;
+    const bool keysFit = uintptr_t(extra[0]) == 1 && uintptr_t(extra[2]) == 2 && !extra[4];
+    if (!keysFit || *static_cast<size_t*>(extra[3]) != bytes) return InvalidValue;
     launches++;
     const char* parameter = static_cast<char*>(extra[1]);
     stream->queue.push_back([=, copy = std::vector(parameter, parameter + bytes)] {
@@ -201,7 +235,11 @@ API cuLaunchKernel(Function* function, unsigned gridX, unsigned gridY, unsigned 
 }
 
 API cuMemGetInfo_v2(size_t* free, size_t* total) {
-  return inContext(nullptr, [&] { return *free = current->total - current->used, *total = current->total, Success; });
+  return inContext(nullptr, [&] {
+    *free = current->total - current->used;
+    *total = current->total;
+    return Success;
+  });
 }
 
 API cuMemAlloc_v2(Address* address, size_t bytes) {
@@ -209,9 +247,11 @@ API cuMemAlloc_v2(Address* address, size_t bytes) {
     if (bytes == 0) return InvalidValue;
     if (bytes > current->total - current->used) return OutOfMemory;
     auto node = current->allocations.extract(current->allocations.emplace(0, bytes).first);
-    *address = node.key() = reinterpret_cast<Address>(node.mapped().data);
+    *address = reinterpret_cast<Address>(node.mapped().data);
+    node.key() = *address;
     current->allocations.insert(std::move(node));
-    return current->used += bytes, Success;
+    current->used += bytes;
+    return Success;
   });
 }
 
@@ -219,7 +259,8 @@ API cuMemFree_v2(Address address) {
   return inContext(nullptr, [&] {
     const auto node = current->allocations.extract(address);
     if (!node) return InvalidValue;
-    return current->used -= node.mapped().bytes, Success;
+    current->used -= node.mapped().bytes;
+    return Success;
   });
 }
 
@@ -242,20 +283,25 @@ API cuMemsetD8Async(Address to, unsigned char value, size_t bytes, Stream* strea
 }
 
 API cuStreamCreate(Stream** stream, unsigned flags) {
-  return inContext(nullptr, [&] { return *stream = new Stream{current, {}}, flags <= 1 ? Success : InvalidValue; });
+  return inContext(nullptr, [&] {
+    *stream = new Stream{current, {}};
+    return flags <= 1 ? Success : InvalidValue;
+  });
 }
 
 API cuStreamSynchronize(Stream* stream) {
   return inContext(stream, [&] {
     for (const auto& work : stream->queue) work();
-    return stream->queue.clear(), Success;
+    stream->queue.clear();
+    return Success;
   });
 }
 
 API cuStreamDestroy_v2(Stream* stream) {
   return inContext(stream, [&] {
     standin::require(stream->queue.empty(), "a stream was destroyed with work in it");
-    return delete stream, Success;
+    delete stream;
+    return Success;
   });
 }
 

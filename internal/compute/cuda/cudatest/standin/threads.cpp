@@ -71,7 +71,8 @@ void fibre() {
   for (;;) {
     stopAt(AtEnd);
     Thread& t = threads[threadIdx.x];
-    t.turns = 0, t.groups = 0;
+    t.turns = 0;
+    t.groups = 0;
     kernel->run(parameter);
     require(t.copies.empty(), "a thread ended with copies in flight");
   }
@@ -93,7 +94,8 @@ Stop runWarp(unsigned warp, bool backwards) {
   do {
     for (unsigned i = 0; i < Lanes; i++) {
       const unsigned lane = backwards ? Lanes - 1 - i : i;
-      threadIdx.x = warp * Lanes + lane, trail = 0;
+      threadIdx.x = warp * Lanes + lane;
+      trail = 0;
       switchFibre(scheduler, lanes[lane].jump);
       lanes[lane].trail = trail;
     }
@@ -123,7 +125,8 @@ unsigned runWarps(unsigned warps, bool backwards) {
 
 void runBlock() {
   const unsigned warps = blockDim.x / Lanes;
-  const bool backwards = blocksRun++ % 2;
+  const bool backwards = blocksRun % 2;
+  blocksRun++;
   memset(shared, Poison, sharedBytes);
   atBlockEnd = nullptr;
   for (unsigned ended = 0; ended == 0;) {
@@ -138,7 +141,12 @@ void runBlock() {
 void runGrid(const Kernel& k, const void* p, Dim3 grid, unsigned threadCount, size_t bytes) {
   for (static unsigned started; started < threadCount; started++) startFibre(started);
   const Guarded memory(bytes);
-  kernel = &k, parameter = p, shared = memory.data, sharedBytes = bytes, blockDim = {threadCount, 1}, gridDim = grid;
+  kernel = &k;
+  parameter = p;
+  shared = memory.data;
+  sharedBytes = bytes;
+  blockDim = {threadCount, 1};
+  gridDim = grid;
   for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++) {
     for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) runBlock();
   }
@@ -180,7 +188,9 @@ Guarded::Guarded(size_t size) : bytes(size) {
   const size_t page = sysconf(_SC_PAGESIZE), guard = 256 * page, usable = (size + page) / page * page;
   mapped = guard + usable + guard;
   mapping = static_cast<char*>(mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  require(mapping != MAP_FAILED && mprotect(mapping + guard, usable, PROT_READ | PROT_WRITE) == 0, "out of host memory");
+  require(mapping != MAP_FAILED, "out of host memory");
+  const int failed = mprotect(mapping + guard, usable, PROT_READ | PROT_WRITE);
+  require(!failed, "out of host memory");
   memset(mapping + guard, Poison, usable);
   data = mapping + guard + usable - size;
 }

@@ -47,10 +47,13 @@ inline int registersClaimed;  // beyond what the block was launched with
 constexpr unsigned WarpgroupThreads = 128;
 
 inline void endWarpgroupBlock() {
-  for (const auto& [address, barrier] : barriers) require(barrier.copies.empty(), "a block ended with copies in flight");
+  for (const auto& [address, barrier] : barriers) {
+    require(barrier.copies.empty(), "a block ended with copies in flight");
+  }
   for (unsigned i = 0; i < blockDim.x; i++) {
     require(queues[i].running.empty(), "a thread ended with products in flight");
-    require(queues[i].digest == queues[i - i % WarpgroupThreads].digest, "a warpgroup's warps disagree on its products");
+    const ProductQueue& leader = queues[i - i % WarpgroupThreads];
+    require(queues[i].digest == leader.digest, "a warpgroup's warps disagree on its products");
   }
   require(registersClaimed <= 0, "a block hangs: it claims more registers than it gives up");
   barriers.clear();
@@ -82,8 +85,10 @@ inline void finishProduct(size_t place) {
   __half upper[16], lower[16], weights[16];
   for (unsigned k = 0; k < 4; k++) {
     const Pixels& a = *queues[firstLane + k].running[place].pixels;
-    memcpy(upper + 2 * k, &a.x, 4), memcpy(lower + 2 * k, &a.y, 4);
-    memcpy(upper + 2 * k + 8, &a.z, 4), memcpy(lower + 2 * k + 8, &a.w, 4);
+    memcpy(upper + 2 * k, &a.x, 4);
+    memcpy(lower + 2 * k, &a.y, 4);
+    memcpy(upper + 2 * k + 8, &a.z, 4);
+    memcpy(lower + 2 * k + 8, &a.w, 4);
   }
   for (int eighth = 0; eighth < 2 * product.span; eighth++) {
     float* sums = product.sums[eighth / 2].at + eighth % 2 * 4;
@@ -132,7 +137,8 @@ inline void awaitPhase(unsigned address, unsigned parity) {
 
 inline void copyBulk(unsigned to, const void* from, int bytes, unsigned address) {
   standin::Barrier& barrier = standin::barrierAt(address);
-  standin::require(bytes > 0 && bytes % 16 == 0 && to % 16 == 0 && standin::aligned(from, 16), "a bulk copy is misaligned");
+  const bool aligned = bytes % 16 == 0 && to % 16 == 0 && standin::aligned(from, 16);
+  standin::require(bytes > 0 && aligned, "a bulk copy is misaligned");
   standin::require(to + size_t(bytes) <= standin::barriers.begin()->first, "a bulk copy runs into the barriers");
   standin::require(barrier.missing > 0, "a bulk copy starts after its barrier's last arrival");
   memset(standin::shared + to, standin::Poison, bytes);
@@ -167,7 +173,9 @@ void awaitProducts() {
   standin::leaveTrail(queue.digest);
   __syncwarp();
   size_t due = 0;
-  for (; due < queue.running.size() && queue.running[due].group + Running < queue.groups; due++) standin::finishProduct(due);
+  for (; due < queue.running.size() && queue.running[due].group + Running < queue.groups; due++) {
+    standin::finishProduct(due);
+  }
   __syncwarp();
   queue.running.erase(queue.running.begin(), queue.running.begin() + due);
 }
