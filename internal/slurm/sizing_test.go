@@ -101,7 +101,9 @@ problem = [{name = 'ackley'}]`
 		return 250 << 20
 	}
 	r := JobRequest{Settings: Settings{Extra: "-c 3"}}
-	r.Size(work)
+	if err := r.Size(work); err != nil {
+		t.Fatal(err)
+	}
 	if r.Tasks != 1 || r.CPUs != 3 || r.Mem != "300M" || held < 3*work.Grid.Cells[0].Memory(3) {
 		t.Errorf("got %+v, for runs that hold %d bytes", r.Settings, held)
 	}
