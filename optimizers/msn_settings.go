@@ -16,14 +16,20 @@ func init() {
 }
 
 var msnParams = param.Specs{
-	param.Float("lr", 0.22, 0, 1e6, "scale of the search radius (equation 1)").ForWeights(2),
-	param.Float("lambda", 11, 0, 1e6, "how steeply the radius grows as integrity falls (equation 1)").ForWeights(0.75),
-	param.Float("alpha", 0.25, 0, 1, "limit of the share of weights that change (equation 2)").ForWeights(0.55),
+	param.Float("lr", 0.22, 0, 1e6, "scale of the search radius (equation 1)").
+		ForWeights(4.5).WasForWeights(1, 2),
+	param.Float("lambda", 11, 0, 1e6, "how steeply the radius grows as integrity falls (equation 1)").
+		ForWeights(0.9).WasForWeights(1, 0.75),
+	param.Float("alpha", 0.25, 0, 1, "limit of the share of weights that change (equation 2)").
+		ForWeights(0.3).WasForWeights(1, 0.55),
 	param.Float("beta", 0.3, 0, 1e6, "loss of integrity at which half that limit is reached (equation 2)").ForWeights(0.002),
 	param.Float("min_distance", 0.25, 0, 1e12, "least Canberra distance between anchors; below 1, a share of the number of weights").ForWeights(0.003),
-	param.Float("min_entropy", 0.01, 0, 1, "relative improvement that keeps integrity; 0.01 is 1%").ForWeights(0.01),
-	param.Float("step", 0.45, 0, 1, "integrity lost in a step without that improvement").ForWeights(0.04),
-	param.Int("patience", 2, 0, 1e9, "such steps in a row before backtracking; 0 never backtracks").ForWeights(15),
+	param.Float("min_entropy", 0.01, 0, 1, "relative improvement that keeps integrity; 0.01 is 1%").
+		ForWeights(0.0012).WasForWeights(1, 0.01),
+	param.Float("step", 0.45, 0, 1, "integrity lost in a step without that improvement").
+		ForWeights(0.06).WasForWeights(1, 0.04),
+	param.Int("patience", 2, 0, 1e9, "such steps in a row before backtracking; 0 never backtracks").
+		ForWeights(5).WasForWeights(1, 15),
 	param.Float("expansion", 0.45, 0, 100, "growth of lr and alpha in a step with too few anchors; 0.04 is 4%").ForWeights(0.04),
 	param.Float("max_expansion", 4, 1, 1e9, "largest factor by which expansion multiplies them").ForWeights(2),
 	param.Float("integrity", 1, 0, 1, "integrity at the start and after backtracking").ForWeights(1),
