@@ -103,8 +103,12 @@ func (c *Campaign) execute(
 		return runner.Summary{}, err
 	}
 	_, largest := runner.Largest(c.grid, runs, resources.Cores)
-	// A GPU's runs mostly wait for it. With a thread of their own, they need not also wait for the CPU's runs.
-	runtime.GOMAXPROCS(resources.Cores + len(resources.GPUs))
+	threads := resources.Cores
+	if c.gpuRuns(runs) < runs.Len() {
+		// A GPU's runs mostly wait for it. With a thread of their own, they need not also wait for the CPU's runs.
+		threads += len(resources.GPUs)
+	}
+	runtime.GOMAXPROCS(threads)
 	runner.LimitGarbage(largest + c.gridBytes())
 	return runner.Run(ctx, runner.Job{
 		Resources: resources, Grid: c.grid, Runs: runs, Folder: c.Folder, Notes: c.grid.Notes(c.Started),

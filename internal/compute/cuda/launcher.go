@@ -47,6 +47,7 @@ type launcher struct {
 	stages []stage
 	layout layout
 	memory *memory
+	slabs  slabs
 	stream *driver.Stream
 	// members counts the runs that use it, under the backend's mutex.
 	members  int
@@ -98,6 +99,7 @@ func launcherKey(net *compute.Network) string { return fmt.Sprint(net.Input, net
 func (b *backend) startLauncher(net *compute.Network) (*launcher, error) {
 	l := &launcher{
 		net: net, stages: compile(net).stages, layout: layoutOf(net), memory: b.memory,
+		slabs:    slabs{memory: b.memory, idle: map[int][]driver.Pointer{}},
 		requests: make(chan *request, maxRequests),
 	}
 	if slices.ContainsFunc(l.stages, func(s stage) bool { return !s.dense() || s.window > 1 }) {
@@ -126,7 +128,7 @@ func (l *launcher) stop() error {
 	for _, own := range []*workspace{&l.uploads, &l.output} {
 		errs = append(errs, own.free(context))
 	}
-	errs = append(errs, context.Free(l.layout.fills))
+	errs = append(errs, context.Free(l.layout.fills), l.slabs.release())
 	return errors.Join(errs...)
 }
 
@@ -197,9 +199,6 @@ func (l *launcher) launch(batch []*request) error {
 	if err := l.memory.grow(&l.uploads, cap(l.message)); err != nil {
 		return err
 	}
-	if err := driver.Upload(l.stream, l.uploads.address, l.message); err != nil {
-		return err
-	}
 
 	// The results are the distances' parts and then the outputs. Hidden layers follow them.
 	chunks := ceilDiv(l.net.Parameters, hostChunk)
@@ -212,6 +211,7 @@ func (l *launcher) launch(batch []*request) error {
 		}
 	}
 
+	driver.StartUpload(l.stream, l.uploads.address, l.message)
 	tablesAt, resultsAt := l.uploads.address, l.output.address
 	l.apply(at(tablesAt, sequencesAt), at(tablesAt, boundsAt), at(tablesAt, operationsAt))
 	l.decode(at(tablesAt, networksAt), at(resultsAt, parts*doubleBytes), at(resultsAt, size*doubleBytes))

@@ -11,6 +11,8 @@ type Stream struct {
 	*Context
 	stream handle
 	err    error
+	// inUse pins the host memory that queued copies may use until the next wait.
+	inUse runtime.Pinner
 }
 
 // NewStream returns a queue that runs independently of all others.
@@ -31,6 +33,7 @@ func (s *Stream) Err() error { return s.err }
 // Wait returns once the queue is empty, even after an error.
 func (s *Stream) Wait() error {
 	err := s.call("run the kernels", func() result { return s.api.synchronize(s.stream) })
+	s.inUse.Unpin()
 	if s.err == nil {
 		s.err = err
 	}
@@ -52,31 +55,35 @@ func (s *Stream) Clear(address Pointer, bytes int) {
 	s.enqueue("clear GPU memory", func() result { return s.api.fill(address, 0, uint64(bytes), s.stream) })
 }
 
-// Upload copies values to the GPU after the work already queued, and waits.
-func Upload[T any](s *Stream, to Pointer, values []T) error {
-	return transfer(s, "copy to the GPU", values, func(host unsafe.Pointer, bytes uint64) result {
+// StartUpload queues a copy to the GPU. The values must not change until the next wait.
+func StartUpload[T any](s *Stream, to Pointer, values []T) {
+	transfer(s, "copy to the GPU", values, func(host unsafe.Pointer, bytes uint64) result {
 		return s.api.upload(to, host, bytes, s.stream)
 	})
 }
 
-// Download copies values from the GPU after the work already queued, and waits.
-func Download[T any](s *Stream, values []T, from Pointer) error {
-	return transfer(s, "copy from the GPU", values, func(host unsafe.Pointer, bytes uint64) result {
-		return s.api.download(host, from, bytes, s.stream)
-	})
+// Upload copies values to the GPU after the work already queued, and waits.
+func Upload[T any](s *Stream, to Pointer, values []T) error {
+	StartUpload(s, to, values)
+	return s.Wait()
 }
 
-func transfer[T any](s *Stream, action string, values []T, start func(unsafe.Pointer, uint64) result) error {
-	if len(values) > 0 {
-		// The driver may use the memory until the wait ends.
-		var pinner runtime.Pinner
-		defer pinner.Unpin()
-		pinner.Pin(&values[0])
-		s.enqueue(action, func() result {
-			return start(unsafe.Pointer(&values[0]), uint64(len(values))*uint64(unsafe.Sizeof(values[0])))
-		})
-	}
+// Download copies values from the GPU after the work already queued, and waits.
+func Download[T any](s *Stream, values []T, from Pointer) error {
+	transfer(s, "copy from the GPU", values, func(host unsafe.Pointer, bytes uint64) result {
+		return s.api.download(host, from, bytes, s.stream)
+	})
 	return s.Wait()
+}
+
+func transfer[T any](s *Stream, action string, values []T, start func(unsafe.Pointer, uint64) result) {
+	if len(values) == 0 {
+		return
+	}
+	s.inUse.Pin(&values[0])
+	s.enqueue(action, func() result {
+		return start(unsafe.Pointer(&values[0]), uint64(len(values))*uint64(unsafe.Sizeof(values[0])))
+	})
 }
 
 // A Grid is the size of a launch: X by Y blocks, each of so many threads and bytes of shared memory.

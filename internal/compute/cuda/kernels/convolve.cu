@@ -72,7 +72,9 @@ DEVICE void fetchRectangle(Tile* buffer, const Rectangle& r, const Tile* picture
   }
 }
 
-DEVICE Tile* bufferAt(const Convolution& p, int i) { return sharedTiles + i * (p.inputTiles.tiles + p.weightTiles.tiles); }
+DEVICE Tile* bufferAt(const Convolution& p, int i) {
+  return sharedTiles + i * (p.inputTiles.tiles + p.weightTiles.tiles);
+}
 
 // fetch starts the cursor's round. Past the last it commits an empty group, so that waits count evenly.
 DEVICE void fetch(const Convolution& p, const Patch& patch, Cursor& c) {
@@ -99,7 +101,8 @@ DEVICE void fetch(const Convolution& p, const Patch& patch, Cursor& c) {
 
 // multiply adds one buffer's products to a warp's sums.
 template <int Columns>
-DEVICE void multiply(const Convolution& p, const Place& place, const Tile* tiles, int steps, Sum (&sums)[Columns][Quad]) {
+DEVICE void multiply(const Convolution& p, const Place& place, const Tile* tiles, int steps,
+                     Sum (&sums)[Columns][Quad]) {
 #pragma unroll 1
   for (int step = 0; step < steps; step++, tiles++) {
     Pixels pixels[Quad];

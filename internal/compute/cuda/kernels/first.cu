@@ -84,5 +84,10 @@ DEVICE void streamFirst(const FirstLayer& p, Tile* __restrict__ output, const Ti
   }
 }
 
-KERNEL_OF(FirstThreads, FIRST_BLOCKS, first1, FirstLayer) { streamFirst<1>(p, p.output, p.weights, p.biases, p.slopes); }
-KERNEL_OF(FirstThreads, FIRST_BLOCKS, first2, FirstLayer) { streamFirst<2>(p, p.output, p.weights, p.biases, p.slopes); }
+KERNEL_OF(FirstThreads, FIRST_BLOCKS, first1, FirstLayer) {
+  streamFirst<1>(p, p.output, p.weights, p.biases, p.slopes);
+}
+
+KERNEL_OF(FirstThreads, FIRST_BLOCKS, first2, FirstLayer) {
+  streamFirst<2>(p, p.output, p.weights, p.biases, p.slopes);
+}

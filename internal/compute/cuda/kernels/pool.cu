@@ -27,7 +27,8 @@ KERNEL(pool, Pooling) {
   for (int down = 0; down < p.window; down++) {
 #pragma unroll 1
     for (int across = 0; across < p.window; across++) {
-      top = larger(top, activate(widen(corner[down * blocks * p.width + across].chunks[laneOfThread()]), slopes.before));
+      const Tile& pixel = corner[down * blocks * p.width + across];
+      top = larger(top, activate(widen(pixel.chunks[laneOfThread()]), slopes.before));
     }
   }
   emit(p.sink, slot, line, block, x, activate(top, slopes.after));
