@@ -8,9 +8,6 @@ linters:
       line-length: 120
       tab-width: 4
   exclusions:
-    rules:
-      - linters: [lll]
-        path: internal/compute/|internal/problems/mnist/|optimizers/(msn|pgpe|distribution)|(gpus?|decoder)_test\.go
     presets:
       - std-error-handling
 formatters:

@@ -22,15 +22,18 @@ var msnParams = param.Specs{
 		ForWeights(0.9).WasForWeights(1, 0.75),
 	param.Float("alpha", 0.25, 0, 1, "limit of the share of weights that change (equation 2)").
 		ForWeights(0.3).WasForWeights(1, 0.55),
-	param.Float("beta", 0.3, 0, 1e6, "loss of integrity at which half that limit is reached (equation 2)").ForWeights(0.002),
-	param.Float("min_distance", 0.25, 0, 1e12, "least Canberra distance between anchors; below 1, a share of the number of weights").ForWeights(0.003),
+	param.Float("beta", 0.3, 0, 1e6, "loss of integrity at which half that limit is reached (equation 2)").
+		ForWeights(0.002),
+	param.Float("min_distance", 0.25, 0, 1e12,
+		"least Canberra distance between anchors; below 1, a share of the number of weights").ForWeights(0.003),
 	param.Float("min_entropy", 0.01, 0, 1, "relative improvement that keeps integrity; 0.01 is 1%").
 		ForWeights(0.0012).WasForWeights(1, 0.01),
 	param.Float("step", 0.45, 0, 1, "integrity lost in a step without that improvement").
 		ForWeights(0.06).WasForWeights(1, 0.04),
 	param.Int("patience", 2, 0, 1e9, "such steps in a row before backtracking; 0 never backtracks").
 		ForWeights(5).WasForWeights(1, 15),
-	param.Float("expansion", 0.45, 0, 100, "growth of lr and alpha in a step with too few anchors; 0.04 is 4%").ForWeights(0.04),
+	param.Float("expansion", 0.45, 0, 100, "growth of lr and alpha in a step with too few anchors; 0.04 is 4%").
+		ForWeights(0.04),
 	param.Float("max_expansion", 4, 1, 1e9, "largest factor by which expansion multiplies them").ForWeights(2),
 	param.Float("integrity", 1, 0, 1, "integrity at the start and after backtracking").ForWeights(1),
 	param.Int("anchors", 0, 0, 1e6, "number of anchors; 0 takes 4, or fewer in a population under 17"),
@@ -38,8 +41,10 @@ var msnParams = param.Specs{
 	param.Bool("blends", true, "fill the open slots with blends; if false, with more probes"),
 	param.Bool("keep_anchors", true, "anchors compete with their probes; if false, they last one step").ForWeights(false),
 	param.Bool("elite", true, "keep the best sample so far, for backtracking"),
-	param.Int("hidden", 128, 0, 1<<20, "on functions, hidden units of the network that gives the point; 0 searches the point itself"),
-	param.Bool("scaled", true, "on functions, map that network's input and output between the box and [-1, 1]; on data sets, measure lr in deviations of the fresh weights"),
+	param.Int("hidden", 128, 0, 1<<20,
+		"on functions, hidden units of the network that gives the point; 0 searches the point itself"),
+	param.Bool("scaled", true, "on functions, map that network's input and output between the box and [-1, 1]; "+
+		"on data sets, measure lr in deviations of the fresh weights"),
 }
 
 // Without settings, a population of 50 gets the paper's 4 anchors of 8 probes.
@@ -64,7 +69,8 @@ func newMSNLayout(params param.Values, population int) (msnLayout, error) {
 		l.probes = max(min(share, (population-l.elites)/l.anchors-1), 1)
 	}
 	if need := l.elites + l.anchors*(1+l.probes); population < need {
-		return l, fmt.Errorf("population is %d, want at least %d for anchors = %d and probes = %d: each anchor, each of its probes and the elite take a slot",
+		return l, fmt.Errorf("population is %d, want at least %d for anchors = %d and probes = %d: "+
+			"each anchor, each of its probes and the elite take a slot",
 			population, need, l.anchors, l.probes)
 	}
 	return l, nil

@@ -20,7 +20,7 @@ const (
 const decodedBytes = 24
 
 // MaxSharers is the most runs that share a GPU's launches.
-const MaxSharers = 1024
+const MaxSharers = 256
 
 const (
 	// sharedWeights is about the size of the pools that fill one launch.

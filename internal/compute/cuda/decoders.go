@@ -16,7 +16,6 @@ import (
 type decoders struct {
 	// The vectors have a spare slot, which holds the input.
 	vectors
-	inSlab   bool
 	launcher *launcher
 	request  request
 	// waited is the time in submit, less the run's shares of the launches.
@@ -57,20 +56,12 @@ func (l *launcher) newDecoders(input []float32, slots int, seed uint64) (*decode
 	if len(input) != l.net.Input.Size() {
 		return nil, fmt.Errorf("the input has %d values, want %d", len(input), l.net.Input.Size())
 	}
-	v, err := newVectors(l.net, slots)
+	v, err := l.memory.newVectors(l.net, slots, 1)
 	if err != nil {
 		return nil, err
 	}
 	v.seed = seed
-	v.address = l.slabs.take(slots+1, v.slotBytes())
-	inSlab := v.address != 0
-	if !inSlab {
-		if v.address, err = l.memory.admit(slots+1, v.slotBytes()); err != nil {
-			return nil, err
-		}
-	}
-	d := &decoders{vectors: v, inSlab: inSlab, launcher: l}
-	d.request = request{vectors: v.address, done: make(chan error, 1)}
+	d := &decoders{vectors: v, launcher: l, request: request{vectors: v.address, done: make(chan error, 1)}}
 	err = d.transfer(func(stream *driver.Stream) error {
 		stream.Clear(d.address, slots*d.slotBytes())
 		return driver.Upload(stream, d.input(), input)
@@ -86,12 +77,7 @@ func (d *decoders) input() driver.Pointer { return d.slot(d.Slots) }
 
 // Close frees the vectors. No kernel is using them: every request ends with a wait.
 func (d *decoders) Close() error {
-	slots := d.Slots + 1
 	d.Slots = 0 // so every slot is refused from now on
-	if d.inSlab {
-		d.launcher.slabs.giveBack(slots, d.address)
-		return nil
-	}
 	return d.launcher.memory.release(d.address)
 }
 

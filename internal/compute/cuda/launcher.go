@@ -47,7 +47,6 @@ type launcher struct {
 	stages []stage
 	layout layout
 	memory *memory
-	slabs  slabs
 	stream *driver.Stream
 	// members counts the runs that use it, under the backend's mutex.
 	members  int
@@ -99,7 +98,6 @@ func launcherKey(net *compute.Network) string { return fmt.Sprint(net.Input, net
 func (b *backend) startLauncher(net *compute.Network) (*launcher, error) {
 	l := &launcher{
 		net: net, stages: compile(net).stages, layout: layoutOf(net), memory: b.memory,
-		slabs:    slabs{memory: b.memory, idle: map[int][]driver.Pointer{}},
 		requests: make(chan *request, maxRequests),
 	}
 	if slices.ContainsFunc(l.stages, func(s stage) bool { return !s.dense() || s.window > 1 }) {
@@ -128,7 +126,7 @@ func (l *launcher) stop() error {
 	for _, own := range []*workspace{&l.uploads, &l.output} {
 		errs = append(errs, own.free(context))
 	}
-	errs = append(errs, context.Free(l.layout.fills), l.slabs.release())
+	errs = append(errs, context.Free(l.layout.fills))
 	return errors.Join(errs...)
 }
 

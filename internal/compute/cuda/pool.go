@@ -45,13 +45,10 @@ func (b *backend) newPool(net *compute.Network, slots int, seed uint64) (*pool, 
 	p := &pool{program: compile(net), net: net, memory: b.memory}
 	p.specialise(b.image == hopperImage)
 	var err error
-	if p.vectors, err = newVectors(net, slots); err != nil {
-		return nil, err
-	}
 	if p.stream, err = b.NewStream(); err != nil {
 		return nil, err
 	}
-	if p.address, err = b.memory.admit(slots, p.slotBytes()); err != nil {
+	if p.vectors, err = b.memory.newVectors(net, slots, 0); err != nil {
 		return nil, errors.Join(err, p.stream.Close())
 	}
 	if err = p.makeTables(); err == nil {

@@ -19,13 +19,15 @@ type vectors struct {
 	seed    uint64
 }
 
-// newVectors checks the size of a pool, and leaves the memory to the caller.
-func newVectors(net *compute.Network, slots int) (vectors, error) {
+// newVectors admits that many slots, and spare ones after them that no operation can name. They are not cleared.
+func (m *memory) newVectors(net *compute.Network, slots, spare int) (v vectors, err error) {
 	if slots < 1 || net.Parameters > maxParameters {
-		return vectors{}, fmt.Errorf("a pool of %d networks of %d weights: want at least 1 of at most %d",
+		return v, fmt.Errorf("a pool of %d networks of %d weights: want at least 1 of at most %d",
 			slots, net.Parameters, maxParameters)
 	}
-	return vectors{Extent: compute.Extent{Slots: slots, Weights: net.Parameters}, layout: layoutOf(net)}, nil
+	v = vectors{Extent: compute.Extent{Slots: slots, Weights: net.Parameters}, layout: layoutOf(net)}
+	v.address, err = m.admit(slots+spare, v.slotBytes())
+	return v, err
 }
 
 // layoutOf leaves the fills out.
