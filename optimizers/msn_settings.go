@@ -39,7 +39,8 @@ var msnParams = param.Specs{
 	param.Int("anchors", 0, 0, 1e6, "number of anchors; 0 takes 4, or fewer in a population under 17"),
 	param.Int("probes", 0, 0, 1e6, "probes of each anchor; 0 shares out 64% of the population, which is 8 each of 50"),
 	param.Bool("blends", true, "fill the open slots with blends; if false, with more probes"),
-	param.Bool("keep_anchors", true, "anchors compete with their probes; if false, they last one step").ForWeights(false),
+	param.Bool("keep_anchors", true, "anchors compete with their probes; if false, they last one step").
+		ForWeights(false),
 	param.Bool("elite", true, "keep the best sample so far, for backtracking"),
 	param.Int("hidden", 128, 0, 1<<20,
 		"on functions, hidden units of the network that gives the point; 0 searches the point itself"),
@@ -84,5 +85,7 @@ func describeMSN(shape Shape) (Traits, error) {
 	if !shape.Weights {
 		request.Hidden, request.Scaled = shape.Params.Int("hidden"), shape.Params.Bool("scaled")
 	}
-	return Traits{Pool: request, Memory: 160 * int64(shape.Population), StepSeconds: 5e-8 * float64(shape.Population)}, nil
+	return Traits{
+		Pool: request, Memory: 160 * int64(shape.Population), StepSeconds: 5e-8 * float64(shape.Population),
+	}, nil
 }

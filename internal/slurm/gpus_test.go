@@ -25,7 +25,8 @@ func TestGresHoldsTheGPUsOfOneRun(t *testing.T) {
 		{Settings{GPUsPerRun: 2, Gres: "tmp:9,gpu:a100:1", siteGres: true}, dataSets, "tmp:9,gpu:a100:2 <nil>"},
 		{Settings{GPUsPerRun: 2, Gres: "gpu:v100", siteGres: true}, dataSets, "gpu:v100:2 <nil>"},
 		{Settings{GPUsPerRun: 2, Gres: "gpu", siteGres: true}, dataSets, "gpu:2 <nil>"},
-		{Settings{GPUsPerRun: 2, Gres: "gpu:1"}, dataSets, `gpu:1 gpus_per_run is 2, but gres is "gpu:1"; ask for gpu:2`},
+		{Settings{GPUsPerRun: 2, Gres: "gpu:1"}, dataSets,
+			`gpu:1 gpus_per_run is 2, but gres is "gpu:1"; ask for gpu:2`},
 		{Settings{Gres: "tmp:9", siteGres: true}, functions, `tmp:9 <nil> gres "tmp:9" names no gpu`},
 		{Settings{Gres: "gpu:a100:1,gpumem:20g", siteGres: true}, demand{}, "gpumem:20g <nil>"},
 	} {
