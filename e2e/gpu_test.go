@@ -167,7 +167,7 @@ func TestAPlanGivesARunSeveralGPUs(t *testing.T) {
 	u.expectSameRuns("out/net", "here")
 
 	// A task that was given too few still does its runs.
-	cluster.Drain(t, u.submit(plan+" --out few --extra=--gres=gpu:1"))
+	cluster.Drain(t, u.submit("export SBATCH_GRES=gpu:1; "+plan+" --out few"))
 	u.expect(0, "cat few/logs/*.log", "each run gets one")
 	u.expectSameRuns("few", "here")
 }

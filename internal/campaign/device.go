@@ -82,6 +82,9 @@ func (c *Campaign) describeGPUs(gpus []compute.Backend, cards int) string {
 	if idle := cards - len(gpus)*max(c.GPUsPerRun, 1); idle > 0 {
 		text += "; that leaves " + words.Count(idle, "GPU") + " idle"
 	}
+	if planned, _ := c.Sweep.Cluster[slurm.GPUsPerRun.Name].(int); planned > 1 && c.GPUsPerRun == 0 {
+		text += fmt.Sprintf("; [slurm] is for plans, so give --gpus-per-run %d to split runs here too", planned)
+	}
 	return text
 }
 

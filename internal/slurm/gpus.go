@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"msnsweep/internal/words"
 )
 
 // gpuGres matches one generic resource that is GPUs: its name with any type, and its count if it has one.
@@ -25,30 +27,49 @@ func (r *JobRequest) chooseGPUs(total demand) error {
 		}
 		return nil
 	}
-	_, inExtra := r.extraOption("--gres", "--gpus", "-G", "--gpus-per-node", "--gpus-per-task", "--gpus-per-socket")
 	wanted := max(r.GPUsPerRun, 1)
-	if r.Gres == "" && !inExtra {
-		r.Gres = fmt.Sprint("gpu:", wanted)
+	// An extra line comes last in the script, and so wins.
+	if gres, found := r.extraOption("--gres"); found {
+		return r.checkGPUs("extra's --gres", gres, gresCount(strings.Split(gres, ",")))
+	}
+	if gpus, found := r.extraOption("--gpus", "-G", "--gpus-per-node", "--gpus-per-task"); found {
+		count, _ := strconv.Atoi(gpus[strings.LastIndex(gpus, ":")+1:]) // after any type
+		return r.checkGPUs("extra's number of GPUs", gpus, count)
+	}
+	if _, found := r.extraOption("--gpus-per-socket"); found {
 		return nil
 	}
-	for i, resource := range resources {
-		parts := gpuGres.FindStringSubmatch(resource)
-		if parts == nil {
-			continue
-		}
-		count, _ := strconv.Atoi(parts[2])
-		if max(count, 1) >= wanted {
-			return nil
-		}
-		if !r.siteGres {
-			return fmt.Errorf("gpus_per_run is %d, but gres is %q; ask for %s:%d", wanted, r.Gres, parts[1], wanted)
-		}
-		resources[i] = fmt.Sprint(parts[1], ":", wanted)
-		r.Gres = strings.Join(resources, ",")
-		return nil
-	}
-	if !inExtra {
+	i := slices.IndexFunc(resources, gpuGres.MatchString)
+	switch {
+	case r.Gres == "":
+		resources = []string{fmt.Sprint("gpu:", wanted)}
+	case i < 0:
 		r.note("gres %q names no gpu; unless that is how this cluster gives one, add gpu:%d", r.Gres, wanted)
+	case r.siteGres && gresCount(resources) < wanted:
+		resources[i] = fmt.Sprint(gpuGres.FindStringSubmatch(resources[i])[1], ":", wanted)
+	}
+	r.Gres = strings.Join(resources, ",")
+	return r.checkGPUs("gres", r.Gres, gresCount(resources))
+}
+
+// gresCount is the number of GPUs among generic resources.
+func gresCount(resources []string) (gpus int) {
+	for _, resource := range resources {
+		if parts := gpuGres.FindStringSubmatch(resource); parts != nil {
+			count, _ := strconv.Atoi(parts[2])
+			gpus += max(count, 1)
+		}
+	}
+	return gpus
+}
+
+// checkGPUs holds the number of GPUs that a setting gives, or 0 if that is not known, to gpus_per_run.
+func (r *JobRequest) checkGPUs(setting, value string, count int) error {
+	switch wanted := max(r.GPUsPerRun, 1); {
+	case 0 < count && count < wanted:
+		return fmt.Errorf("gpus_per_run is %d, but %s is %q; ask for %d GPUs there", wanted, setting, value, wanted)
+	case count%wanted > 0:
+		r.note("gpus_per_run is %d, so %s %q leaves %s idle", wanted, setting, value, words.Count(count%wanted, "GPU"))
 	}
 	return nil
 }

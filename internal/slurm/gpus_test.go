@@ -26,7 +26,10 @@ func TestGresHoldsTheGPUsOfOneRun(t *testing.T) {
 		{Settings{GPUsPerRun: 2, Gres: "gpu:v100", siteGres: true}, dataSets, "gpu:v100:2 <nil>"},
 		{Settings{GPUsPerRun: 2, Gres: "gpu", siteGres: true}, dataSets, "gpu:2 <nil>"},
 		{Settings{GPUsPerRun: 2, Gres: "gpu:1"}, dataSets,
-			`gpu:1 gpus_per_run is 2, but gres is "gpu:1"; ask for gpu:2`},
+			`gpu:1 gpus_per_run is 2, but gres is "gpu:1"; ask for 2 GPUs`},
+		{Settings{GPUsPerRun: 2, Extra: "--gres=gpu:1"}, dataSets, ` gpus_per_run is 2, but extra's --gres is`},
+		{Settings{GPUsPerRun: 2, Extra: "-G a100:1"}, dataSets, ` gpus_per_run is 2, but extra's number of GPUs`},
+		{Settings{GPUsPerRun: 2, Gres: "gpu:3"}, dataSets, `gpu:3 <nil> gpus_per_run is 2, so gres "gpu:3" leaves 1`},
 		{Settings{Gres: "tmp:9", siteGres: true}, functions, `tmp:9 <nil> gres "tmp:9" names no gpu`},
 		{Settings{Gres: "gpu:a100:1,gpumem:20g", siteGres: true}, demand{}, "gpumem:20g <nil>"},
 	} {
