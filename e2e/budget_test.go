@@ -42,10 +42,10 @@ func (u *user) paid() int {
 func (u *user) writeSlowSweep(algorithms, problemKeys string) {
 	u.write("slow.sh", `while read -r x _; do sleep 0.005; echo "$x" >>paid.log; echo "$x"; done`)
 	// A walk down the first coordinate, which knows nothing of its budget.
-	u.write("walker.sh", `read -r run; case $run in *bounds*) ;; *) exit 1 ;; esac
+	u.write("walker.sh", `read -r _
 n=10; while echo "-0.$n 0"; read -r _; do n=$((n + 1)); done`)
-	// The same, with a stride that depends on the budget once it has made ten steps.
-	u.write("planner.sh", `read -r run; budget=$(echo "$run" | sed 's/.*bounds.*"max_evaluations":\([0-9]*\).*/\1/')
+	// The same, with a stride that depends on the budget once it has made ten steps. It names no cap.
+	u.write("planner.sh", `read -r run; budget=$(echo "$run" | sed 's/.*bounds.*:\([0-9]*\),"params.*/\1/')
 n=10; while echo "-0.$n $((n < 20 ? 0 : budget))e-3"; read -r _; do n=$((n + 1)); done`)
 	u.write("slow.toml", fmt.Sprintf(`seeds = 1
 population = 5
@@ -65,7 +65,7 @@ func TestALargerBudgetRedoesNoSolvedRunAndKeepsNoFileForCheapOnes(t *testing.T) 
 	u.expect(0, sweep+"--max-evaluations 3000 --out long")
 	u.expect(0, "msnsweep run grown --max-evaluations 3000",
 		"needed no more than this budget", "replayed from the start",
-		"9 runs will start again, as the algorithm plans by its budget: lshade", "replace the earlier ones")
+		"9 runs will start again, as the algorithm may plan by its budget: lshade", "replace the earlier ones")
 	u.expectLongRuns("grown", "long")
 	if kept := u.glob("grown/c*/*"); len(kept) > 0 {
 		t.Errorf("cheap runs left %q", kept)
@@ -107,7 +107,7 @@ func TestALargerBudgetPaysOnlyForTheExtraEvaluations(t *testing.T) {
 		{"sed -i s/23/60/ slow.toml && msnsweep run slow.toml", 20},
 	} {
 		if c.command != "" {
-			u.expect(0, c.command, "2 runs will continue")
+			u.expect(0, c.command, "1 run will continue", "1 run will start again but pay only for points")
 		}
 		if paid := u.paid(); paid != 2*c.extra {
 			t.Errorf("%q paid for %d evaluations, want %d", c.command, paid, 2*c.extra)
@@ -127,14 +127,14 @@ func TestALargerBudgetPaysOnlyForTheExtraEvaluations(t *testing.T) {
 	u.check(err)
 }
 
-func TestAProgramThatReadsItsBudgetStartsAgainAndOneThatDoesNotStaysSolved(t *testing.T) {
+func TestASolvedProgramPaysOnlyForPointsThatItsNewBudgetChanges(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	u.writeSlowSweep(walkerTable+`, {name = "planner", command = ["sh", "planner.sh"]}`,
 		", optimum = -0.3, tolerance = 0.025")
 	u.expect(0, "msnsweep run slow.toml && msnsweep run slow.toml --max-evaluations 60 --out long")
 	u.paid()
-	u.expect(0, "msnsweep run out/slow --max-evaluations 60", "1 done, 1 to do", "plans by its budget: planner")
+	u.expect(0, "msnsweep run out/slow --max-evaluations 60", "2 runs will start again but pay only", "planner, walker")
 	if paid := u.paid(); paid != 9 {
 		t.Errorf("paid for %d evaluations, want the planner's 9 new points", paid)
 	}
@@ -258,8 +258,8 @@ func TestALargerBudgetOnSlurmWaitsForTheSmallerAndContinuesIt(t *testing.T) {
 	u.openGate()
 	cluster.Drain(t, first, second)
 	third := "msnsweep plan out/slow --max-evaluations 60"
-	u.expect(0, third, "2 done, 2 to do", "2 runs will continue")
-	u.expect(1, "msnsweep status out/slow", "2 have a checkpoint")
+	u.expect(0, third, "1 done, 3 to do", "1 run will continue", "2 runs will start again but pay only")
+	u.expect(1, "msnsweep status out/slow", "3 have a checkpoint")
 	cluster.Drain(t, u.submit(third))
 	if paid := u.paid(); paid != whole {
 		t.Errorf("paid for %d evaluations, and one long sweep for %d", paid, whole)

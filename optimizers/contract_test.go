@@ -108,7 +108,7 @@ func TestAllFollowTheirSeed(t *testing.T) {
 	})
 }
 
-func TestAllSayWhetherTheyPlanByTheirBudget(t *testing.T) {
+func TestAllSayWhetherTheyIgnoreTheirBudget(t *testing.T) {
 	forAll(t, func(t *testing.T, p plan) {
 		p.f, p.steps = rastrigin, 60
 		short := p.start(t)
@@ -118,8 +118,8 @@ func TestAllSayWhetherTheyPlanByTheirBudget(t *testing.T) {
 		for range short.steps {
 			differ = differ || !slices.Equal(short.step(), long.step())
 		}
-		if differ != short.traits.PlansByBudget {
-			t.Errorf("another budget gave other points: %v; PlansByBudget: %v", differ, short.traits.PlansByBudget)
+		if differ == short.traits.IgnoresBudget {
+			t.Errorf("another budget gave other points: %v; IgnoresBudget: %v", differ, short.traits.IgnoresBudget)
 		}
 	})
 }

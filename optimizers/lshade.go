@@ -51,7 +51,7 @@ func describeLSHADE(shape Shape) (Traits, error) {
 	}
 	traits := linearTraits(shape, int(float64(members)*(2+shape.Params.Float("archive")))+1, 4)
 	traits.StepSeconds += float64(shape.Population) * 60e-9
-	traits.PlansByBudget = true // the population shrinks over it
+	traits.IgnoresBudget = false // the population shrinks over it
 	return traits, nil
 }
 

@@ -72,7 +72,7 @@ type Setup struct {
 	Seed       uint64
 	Population int
 	// MaxSteps and MaxEvaluations are the budget. Both are set, and agree as far as
-	// Traits.StepEvaluations tells. An optimizer that reads them must say Traits.PlansByBudget.
+	// Traits.StepEvaluations tells. An optimizer that says Traits.IgnoresBudget must not go by them.
 	MaxSteps, MaxEvaluations int
 	// Weights says that a point is the weights of a network.
 	Weights bool
@@ -102,9 +102,9 @@ type Traits struct {
 	Gradients bool
 	// Sample is the size of the mini-batches that it works on, or 0.
 	Sample int
-	// PlansByBudget says that its candidates depend on Setup.MaxSteps or MaxEvaluations.
-	// Under a larger budget its runs start again, where those of others continue.
-	PlansByBudget bool
+	// IgnoresBudget promises that nothing it does depends on Setup.MaxSteps or MaxEvaluations.
+	// Under a larger budget its runs then continue, where those of others start again.
+	IgnoresBudget bool
 	// Memory estimates the bytes that it holds, a pool aside.
 	Memory int64
 	// StepSeconds estimates its own work in a step on one core, a pool's aside.

@@ -55,7 +55,7 @@ func describePGPE(shape Shape) (Traits, error) {
 	}
 	traits.Sample = shape.Params.Int("batch")
 	// The learning rate decays towards the last step, which also checks the centre.
-	traits.PlansByBudget = shape.Params.Float("decay") != 1 || traits.Sample > 0
+	traits.IgnoresBudget = shape.Params.Float("decay") == 1 && traits.Sample == 0
 	if traits.Sample > 0 {
 		if !shape.MiniBatches {
 			return Traits{}, errors.New("batch needs a data set to draw images from; leave it out on functions")

@@ -35,7 +35,7 @@ func init() {
 			chains := shape.Params.Int("chains")
 			traits := linearTraits(shape, shape.Population+2*chains+1, 0.5+10*shape.Params.Float("rate"))
 			traits.StepSeconds += float64(shape.Population) * 100e-9
-			traits.PlansByBudget = shape.Params.Text("schedule") == "rising"
+			traits.IgnoresBudget = shape.Params.Text("schedule") != "rising"
 			return traits, needPopulation(shape, chains)
 		},
 		New: newAnnealer,

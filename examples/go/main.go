@@ -12,7 +12,11 @@ func main() {
 	optimizers.Register(optimizers.Definition{
 		Name: "climber", Help: "Gaussian steps from the best point so far", Revision: 1,
 		Params: param.Specs{param.Float("sigma", 0.1, 0, 1, "step size, as a share of the box")},
-		New:    newClimber,
+		// With this promise, a larger budget continues its runs. Without it they start again.
+		Describe: func(optimizers.Shape) (optimizers.Traits, error) {
+			return optimizers.Traits{IgnoresBudget: true}, nil
+		},
+		New: newClimber,
 	})
 	problems.Register(problems.Definition{
 		Name: "cone", Help: "the taxicab distance from (1, 1, ...)", Revision: 1,

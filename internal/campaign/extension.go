@@ -2,15 +2,11 @@ package campaign
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/runner"
 	"msnsweep/internal/sweep"
-	"msnsweep/internal/words"
 )
 
 // An extension is what some missing runs can take from the same runs under other budgets.
@@ -24,7 +20,7 @@ type extension struct {
 
 	// inheritances holds saved states, by the id of the run that inherits them.
 	inheritances map[string]runner.Inheritance
-	// Of the runs, related have a row or a saved state under another budget, diverging search
+	// Of the runs, related have a row or a saved state under another budget, diverging may search
 	// differently there, and answered have a row there that holds under their own budget too.
 	related, diverging, answered sweep.Selection
 }
@@ -88,7 +84,7 @@ func (x *extension) eachHeir(cellID string, seed int64, visit func(n int, relati
 
 func (x *extension) markRelated(n int, relative sweep.Relative) {
 	x.related.Add(n)
-	if relative.Diverges {
+	if relative.MayDiverge {
 		x.diverging.Add(n)
 	}
 }
@@ -101,7 +97,7 @@ func (x *extension) takeState(state results.SavedState, stillWanted bool) {
 		inherited := x.inheritances[id]
 		if state.IsJournal() {
 			inherited.Journals = append(inherited.Journals, state.Path)
-		} else if relative.Shorter() && !relative.Diverges {
+		} else if relative.Shorter() && !relative.MayDiverge {
 			inherited.Checkpoints = append(inherited.Checkpoints, state)
 			slices.SortStableFunc(inherited.Checkpoints, func(a, b results.SavedState) int {
 				return cmp.Compare(x.reach(b), x.reach(a))
@@ -135,54 +131,16 @@ func (x *extension) takeRow(row *results.Row) error {
 	return nil
 }
 
-// continues says that run number n will not start from nothing.
-func (x *extension) continues(n int) bool {
+// inheritance is what run number n inherits. Most runs inherit nothing, and are spared the making of their id.
+func (x *extension) inheritance(n int) runner.Inheritance {
 	if len(x.inheritances) == 0 {
-		return false
+		return runner.Inheritance{}
 	}
-	inherited := x.inheritances[x.grid.Run(n).ID()]
-	return len(inherited.Checkpoints) > 0 || len(inherited.Journals) > 0 && !x.diverging.Has(n)
+	return x.inheritances[x.grid.Run(n).ID()]
 }
 
-// describe says what becomes of the runs that have been made under another budget. missing are those still to do.
-func (x *extension) describe(missing sweep.Selection) (lines []string) {
-	if len(x.relatives) == 0 {
-		return nil
-	}
-	var answered, continuing, replayed, restarting int
-	planners, journalled := map[string]bool{}, false
-	for n := range x.grid.Runs() {
-		switch {
-		case !x.related.Has(n):
-		case !missing.Has(n):
-			answered++
-		case x.continues(n):
-			continuing++
-		case x.diverging.Has(n):
-			restarting++
-			run := x.grid.Run(n)
-			planners[run.Algorithm.Def.Name] = true
-			journalled = journalled || len(x.inheritances[run.ID()].Journals) > 0
-		default:
-			replayed++
-		}
-	}
-	add := func(count int, fate string) {
-		if count > 0 {
-			lines = append(lines, "  "+words.Count(count, "run")+" "+fate)
-		}
-	}
-	add(answered, "needed no more than this budget, and will not be done again")
-	add(continuing, "will continue from what was saved")
-	add(replayed, "kept nothing to continue from, and will be replayed from the start")
-	restart := fmt.Sprintf("will start again, as the algorithm plans by its budget: %s",
-		strings.Join(slices.Sorted(maps.Keys(planners)), ", "))
-	if journalled {
-		restart += " (points that were evaluated before are not paid for twice)"
-	}
-	add(restarting, restart)
-	if len(lines) == 0 {
-		return nil
-	}
-	return append([]string{"of the runs that this folder has under another budget:"}, lines...)
+// inherits says that run number n will not start from nothing.
+func (x *extension) inherits(n int) bool {
+	inherited := x.inheritance(n)
+	return len(inherited.Checkpoints) > 0 || len(inherited.Journals) > 0
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -48,7 +49,26 @@ func init() {
 		Describe: describeBowl,
 		New:      func(problems.Setup) (problems.Problem, error) { return countedBowl{}, nil },
 	})
+	optimizers.Register(optimizers.Definition{
+		Name: "strider", Revision: 1,
+		New: func(setup optimizers.Setup) (optimizers.Optimizer, error) { return &strider{setup: setup}, nil },
+	})
 }
+
+// A strider is a user's optimizer that goes by its budget, and has no Describe to say anything of it.
+type strider struct {
+	setup optimizers.Setup
+	steps int
+}
+
+func (s *strider) Ask(context.Context) (optimizers.Batch, error) {
+	s.steps++
+	x := 1 - float64(s.steps)/float64(s.setup.MaxSteps)
+	return optimizers.Batch{Points: slices.Repeat([]float64{x, x}, s.setup.Population)}, nil
+}
+
+func (*strider) Tell([]float64) error { return nil }
+func (s *strider) State() []any       { return []any{&s.steps} }
 
 func describeBowl(param.Values) (problems.Traits, error) { return problems.Traits{Dim: 2}, nil }
 
@@ -60,7 +80,7 @@ type bowlRun struct {
 	planning bool
 }
 
-func runOnBowl(t *rapid.T, dir, text string) (run bowlRun) {
+func runOnBowl(t rapid.TB, dir, text string) (run bowlRun) {
 	must := func(err error) {
 		if err != nil {
 			t.Fatal(err)
@@ -75,7 +95,7 @@ func runOnBowl(t *rapid.T, dir, text string) (run bowlRun) {
 	run.paid = bowlEvaluations.Load() - before
 	details, err := c.grid.Cells[0].Details()
 	must(err)
-	run.planning = details.Traits.PlansByBudget
+	run.planning = !details.Traits.IgnoresBudget
 
 	id := c.grid.Cells[0].ID
 	_, err = c.Folder.ScanRuns(results.Everything, func(row *results.Row) error {
@@ -96,6 +116,18 @@ func runOnBowl(t *rapid.T, dir, text string) (run bowlRun) {
 	weights, _ := os.ReadFile(c.Folder.WeightsPath(c.grid.Run(0).ID())) // there are none without a value
 	run.stored += string(weights)
 	return run
+}
+
+func TestAnOptimizerThatSaysNothingOfItsBudgetStartsAgain(t *testing.T) {
+	const rest = "seeds = 1\npopulation = 1\nalgorithm = [{name = 'strider'}]\nproblem = [{name = 'counted-bowl'}]"
+	for _, tolerance := range []string{"tolerance = 0\n", "tolerance = -inf\n"} {
+		dir := t.TempDir()
+		runOnBowl(t, dir, "max_steps = 4\n"+tolerance+rest)
+		longer := "max_steps = 8\n" + tolerance + rest
+		if got, want := runOnBowl(t, dir, longer), runOnBowl(t, t.TempDir(), longer); got.stored != want.stored {
+			t.Errorf("%s got %s\nwant %s", tolerance, got.stored, want.stored)
+		}
+	}
 }
 
 func TestAnySeriesOfBudgetsGivesTheRunsOfFreshFolders(t *testing.T) {

@@ -202,7 +202,7 @@ func (c *Campaign) countCheckpointed(runs states) (count int, err error) {
 		return 0, err
 	}
 	for n := range runs {
-		if run := c.grid.Run(n); unfinished.Has(n) && (begun.Has(run.Cell.ID, run.Seed) || extended.continues(n)) {
+		if run := c.grid.Run(n); unfinished.Has(n) && (begun.Has(run.Cell.ID, run.Seed) || extended.inherits(n)) {
 			count++
 		}
 	}

@@ -33,11 +33,10 @@ func Optimizer(name string, table map[string]any, files *Files) (*optimizers.Def
 	for _, key := range slices.Sorted(maps.Keys(free)) {
 		specs = append(specs, freeSpec(key))
 	}
-	plans := c.mayReadBudget()
 	return &optimizers.Definition{
 		Name: name, Help: "the program " + c.identity, Revision: 1,
 		Params:   specs,
-		Describe: func(shape optimizers.Shape) (optimizers.Traits, error) { return describeOptimizer(shape, plans) },
+		Describe: describeOptimizer,
 		New:      func(setup optimizers.Setup) (optimizers.Optimizer, error) { return newProposer(c, setup) },
 	}, free, nil
 }
@@ -70,15 +69,14 @@ func freeSpec(name string) param.Spec {
 	}}
 }
 
-func describeOptimizer(shape optimizers.Shape, plansByBudget bool) (optimizers.Traits, error) {
+// describeOptimizer never says IgnoresBudget: the briefing holds the budget, and only a replay shows what came of it.
+func describeOptimizer(shape optimizers.Shape) (optimizers.Traits, error) {
 	if shape.Dim > problems.MaxDim {
 		return optimizers.Traits{}, fmt.Errorf("a program can search at most %d coordinates, not %d",
 			problems.MaxDim, shape.Dim)
 	}
 	perPoint := usualAskSeconds * (1 + float64(shape.Dim)/100)
-	return optimizers.Traits{
-		Memory: usualMemory, StepSeconds: perPoint * float64(shape.Population), PlansByBudget: plansByBudget,
-	}, nil
+	return optimizers.Traits{Memory: usualMemory, StepSeconds: perPoint * float64(shape.Population)}, nil
 }
 
 // A briefing is the first line that an optimizer reads.

@@ -77,7 +77,7 @@ func (e *execution) costly() bool {
 
 // keepCheckpoint saves the state that a larger budget continues from, off the run's clock.
 func (e *execution) keepCheckpoint() {
-	if !e.resumable() || e.details.Traits.PlansByBudget || e.Steps == 0 {
+	if !e.resumable() || !e.details.Traits.IgnoresBudget || e.Steps == 0 {
 		return
 	}
 	e.updateSeconds()
@@ -91,7 +91,7 @@ func (e *execution) keepCheckpoint() {
 
 // keepJournal saves the evaluations of a finished run that another budget would make again.
 func (e *execution) keepJournal() {
-	if e.hasFiles && (e.details.Traits.PlansByBudget || e.run.Budget.Spent(e.Steps, e.Evaluations)) {
+	if e.hasFiles && (!e.details.Traits.IgnoresBudget || e.run.Budget.Spent(e.Steps, e.Evaluations)) {
 		e.noteUnkept(shareJournal(e.journalPath, e.job.Folder.CappedJournalPath(e.run.ID())))
 	}
 }

@@ -9,8 +9,8 @@ type Relative struct {
 	Row  *results.Cell
 	// Budget is the other cell's.
 	Budget results.Budget
-	// Diverges says that the two search differently, since the optimizer plans by its budget.
-	Diverges bool
+	// MayDiverge says that the two may search differently, since the optimizer may plan by its budget.
+	MayDiverge bool
 }
 
 // Relatives finds, by their ids, the cells under other budgets that are related to those with selected runs.
@@ -27,9 +27,9 @@ func (g *Grid) Relatives(runs Selection, budgets []results.Budget, exists map[st
 		row := d.Row
 		for _, budget := range budgets {
 			if id := row.IDUnder(budget); id != cell.ID && exists[id] {
-				diverges := d.Traits.PlansByBudget && budget.Effective(cell.perStep) != cell.Effective()
+				mayDiverge := !d.Traits.IgnoresBudget && budget.Effective(cell.perStep) != cell.Effective()
 				relatives[id] = append(relatives[id],
-					Relative{Cell: cell, Row: &row, Budget: budget, Diverges: diverges})
+					Relative{Cell: cell, Row: &row, Budget: budget, MayDiverge: mayDiverge})
 			}
 		}
 	}
@@ -45,7 +45,7 @@ func (r Relative) Shorter() bool { return r.Effective().Evaluations <= r.Cell.Ef
 // Answers says that a run of the other cell ended just as it would in the grid's.
 func (r Relative) Answers(row *results.Row) bool {
 	own := r.Cell.Budget
-	if r.Diverges || !own.Allows(row.Steps, row.Evaluations) {
+	if r.MayDiverge || !own.Allows(row.Steps, row.Evaluations) {
 		return false
 	}
 	if row.Evaluations == r.Budget.Evaluations && row.Evaluations != row.Steps*r.Cell.perStep {
