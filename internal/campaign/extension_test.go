@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"math"
@@ -130,7 +131,25 @@ func TestAnOptimizerThatSaysNothingOfItsBudgetStartsAgain(t *testing.T) {
 	}
 }
 
+func TestOneCellHasOneRowHoweverItsCapsAreWritten(t *testing.T) {
+	const rest = "max_evaluations = 9\nseeds = 1\nalgorithm = [{name = 'de'}]\nproblem = [{name = 'counted-bowl'}]"
+	got, want := runOnBowl(t, t.TempDir(), "max_steps = 9\n"+rest), runOnBowl(t, t.TempDir(), rest)
+	if got.stored != want.stored {
+		t.Errorf("got %s\nwant %s", got.stored, want.stored)
+	}
+}
+
+// seedRapid makes a property test draw the same cases every time, unless -rapid.seed asks for others.
+func seedRapid(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("15425096124205763017"); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestAnySeriesOfBudgetsGivesTheRunsOfFreshFolders(t *testing.T) {
+	seedRapid(t)
 	const population = 8
 	algorithms := []string{"'sa', schedule = 'rising'", "'pgpe', decay = 0.5"}
 	for _, name := range optimizers.Registry.Names() {

@@ -29,7 +29,7 @@ func (c *Cell) IDUnder(budget Budget) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Plain drops a cap of as many steps as evaluations, which older rows have in place of none.
+// Plain drops a cap of as many steps as evaluations. It has the identity of none, and older rows have it for none.
 func (b Budget) Plain() Budget {
 	if b.Steps == b.Evaluations {
 		b.Steps = 0

@@ -71,8 +71,11 @@ func (a *Algorithm) budgetFor(perStep int) results.Budget {
 	case a.binding == maxSteps && evaluations < steps*float64(perStep):
 		budget.Evaluations = 0
 	}
-	return budget
+	return budget.Plain()
 }
+
+// overruled says that a cell's budget lacks a cap of the algorithm's that would have ended runs.
+func (a *Algorithm) overruled(budget results.Budget) bool { return budget.Plain() != a.budget.Plain() }
 
 // CapNote tells of a cap that a flag has overruled, or else of one on steps that
 // leaves evaluations unspent. It is empty if there is neither.
@@ -80,7 +83,7 @@ func (g *Grid) CapNote() string {
 	for i := range g.Cells {
 		cell := &g.Cells[i]
 		given, binding := cell.Algorithm.budget, cell.Algorithm.binding
-		if cell.Budget != given {
+		if cell.Algorithm.overruled(cell.Budget) {
 			overruled := results.Budget{
 				Steps: given.Steps - cell.Budget.Steps, Evaluations: given.Evaluations - cell.Budget.Evaluations,
 			}

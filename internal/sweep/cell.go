@@ -120,7 +120,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 		Population: int64(a.Population), MaxSteps: budget.Steps, MaxEvaluations: budget.Evaluations,
 		Tolerance: p.Tolerance, Maximize: p.Traits.Maximize, Precision: c.precision(d),
 	}
-	if budget != a.budget {
+	if a.overruled(budget) {
 		d.Row.AlgorithmLabel = a.label(p.Traits.Weights, budget)
 	}
 	d.Row.CellID = d.Row.IDUnder(budget)

@@ -37,7 +37,7 @@ func (a *Algorithm) Params(weights bool) param.Values {
 // label is the algorithm's name in tables, where it runs under that budget.
 func (a *Algorithm) label(weights bool, budget results.Budget) string {
 	axes := a.axes
-	if budget != a.budget {
+	if a.overruled(budget) {
 		axes = withoutAxis(axes, otherCap(a.binding))
 	}
 	return label(a.Def.Name, a.entry.label, axes, a.given, a.entry.specs.Defaults(weights))
