@@ -117,14 +117,45 @@ func TestALargerBudgetPaysOnlyForTheExtraEvaluations(t *testing.T) {
 	if kept := u.glob("out/slow/c*/*"); len(kept) != 3 {
 		t.Errorf("want the latest two journals and one checkpoint, got %q", kept)
 	}
-	// The time of an outside optimizer's run covers the evaluations that came from its journal.
-	_, err := results.Folder{Dir: u.path("out/slow")}.ScanRuns(results.Outcomes, func(row *results.Row) error {
-		if slept := 0.005 * float64(row.Evaluations-5); row.Seconds < slept {
-			t.Errorf("%s took %g s for %d evaluations", row.Algorithm, row.Seconds, row.Evaluations)
+	u.expectSleepCounted("out/slow")
+}
+
+// expectSleepCounted checks that the times of a slow sweep cover the evaluations that came from journals.
+func (u *user) expectSleepCounted(dir string) {
+	u.Helper()
+	_, err := results.Folder{Dir: u.path(dir)}.ScanRuns(results.Outcomes, func(row *results.Row) error {
+		if slept := 0.005 * float64(row.Evaluations); row.Seconds < slept {
+			u.Errorf("%s took %g s for %d evaluations", row.Algorithm, row.Seconds, row.Evaluations)
 		}
 		return nil
 	})
 	u.check(err)
+}
+
+func TestSecondsCoverWhatAJournalAnswered(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.writeSlowSweep(`{name = "random"}, `+walkerTable, "")
+	const run = "msnsweep run slow.toml --population 40 --max-evaluations "
+	u.expect(0, run+"20 && "+run+"40") // both end in the first step
+	u.paid()
+	u.expect(0, run+"10")
+	if paid := u.paid(); paid != 0 {
+		t.Errorf("a smaller budget paid for %d evaluations", paid)
+	}
+	u.expectSleepCounted("out/slow")
+}
+
+func TestEachOfSeveralLargerBudgetsContinuesTheRun(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.writeSlowSweep(`{name = "random"}`, "")
+	u.expect(0, "msnsweep run slow.toml")
+	u.paid()
+	u.expect(0, "sed -i 's/23/[40, 50, 60]/' slow.toml && msnsweep run slow.toml --jobs 1 --save-every 10ms")
+	if paid, want := u.paid(), 40+50+60-3*23; paid != want {
+		t.Errorf("paid for %d evaluations, want %d", paid, want)
+	}
 }
 
 func TestASolvedProgramPaysOnlyForPointsThatItsNewBudgetChanges(t *testing.T) {
@@ -138,6 +169,7 @@ func TestASolvedProgramPaysOnlyForPointsThatItsNewBudgetChanges(t *testing.T) {
 	if paid := u.paid(); paid != 9 {
 		t.Errorf("paid for %d evaluations, want the planner's 9 new points", paid)
 	}
+	u.expectSleepCounted("out/slow")
 	u.expectLongRuns("out/slow", "long")
 }
 

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"msnsweep/internal/results"
@@ -56,7 +57,8 @@ func (c *Campaign) findExtension(runs sweep.Selection, done *results.RunSet) (*e
 	for _, state := range slices.Concat(unfinished, capped) {
 		exists[state.CellID] = true
 	}
-	x.relatives = c.grid.Relatives(runs, c.EarlierBudgets, exists)
+	// The heirs that other tasks have count too: a state must outlive the first of them.
+	x.relatives = c.grid.Relatives(c.grid.Missing(done), c.EarlierBudgets, exists)
 	if len(x.relatives) == 0 {
 		return x, nil
 	}
@@ -103,7 +105,8 @@ func (x *extension) takeState(state results.SavedState, stillWanted bool) {
 				return cmp.Compare(x.reach(b), x.reach(a))
 			})
 		}
-		if relative.Shorter() && !stillWanted {
+		onlyHeir := len(x.relatives[state.CellID]) == 1
+		if relative.Shorter() && onlyHeir && !stillWanted {
 			inherited.Obsolete = append(inherited.Obsolete, state.Path)
 		}
 		x.inheritances[id] = inherited
@@ -122,10 +125,10 @@ func (x *extension) takeRow(row *results.Row) error {
 			x.answered.Add(n)
 			return
 		}
-		id := x.grid.Run(n).ID()
-		if inherited, ok := x.inheritances[id]; ok && relative.Shorter() && row.Evaluations > inherited.Evaluations {
+		inherited := x.inheritance(n)
+		if len(inherited.Journals) > 0 && row.Evaluations > inherited.Evaluations && !math.IsNaN(row.Seconds) {
 			inherited.Evaluations, inherited.Seconds = row.Evaluations, row.Seconds
-			x.inheritances[id] = inherited
+			x.inheritances[x.grid.Run(n).ID()] = inherited
 		}
 	})
 	return nil

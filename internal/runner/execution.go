@@ -175,12 +175,12 @@ func (e *execution) iterate(ctx context.Context) error {
 		if e.room() < perStep {
 			e.keepCheckpoint() // the cap may cut this step, and half a step cannot be saved
 		}
+		if earlier := e.inherited.Evaluations; earlier > 0 && e.Evaluations+perStep > earlier {
+			e.countReplayedSeconds(min(earlier, e.maxEvaluations)) // the new evaluations of this step add to that
+		}
 		tickBefore := job.ticks.Load()
 		if err := e.step(ctx); err != nil {
 			return err
-		}
-		if shorter := e.inherited.Evaluations; shorter > 0 && e.Evaluations >= shorter {
-			e.countReplayedSeconds()
 		}
 		if tick := job.ticks.Load(); tick != lastTick && !e.finished() {
 			lastTick = tick
@@ -195,6 +195,7 @@ func (e *execution) iterate(ctx context.Context) error {
 		return errStopped // a program that exits cleanly on Slurm's TERM has not finished its search
 	}
 	e.updateSeconds()
+	e.countReplayedSeconds(e.Evaluations)
 	if _, mayHaveJournal := e.problem.(io.Closer); mayHaveJournal {
 		e.hasFiles = true
 	}

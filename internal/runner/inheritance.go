@@ -24,7 +24,7 @@ type Inheritance struct {
 	Journals []string
 	// Obsolete are the paths of what is of no more use once the run is stored.
 	Obsolete []string
-	// Evaluations and Seconds are those of its longest row under a smaller budget, or 0.
+	// Evaluations and Seconds are those of its longest row, or 0. They stand for the time of the journals.
 	Evaluations int64
 	Seconds     float64
 }
@@ -56,11 +56,15 @@ func shareJournal(from, to string) error {
 	return err
 }
 
-// countReplayedSeconds is for the moment when the run has come as far as under a smaller
-// budget. Values from a journal take no time, but the run has cost what they did.
-func (e *execution) countReplayedSeconds() {
+// countReplayedSeconds makes the run last at least as long as so many evaluations did under another
+// budget, once. Values from a journal take no time, but the run has cost what they did.
+func (e *execution) countReplayedSeconds(evaluations int64) {
+	if e.inherited.Evaluations == 0 {
+		return
+	}
 	e.updateSeconds()
-	e.Seconds = max(e.Seconds, e.inherited.Seconds)
+	share := min(1, float64(evaluations)/float64(e.inherited.Evaluations))
+	e.Seconds = max(e.Seconds, share*e.inherited.Seconds)
 	e.inherited.Evaluations = 0
 }
 
