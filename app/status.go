@@ -94,6 +94,9 @@ func writeStatus(w io.Writer, s *campaign.Status) {
 	for _, damage := range s.Damaged {
 		fmt.Fprintf(w, "%s; its runs count as missing.\n", damage)
 	}
+	for _, cause := range s.LeftOut {
+		fmt.Fprintf(w, "%s.\n", cause)
+	}
 	if s.NoSlurm != "" && s.Done < s.Runs {
 		fmt.Fprintf(w, "Slurm's view is not available (%s).\n", strings.TrimSpace(s.NoSlurm))
 	}

@@ -23,6 +23,8 @@ func (s *Status) advise(program, dir string, planned bool) (advice, next string)
 		return slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.State == state })
 	}
 	switch {
+	case s.Done == s.Runs && len(s.LeftOut) > 0:
+		return "Reports leave out some files. Restore their columns, or move them away. Then", resume
 	case s.Done == s.Runs && s.Duplicates+len(s.Damaged) > 0:
 		return "All runs are done. To leave each on disk once, and nothing else", command("compact")
 	case s.Done == s.Runs:

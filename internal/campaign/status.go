@@ -42,10 +42,12 @@ type Status struct {
 	// Checkpointed counts the unfinished runs that will not start from nothing.
 	Checkpointed int `json:"checkpointed"`
 	// Duplicates counts the rows whose run is stored twice, and Damaged describes each unreadable file.
-	Duplicates int          `json:"duplicates"`
-	Damaged    []string     `json:"damaged"`
-	Cells      []CellStatus `json:"cells"`
-	Failures   []Failure    `json:"failures"`
+	Duplicates int      `json:"duplicates"`
+	Damaged    []string `json:"damaged"`
+	// LeftOut describes each file whose runs are done, but which reports cannot use.
+	LeftOut  []string     `json:"left_out"`
+	Cells    []CellStatus `json:"cells"`
+	Failures []Failure    `json:"failures"`
 	// Tasks are those that still hold unfinished runs.
 	Tasks []*Task `json:"tasks"`
 	// NoSlurm is why Slurm's view is lacking, if the sweep was planned.
@@ -77,10 +79,14 @@ func (c *Campaign) storedStatus() (*Status, states, error) {
 	}
 	s := &Status{
 		Name: c.Sweep.Name, Duplicates: scanned.Duplicates,
-		Damaged: []string{}, Failures: []Failure{}, Tasks: []*Task{}, // lists in JSON, even when empty
+		// These are lists in JSON, even when empty.
+		Damaged: []string{}, LeftOut: []string{}, Failures: []Failure{}, Tasks: []*Task{},
 	}
 	for _, damage := range scanned.Damaged {
 		s.Damaged = append(s.Damaged, damage.Error())
+	}
+	for _, cause := range scanned.LeftOut {
+		s.LeftOut = append(s.LeftOut, cause.Error())
 	}
 	runs := make(states, c.grid.Runs())
 	for n := range runs {

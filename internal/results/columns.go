@@ -115,6 +115,11 @@ func flag[R any](name string, field func(*R) *bool) column[R] {
 	return scalar(name, scalarType[bool]{kind: arrow.FixedWidthTypes.Boolean, reader: readFlag}, field).as(essential)
 }
 
+// word is a column of text that has no null.
+func word[R any](name string, field func(*R) *string) column[R] {
+	return scalar(name, scalarType[string]{kind: arrow.BinaryTypes.String, reader: readText}, field).as(essential)
+}
+
 // zeroAsNull is a column of integers in which 0 stands for null.
 func zeroAsNull[R any](name string, field func(*R) *int64) column[R] {
 	isNull := func(n int64) bool { return n == 0 }

@@ -24,7 +24,7 @@ type Compaction struct {
 	Duplicates    int
 }
 
-// Compact merges small files and removes duplicate runs from disk. It may be
+// Compact merges small and rewritten files, and removes duplicate runs from disk. It may be
 // killed at any moment and may run beside writers and other compactions: the new
 // files hold every run of the old ones and are all in place before any is removed.
 // Damaged batches are set aside, those that it cannot rewrite whole are left alone, and warn is told of both.
@@ -53,7 +53,7 @@ func (f Folder) Compact(warn func(string)) (Compaction, error) {
 		}
 		if unusable, ok := errors.AsType[*unusableError](err); ok {
 			leftAlone[filepath.Base(unusable.path)] = true
-			warn(fmt.Sprintf("%v; it is left as it is", err))
+			warn(fmt.Sprintf("not merged: %v", err))
 			continue
 		}
 		// Small files are merged once; later rounds only look for duplicates.
@@ -79,12 +79,15 @@ type input struct {
 	runs, traces bool
 }
 
-// chooseInputs returns the small batches, or all of them if any run is stored twice.
+// chooseInputs returns the small and the rewritten batches, or all of them if any run is stored twice.
 func (f Folder) chooseInputs(
 	runFiles []string, leftAlone map[string]bool, mergeSmall bool,
 ) (inputs []input, duplicates int, err error) {
 	traceFiles, err := safefile.List(f.path(tracesDir, ""), parquetSuffix)
 	if err != nil {
+		return nil, 0, err
+	}
+	if err := f.keepPiecesTogether(traceFiles, leftAlone); err != nil {
 		return nil, 0, err
 	}
 	isLeftAlone := func(file string) bool { return leftAlone[file] }
@@ -93,9 +96,10 @@ func (f Folder) chooseInputs(
 	var seen RunSet
 	var small []input
 	for _, file := range runFiles {
-		rewritten := false // its traces may go on in a file that is not small
+		// A rewritten trace may go on in any other rewritten file, so all of those are merged together.
+		rewritten := isRewritten(f.path(tracesDir, file))
 		err := f.readInput(runsDir, file, func(t *table) error {
-			rewritten = t.rewritten
+			rewritten = rewritten || t.rewritten
 			rows, err := decodeRows(t, Identities)
 			if err != nil {
 				return err
@@ -112,7 +116,7 @@ func (f Folder) chooseInputs(
 		}
 		_, traced := slices.BinarySearch(traceFiles, file)
 		inputs = append(inputs, input{file: file, runs: true, traces: traced})
-		if !rewritten && f.size(runsDir, file)+f.size(tracesDir, file) < mergeBelow {
+		if rewritten || f.size(runsDir, file)+f.size(tracesDir, file) < mergeBelow {
 			small = append(small, inputs[len(inputs)-1])
 		}
 	}
@@ -128,6 +132,22 @@ func (f Folder) chooseInputs(
 		return small, 0, nil
 	}
 	return nil, 0, nil
+}
+
+// keepPiecesTogether refuses rewritten traces while others are left alone: merged, a piece would pass for a whole trace.
+func (f Folder) keepPiecesTogether(traceFiles []string, leftAlone map[string]bool) error {
+	staying := slices.IndexFunc(traceFiles, func(file string) bool {
+		return leftAlone[file] && isRewritten(f.path(tracesDir, file))
+	})
+	if staying < 0 {
+		return nil
+	}
+	for _, file := range traceFiles {
+		if path := f.path(tracesDir, file); !leftAlone[file] && isRewritten(path) {
+			return &unusableError{path, "may share traces with " + traceFiles[staying] + ", which cannot be merged"}
+		}
+	}
+	return nil
 }
 
 func (f Folder) size(dir, file string) int64 {

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -32,6 +32,8 @@ type table struct {
 	// rewritten says that another program wrote the file.
 	rewritten bool
 	footer    metadata.KeyValueMetadata
+	// leftOut is why reports leave the batch out, if a reader that takes its rows anyway has looked.
+	leftOut error
 	// source gives the values as they are stored, and reader as Arrow arrays.
 	source *file.Reader
 	reader *pqarrow.FileReader
@@ -61,8 +63,8 @@ func withTable(path string, use func(*table) error) (err error) {
 		footer: source.MetaData().KeyValueMetadata(), source: source,
 	}
 	if stored := t.footer.FindValue(formatKey); stored != nil {
-		if format, _ := strconv.Atoi(*stored); format > FormatVersion {
-			return &safefile.NewerError{Path: path, Format: format, Known: FormatVersion}
+		if format, _ := strconv.Atoi(*stored); format > newestFormat {
+			return &safefile.NewerError{Path: path, Format: format, Known: newestFormat}
 		}
 	}
 	if stored := t.footer.FindValue(notesKey); stored != nil {
@@ -80,28 +82,30 @@ func withTable(path string, use func(*table) error) (err error) {
 	return use(t)
 }
 
-// isOurs looks for the writer's name, which lies near the end of the footer.
+// The writer's name lies within the last tailBytes of a file.
+const tailBytes = 512
+
+// isOurs looks for the writer's name.
 func isOurs(data []byte) bool {
-	return bytes.Contains(data[max(0, len(data)-512):], []byte(createdBy))
+	return bytes.Contains(data[max(0, len(data)-tailBytes):], []byte(createdBy))
+}
+
+// isRewritten says that a file can be read, and that another program wrote it. It reads only the end.
+func isRewritten(path string) bool {
+	stored, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer stored.Close()
+	if _, err := stored.Seek(-tailBytes, io.SeekEnd); err != nil {
+		return true // none of ours is that short
+	}
+	tail, err := io.ReadAll(stored)
+	return err == nil && !isOurs(tail)
 }
 
 func (t *table) foreign(cause error) error {
 	return &safefile.DamagedError{Path: t.path, Cause: fmt.Errorf("is not an msnsweep result file: %w", cause)}
-}
-
-// An unusableError is a sound result file that a reader cannot take as it is. Its runs
-// count as done, and it stays where it is: its owner may well be able to put it right.
-type unusableError struct{ path, cause string }
-
-func (e *unusableError) Error() string { return e.path + " " + e.cause }
-
-func (t *table) unusable(format string, args ...any) error {
-	return &unusableError{path: t.path, cause: fmt.Sprintf(format, args...)}
-}
-
-func isUnusable(err error) bool {
-	_, ok := errors.AsType[*unusableError](err)
-	return ok
 }
 
 // requireKeys refuses a file that lacks any of the columns which say whose its rows are.
@@ -132,7 +136,7 @@ func decode[R any](t *table, columns []column[R], rows []int, records []R) error
 	}
 	for _, c := range columns {
 		if t.index(c.name) < 0 && c.need != optional {
-			return t.unusable("lacks the column %s, without which its runs cannot be reported", c.name)
+			return t.lacks(c.name)
 		}
 		chunks, err := t.read(c.name, needed)
 		if err != nil {
@@ -143,7 +147,7 @@ func decode[R any](t *table, columns []column[R], rows []int, records []R) error
 			return t.foreign(err)
 		}
 		if err != nil {
-			return t.unusable("cannot be used: %v", err)
+			return t.unreportable(fmt.Sprintf("cannot be reported: %v", err))
 		}
 	}
 	return nil

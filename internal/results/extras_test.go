@@ -75,7 +75,7 @@ func writeColumns[R any](t *testing.T, path string, all []column[R], records []R
 	kept := slices.DeleteFunc(slices.Clone(all), func(c column[R]) bool {
 		return slices.Contains(absent, prefix+c.name)
 	})
-	data := must(t, func() ([]byte, error) { return encode(kept, records, testNotes) })
+	data := must(t, func() ([]byte, error) { return encode(kept, records, firstFormat, testNotes) })
 	if err := safefile.Write(path, data); err != nil {
 		t.Fatal(err)
 	}
@@ -100,10 +100,11 @@ func nullsOn(t *testing.T, f Folder, name string) (nulls int) {
 
 func TestAnyOptionalColumnsMayBeAbsentAndStayNull(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
+	settings := []string{"max_steps", "max_evaluations", "tolerance"} // the samples' ids cannot vouch for these
 	for range 10 {
 		var absent []string
 		for _, c := range runColumns[1:] {
-			if c.need == optional && r.IntN(2) == 0 {
+			if c.need == optional && !slices.Contains(settings, c.name) && r.IntN(2) == 0 {
 				absent = append(absent, "runs."+c.name)
 			}
 		}
@@ -137,6 +138,7 @@ func TestAnyOptionalColumnsMayBeAbsentAndStayNull(t *testing.T) {
 func TestAFileWithoutAnEssentialColumnIsNamedAndLeftAlone(t *testing.T) {
 	for _, absent := range []string{
 		"runs.solved", "runs.steps", "runs.evaluations", "runs.maximize", "runs.best_value",
+		"runs.problem", "runs.max_steps", "runs.optimum",
 		"traces.evaluations", "traces.best_value",
 	} {
 		f := Folder{t.TempDir()}

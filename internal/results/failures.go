@@ -56,7 +56,7 @@ func (l *FailureLog) Flush() error {
 	if !l.pending {
 		return nil
 	}
-	err := safefile.WriteJSON(l.path, FormatVersion, l.all)
+	err := safefile.WriteJSON(l.path, firstFormat, l.all)
 	l.pending = err != nil
 	return err
 }
@@ -71,7 +71,7 @@ func (f Folder) Failures() ([]Failure, error) {
 	var all []Failure
 	for _, path := range paths {
 		var some []Failure
-		err := safefile.ReadJSON(path, FormatVersion, &some)
+		err := safefile.ReadJSON(path, firstFormat, &some)
 		if err != nil && !safefile.IsDamaged(err) {
 			return nil, err
 		}

@@ -86,15 +86,7 @@ func (f Folder) SetAside(path string) (string, error) {
 func (f Folder) Done() (*RunSet, ScanSummary, error) {
 	done := &RunSet{}
 	duplicates := 0
-	summary, err := scan(f, runsDir, func(t *table) ([]Row, error) {
-		// A run without its trace is not whole. A user's rewrite may pair no files.
-		traces := f.path(tracesDir, filepath.Base(t.path))
-		err := withTable(traces, func(t *table) error { return requireKeys(t, traceColumns) })
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		return decodeRows(t, Identities)
-	}, func(row *Row) error {
+	summary, err := scan(f, runsDir, f.decodeDone, func(row *Row) error {
 		if !done.Add(row.CellID, row.Seed) {
 			duplicates++
 		}
@@ -104,12 +96,34 @@ func (f Folder) Done() (*RunSet, ScanSummary, error) {
 	return done, summary, err
 }
 
+// decodeDone reads whose runs a batch holds. Of a rewritten one it also finds whether reports can use it.
+func (f Folder) decodeDone(t *table) ([]Row, error) {
+	// A run without its trace is not whole. A user's rewrite may pair no files.
+	err := withTable(f.path(tracesDir, filepath.Base(t.path)), checkTraces)
+	if IsUnusable(err) {
+		t.leftOut = err
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if t.rewritten {
+		rows, err := decodeRows(t, Outcomes)
+		if !IsUnusable(err) {
+			return rows, err
+		}
+		t.leftOut = err
+	}
+	return decodeRows(t, Identities)
+}
+
 // QuarantineDamaged is Done for a caller who will do the missing runs: it sets damaged
-// batches aside, and tells warn of each.
+// batches aside, and tells warn of each, and of those that reports leave out.
 func (f Folder) QuarantineDamaged(warn func(string)) (*RunSet, error) {
 	done, summary, err := f.Done()
 	if err != nil {
 		return nil, err
+	}
+	for _, cause := range summary.LeftOut {
+		warn(cause.Error())
 	}
 	for _, cause := range summary.Damaged {
 		if err := f.setBatchAside(cause, warn); err != nil {

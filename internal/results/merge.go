@@ -27,7 +27,7 @@ type merger struct {
 // it, so two compactions of the same files write the same outputs, not duplicates.
 func (f Folder) merge(inputs []input) error {
 	m := &merger{folder: f, history: sha256.New()}
-	fmt.Fprintln(m.history, FormatVersion, fullBatch, inputs)
+	fmt.Fprintln(m.history, newestFormat, fullBatch, inputs)
 	// The extras come first: a run's duplicate may be the copy that has them.
 	for _, in := range inputs {
 		if err := f.readBoth(in, m.gatherRowExtras, m.gatherTraceExtras); err != nil {

@@ -16,8 +16,13 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/schema"
 )
 
-// FormatVersion is that of the result files that this release writes.
-const FormatVersion = 1
+// The format versions of result files.
+const (
+	firstFormat = 1
+	// nullStepsFormat allows a null in max_steps, which readers of the first format take for damage.
+	nullStepsFormat = 2
+	newestFormat    = nullStepsFormat
+)
 
 const (
 	formatKey   = "msnsweep.format"
@@ -72,7 +77,7 @@ func writerProperties(layout *schema.Schema, more ...parquet.WriterProperty) *pa
 }
 
 // encode builds a whole file in memory, because Arrow's writer hides write errors.
-func encode[R any](columns []column[R], records []R, notes Notes) (data []byte, err error) {
+func encode[R any](columns []column[R], records []R, format int, notes Notes) (data []byte, err error) {
 	defer recoverEncoding(&err)
 	notesJSON, err := json.Marshal(notes)
 	if err != nil {
@@ -84,7 +89,7 @@ func encode[R any](columns []column[R], records []R, notes Notes) (data []byte, 
 	}
 	footer := arrow.NewMetadata(
 		[]string{formatKey, notesKey, checksumKey},
-		[]string{strconv.Itoa(FormatVersion), string(notesJSON), checksumMark + "00000000"})
+		[]string{strconv.Itoa(format), string(notesJSON), checksumMark + "00000000"})
 	arrowSchema := arrow.NewSchema(fields, &footer)
 	layout, err := pqarrow.ToParquet(arrowSchema, nil, pqarrow.DefaultWriterProps())
 	if err != nil {

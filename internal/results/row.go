@@ -10,8 +10,7 @@ type Cell struct {
 	Algorithm, Problem             string
 	AlgorithmLabel, ProblemLabel   string
 	AlgorithmParams, ProblemParams string // JSON, defaults resolved
-	// Dim and Population are 0 only where a file lacks them.
-	Dim, Population int64
+	Dim, Population                int64
 	// MaxSteps and MaxEvaluations are 0 where there is no such cap.
 	MaxSteps, MaxEvaluations int64
 	// Tolerance is NaN where the problem has a target of its own.

@@ -22,6 +22,8 @@ type ScanSummary struct {
 	// Damaged names each file that is cut, corrupt or not ours, or that lacks a column which
 	// the scan cannot do without. None of its rows was visited.
 	Damaged []error
+	// LeftOut, from Done, names each file whose runs are done, but which reports leave out.
+	LeftOut []error
 }
 
 // ScanRuns visits each run in the folder once. Rows of a cell share one *Cell.
@@ -71,6 +73,7 @@ type content[R any] struct {
 	path    string
 	records []R
 	notes   Notes
+	leftOut error
 	err     error
 }
 
@@ -83,6 +86,7 @@ func decodeAhead[R any](paths []string, decode func(*table) ([]R, error)) iter.S
 			c.err = withTable(path, func(t *table) (err error) {
 				c.notes = t.notes
 				c.records, err = decode(t)
+				c.leftOut = t.leftOut
 				return err
 			})
 			ready <- c
@@ -122,11 +126,14 @@ func scan[R any](f Folder, dir string, decode func(*table) ([]R, error), visit f
 			case vanished(c.path, c.err):
 				listings = 2
 				continue
-			case safefile.IsDamaged(c.err) || isUnusable(c.err):
+			case safefile.IsDamaged(c.err) || IsUnusable(c.err):
 				summary.Damaged = append(summary.Damaged, c.err)
 				continue
 			case c.err != nil:
 				return summary, c.err
+			}
+			if c.leftOut != nil {
+				summary.LeftOut = append(summary.LeftOut, c.leftOut)
 			}
 			summary.Files++
 			summary.Notes = later(summary.Notes, c.notes)

@@ -22,24 +22,24 @@ var (
 	keyColumns   = []column[Row]{runIDColumn, cellIDColumn, seedColumn}
 
 	cellColumns = []column[Row]{
-		text("revision", func(r *Row) *string { return &r.Revision }),
-		text("algorithm", func(r *Row) *string { return &r.Algorithm }),
-		text("problem", func(r *Row) *string { return &r.Problem }),
-		zeroAsNull("dim", func(r *Row) *int64 { return &r.Dim }),
-		text("algorithm_label", func(r *Row) *string { return &r.AlgorithmLabel }),
-		text("problem_label", func(r *Row) *string { return &r.ProblemLabel }),
-		text("algorithm_params", func(r *Row) *string { return &r.AlgorithmParams }),
-		text("problem_params", func(r *Row) *string { return &r.ProblemParams }),
-		zeroAsNull("population", func(r *Row) *int64 { return &r.Population }),
+		word("revision", func(r *Row) *string { return &r.Revision }),
+		word("algorithm", func(r *Row) *string { return &r.Algorithm }),
+		word("problem", func(r *Row) *string { return &r.Problem }),
+		whole("dim", func(r *Row) *int64 { return &r.Dim }),
+		word("algorithm_label", func(r *Row) *string { return &r.AlgorithmLabel }),
+		word("problem_label", func(r *Row) *string { return &r.ProblemLabel }),
+		word("algorithm_params", func(r *Row) *string { return &r.AlgorithmParams }),
+		word("problem_params", func(r *Row) *string { return &r.ProblemParams }),
+		whole("population", func(r *Row) *int64 { return &r.Population }),
 		zeroAsNull("max_steps", func(r *Row) *int64 { return &r.MaxSteps }),
 		zeroAsNull("max_evaluations", func(r *Row) *int64 { return &r.MaxEvaluations }),
 		number("tolerance", func(r *Row) *float64 { return &r.Tolerance }),
 		flag("maximize", func(r *Row) *bool { return &r.Maximize }),
-		text("precision", func(r *Row) *string { return &r.Precision }),
+		word("precision", func(r *Row) *string { return &r.Precision }),
 	}
 	outcomeColumns = []column[Row]{
-		number("optimum", func(r *Row) *float64 { return &r.Optimum }),
-		number("target", func(r *Row) *float64 { return &r.Target }),
+		number("optimum", func(r *Row) *float64 { return &r.Optimum }).as(essential),
+		number("target", func(r *Row) *float64 { return &r.Target }).as(essential),
 		flag("solved", func(r *Row) *bool { return &r.Solved }),
 		whole("steps", func(r *Row) *int64 { return &r.Steps }),
 		whole("evaluations", func(r *Row) *int64 { return &r.Evaluations }),
@@ -76,6 +76,9 @@ func decodeRows(t *table, detail Detail) ([]Row, error) {
 			firstRows[i] = rows[place]
 		}
 		if err := decode(t, cellColumns, firstPlaces, firstRows); err != nil {
+			return nil, err
+		}
+		if err := requireTrueNulls(t, firstRows); err != nil {
 			return nil, err
 		}
 		columns = append(columns, outcomeColumns...)
@@ -118,8 +121,16 @@ func decodeRowKeys(t *table) ([]rowKey, error) {
 	return rowKeys(rows), err
 }
 
+// formatOf is the oldest format that can hold the rows, so that older releases read all that they can.
+func formatOf(rows []Row) int {
+	if slices.ContainsFunc(rows, func(row Row) bool { return row.MaxSteps == 0 }) {
+		return nullStepsFormat
+	}
+	return firstFormat
+}
+
 func encodeRows(rows []Row, notes Notes, more *extras) ([]byte, error) {
-	data, err := encode(runColumns, rows, notes)
+	data, err := encode(runColumns, rows, formatOf(rows), notes)
 	if err != nil {
 		return nil, err
 	}

@@ -290,3 +290,30 @@ func TestFailuresAreGroupedAndBounded(t *testing.T) {
 		t.Errorf("%d records with %d seeds", len(failures), seeds)
 	}
 }
+
+func TestOnlyFilesWithANullStepCapHaveTheSecondFormat(t *testing.T) {
+	f := Folder{t.TempDir()}
+	expectFormats := func(dir, want string) {
+		t.Helper()
+		got := ""
+		for _, path := range must(t, func() ([]string, error) { return f.paths(dir, parquetSuffix) }) {
+			if err := withTable(path, func(t *table) error { got += *t.footer.FindValue(formatKey); return nil }); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got != want {
+			t.Errorf("the formats in %s are %s, want %s", dir, got, want)
+		}
+	}
+	write(t, f, "a", samples(0, 1))
+	write(t, f, "b", samples(1, 2))
+	compact(t, f)
+	uncapped := sample(5, 0)
+	uncapped.MaxSteps = 0
+	write(t, f, "z", []Result{uncapped})
+	expectFormats(runsDir, "12")
+	expectFormats(tracesDir, "11")
+	compact(t, f)
+	expectFormats(runsDir, "2")
+	expectFormats(tracesDir, "1")
+}

@@ -40,11 +40,19 @@ func encodeTraces(traces []trace, notes Notes, more *extras) ([]byte, error) {
 			rows = append(rows, traceRow{id, step})
 		}
 	}
-	data, err := encode(traceColumns, rows, notes)
+	data, err := encode(traceColumns, rows, firstFormat, notes)
 	if err != nil {
 		return nil, err
 	}
 	return more.graft(data, func() []rowKey { return traceKeys(rows) })
+}
+
+// checkTraces finds what is wrong with a file's columns. It decodes only the first row.
+func checkTraces(t *table) error {
+	if err := requireKeys(t, traceColumns); err != nil || !t.rewritten || t.rows == 0 {
+		return err
+	}
+	return decode(t, traceColumns, []int{0}, make([]traceRow, 1))
 }
 
 func decodeTraceRows(t *table) ([]traceRow, error) {

@@ -26,7 +26,7 @@ func (r *Report) intro() []string {
 		format string
 		of     func(*study.Cell) float64
 	}{
-		{"population %s", func(c *study.Cell) float64 { return known(c.Population) }},
+		{"population %s", func(c *study.Cell) float64 { return float64(c.Population) }},
 		{"at most %s steps", r.commonCap(func(c *study.Cell) int64 { return c.MaxSteps })},
 		{"at most %s evaluations", r.commonCap(func(c *study.Cell) int64 { return c.MaxEvaluations })},
 		{"tolerance %s", toleranceOf},

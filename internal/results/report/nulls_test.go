@@ -11,13 +11,13 @@ import (
 
 func TestNullSettingsAndCountsGiveNoFigure(t *testing.T) {
 	bare := rt.Runs(rt.Cell("pso", "ackley"), 10, 30)
-	bare[0].Dim, bare[0].Population, bare[0].MaxSteps = 0, 0, 0
+	bare[0].MaxSteps = 0
 	bare[1].Seconds = math.NaN()
 	trained := training("sgd", "small", 10, 30)
 	trained[1].Images = 0
 	dir := rt.Folder(t, results.Notes{}, bare, trained)
 	wantCells(t, build(t, Options{}, dir), map[string]string{
-		"pso/ackley": "ert=20 dim= population= max_steps= mean_seconds=",
+		"pso/ackley": "ert=20 max_steps= mean_seconds=",
 		"sgd/mnist":  "ert=20 mean_images=",
 	})
 	_, err := Build([]string{dir}, Options{Cost: "seconds"})

@@ -38,7 +38,7 @@ func (r *Report) cellRecord(c *cell, into record) record {
 	}
 	return append(into[:0], record{
 		{"algorithm", c.Algorithm}, {"algorithm_label", c.AlgorithmLabel},
-		{"problem", c.Problem}, {"problem_label", c.ProblemLabel}, {"dim", known(c.Dim)},
+		{"problem", c.Problem}, {"problem_label", c.ProblemLabel}, {"dim", float64(c.Dim)},
 		{"runs", float64(len(c.Runs))}, {"solved", float64(c.solved())}, {"cost", string(r.cost)},
 		{"ert", c.ert.If(stats.Point)}, {"ert_ci_low", c.ertInterval.Lo}, {"ert_ci_high", c.ertInterval.Hi},
 		{"ert_lower_bound", c.ert.If(stats.Above)},
@@ -58,7 +58,7 @@ func (r *Report) cellRecord(c *cell, into record) record {
 		{"mean_steps", c.mean.steps}, {"mean_evaluations", c.mean.evaluations}, {"mean_images", c.mean.images},
 		{"mean_seconds", c.mean.seconds}, {"validation_accuracy", c.mean.accuracy},
 		{"missing", float64(c.Missing)}, {"failed", float64(c.Failed)},
-		{"population", known(c.Population)}, {"max_steps", known(c.MaxSteps)},
+		{"population", float64(c.Population)}, {"max_steps", known(c.MaxSteps)},
 		{"max_evaluations", known(c.MaxEvaluations)},
 		{"tolerance", c.Tolerance}, {"budget", r.budget()}, {"direction", direction}, {"precision", c.Precision},
 		{"revision", c.Revision}, {"cell_id", c.CellID},

@@ -118,7 +118,7 @@ func (p *plan) awaits(short, long *Cell) bool {
 // standIn gives the cell the place of a planned one, under a label that names its own budget.
 func (c *Cell) standIn(p *plan) {
 	if caps := c.Budget().String(); !strings.Contains(c.AlgorithmLabel, caps) {
-		c.AlgorithmLabel = cmp.Or(c.AlgorithmLabel, c.Algorithm) + " " + caps
+		c.AlgorithmLabel += " " + caps
 	}
 	c.standsIn = true
 	c.planned = min(c.planned, p.first)

@@ -51,7 +51,7 @@ func algorithmOf(c *Cell) (identity, string) {
 	return identity{
 		name: c.Algorithm, params: c.AlgorithmParams, revision: revision, precision: c.Precision, dataSet: c.DataSet,
 		population: c.Population, maxSteps: c.MaxSteps, maxEvaluations: c.MaxEvaluations,
-	}, cmp.Or(c.AlgorithmLabel, c.Algorithm)
+	}, c.AlgorithmLabel
 }
 
 func problemOf(c *Cell) (identity, string) {
@@ -59,7 +59,7 @@ func problemOf(c *Cell) (identity, string) {
 	return identity{
 		name: c.Problem, params: c.ProblemParams, revision: revision, dim: c.Dim, maximize: c.Maximize,
 		tolerance: strings.ToLower(strconv.FormatFloat(c.Tolerance, 'g', -1, 64)),
-	}, cmp.Or(c.ProblemLabel, c.Problem)
+	}, c.ProblemLabel
 }
 
 // arrange labels the cells and puts them in order.

@@ -4,6 +4,7 @@ package study
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -173,6 +174,8 @@ func readFolder(dir string, number int32, byID map[string]*Cell, plans map[strin
 	switch {
 	case err != nil || cell != nil:
 		return scanned, err
+	case len(scanned.Damaged) > 0 && results.IsUnusable(scanned.Damaged[0]):
+		return scanned, fmt.Errorf("no file is left to report on: %w", errors.Join(scanned.Damaged...))
 	case len(scanned.Damaged) > 0:
 		return scanned, Refuse("%s holds no results that can be read: %w", dir, scanned.Damaged[0])
 	}
