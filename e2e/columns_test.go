@@ -91,7 +91,8 @@ func TestRewrittenFilesAreMergedOrTheReasonIsGiven(t *testing.T) {
 	u.expect(0, "cp -r whole more && msnsweep run more --seeds 3")
 	for i, change := range []string{"runs pyarrow", "runs duckdb", "runs host", "traces pyarrow", "runs steps"} {
 		dir := fmt.Sprint("f", i)
-		u.expect(0, fmt.Sprintf("cp -r whole %s && %s%[1]s/%[3]s && msnsweep run %[1]s --seeds 3", dir, rewrite, change))
+		u.expect(0, "cp -r whole "+dir+" && "+rewrite+dir+"/"+change)
+		u.expect(0, "msnsweep run "+dir+" --seeds 3")
 		if change == "runs steps" {
 			u.expect(0, "msnsweep compact "+dir, "not merged: ", "lacks the column steps", "2 before, 2 now")
 			continue

@@ -134,7 +134,8 @@ func (f Folder) chooseInputs(
 	return nil, 0, nil
 }
 
-// keepPiecesTogether refuses rewritten traces while others are left alone: merged, a piece would pass for a whole trace.
+// keepPiecesTogether refuses rewritten traces while others are left alone:
+// once merged, a piece would pass for a whole trace.
 func (f Folder) keepPiecesTogether(traceFiles []string, leftAlone map[string]bool) error {
 	staying := slices.IndexFunc(traceFiles, func(file string) bool {
 		return leftAlone[file] && isRewritten(f.path(tracesDir, file))

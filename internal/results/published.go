@@ -10,13 +10,15 @@ type PublishedTable struct {
 	Cost string
 	// Algorithms are the columns, by name. The first is the paper's own, and the reference of its speedups.
 	Algorithms []string
-	// Protocol holds the settings that a cell must have: population, max_steps, tolerance, dim or
+	// Protocol holds the settings that a cell must have: population, a cap, tolerance, dim or
 	// a parameter of its problem. Values are as encoding/json decodes them.
 	Protocol map[string]any
 	// Populations has, by algorithm, another population that is accepted, or AnyPopulation.
 	Populations map[string]int64
 	// Rows are by the name of their problem.
 	Rows map[string]PublishedRow
+	// Own says that it is a user's and no preset's, so that a report tells why its figures are not shown.
+	Own bool
 }
 
 // AnyPopulation is for an algorithm whose results do not depend on it.

@@ -297,7 +297,11 @@ func TestOnlyFilesWithANullStepCapHaveTheSecondFormat(t *testing.T) {
 		t.Helper()
 		got := ""
 		for _, path := range must(t, func() ([]string, error) { return f.paths(dir, parquetSuffix) }) {
-			if err := withTable(path, func(t *table) error { got += *t.footer.FindValue(formatKey); return nil }); err != nil {
+			err := withTable(path, func(t *table) error {
+				got += *t.footer.FindValue(formatKey)
+				return nil
+			})
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -108,7 +108,7 @@ func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
 	if s.Problems, err = l.problems(); err != nil {
 		return nil, err
 	}
-	if s.Published, err = publishedTables(top); err != nil {
+	if s.Published, err = ownTables(top); err != nil {
 		return nil, err
 	}
 	if s.Cluster, err = clusterSettings(top, clusterKeys); err != nil {

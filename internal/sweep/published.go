@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"msnsweep/internal/results"
+	"msnsweep/optimizers"
 	"msnsweep/param"
 	"msnsweep/problems"
 )
@@ -22,6 +25,7 @@ var (
 	protocolSpecs = param.Specs{
 		param.Int("population", 1, 1, MaxPopulation, ""),
 		param.Int("max_steps", 1, 1, 1e12, ""),
+		param.Int("max_evaluations", 1, 1, 1e15, ""),
 		param.Int("dim", 1, 1, 1e12, ""),
 		param.Float("tolerance", 0, 0, 1e300, ""),
 	}
@@ -49,6 +53,16 @@ var PresetTables = sync.OnceValue(func() (all []results.PublishedTable) {
 	return all
 })
 
+// ownTables reads a sweep's tables, and marks those that no preset has.
+func ownTables(top table) ([]results.PublishedTable, error) {
+	tables, err := publishedTables(top)
+	for i := range tables {
+		isSame := func(preset results.PublishedTable) bool { return reflect.DeepEqual(preset, tables[i]) }
+		tables[i].Own = !slices.ContainsFunc(PresetTables(), isSame)
+	}
+	return tables, err
+}
+
 // publishedTables reads the [[published]] tables. It returns nil only if the key is absent.
 func publishedTables(top table) ([]results.PublishedTable, error) {
 	entries, err := top.tables("published")
@@ -57,14 +71,14 @@ func publishedTables(top table) ([]results.PublishedTable, error) {
 	}
 	tables := make([]results.PublishedTable, len(entries))
 	for i, entry := range entries {
-		if tables[i], err = publishedTable(entry); err != nil {
+		if tables[i], err = publishedTable(top, entry); err != nil {
 			return nil, err
 		}
 	}
 	return tables, nil
 }
 
-func publishedTable(entry table) (p results.PublishedTable, err error) {
+func publishedTable(top, entry table) (p results.PublishedTable, err error) {
 	if err := entry.allowOnly(publishedKeys); err != nil {
 		return p, err
 	}
@@ -90,7 +104,13 @@ func publishedTable(entry table) (p results.PublishedTable, err error) {
 	if p.Algorithms, err = publishedAlgorithms(entry.values["algorithms"]); err != nil {
 		return p, entry.errorAt("algorithms", err)
 	}
+	if err := checkNames(top, "algorithm", optimizers.Registry.Names(), p.Algorithms); err != nil {
+		return p, entry.errorAt("algorithms", err)
+	}
 	if p.Rows, err = publishedRows(entry.values["rows"], len(p.Algorithms)); err != nil {
+		return p, entry.errorAt("rows", err)
+	}
+	if err := checkNames(top, "problem", problems.Registry.Names(), slices.Sorted(maps.Keys(p.Rows))); err != nil {
 		return p, entry.errorAt("rows", err)
 	}
 	if p.Protocol, err = publishedProtocol(entry.values["protocol"], p.Rows); err != nil {
@@ -100,6 +120,35 @@ func publishedTable(entry table) (p results.PublishedTable, err error) {
 		return p, entry.errorAt("populations", err)
 	}
 	return p, nil
+}
+
+// checkNames refuses a name that no cell can have. It asks the file and not the grid, which flags may have cut.
+func checkNames(top table, kind string, builtIn, names []string) error {
+	entries, err := top.tables(kind)
+	if err != nil {
+		return err
+	}
+	known := slices.Clone(builtIn)
+	nameByLabel := map[string]string{}
+	for _, e := range entries {
+		name, _ := e.values["name"].(string)
+		if !slices.Contains(known, param.Fold(name)) {
+			known = append(known, param.Fold(name))
+		}
+		if label, given := e.values["label"].(string); given {
+			nameByLabel[param.Fold(label)] = name
+		}
+	}
+	for _, name := range names {
+		if slices.Contains(known, name) {
+			continue
+		}
+		if meant, isLabel := nameByLabel[name]; isLabel {
+			return fmt.Errorf("%q is a label; give the %s's name, %q", name, kind, meant)
+		}
+		return param.Unknown(kind, name, known)
+	}
+	return nil
 }
 
 // foldedTable returns an inline table with its keys folded. An absent one is empty.
@@ -117,7 +166,11 @@ func foldedTable(what string, value any) (map[string]any, error) {
 
 // printed is a figure as a report prints it.
 func printed(key string, value any) (string, error) {
-	if _, isNumber := param.Number(value); isNumber {
+	if x, isNumber := param.Number(value); isNumber {
+		if !(x >= 0) || math.IsInf(x, 1) {
+			return "", fmt.Errorf(`%s has %s, want a finite number from 0 up, or text such as "n/a"`,
+				key, param.Format(value))
+		}
 		return param.Format(value), nil
 	}
 	text, isText := value.(string)

@@ -6,7 +6,7 @@ import (
 )
 
 func TestMistakesInAPublishedTableAreNamed(t *testing.T) {
-	const sound = `algorithm = [{ name = "de" }]
+	const sound = `algorithm = [{ name = "de", label = "Mine" }]
 problem = [{ name = "ackley" }]
 [[published]]
 name = "Table 1"
@@ -29,6 +29,14 @@ rows = [{ problem = "ackley", figures = [1, "2+"] }]`
 		{`"any"`, `0`, `pso has 0, want a whole number from 1 up, or "any"`},
 		{`[1, "2+"]`, `[1, 2, 3]`, "s.toml:9: published: the row of ackley: figures has 3 entries"},
 		{`[1, "2+"]`, `[true]`, "figures has true, want a number or text"},
+		{`[1, "2+"]`, `[-1]`, "figures has -1, want a finite number from 0 up"},
+		{`[1, "2+"]`, `[nan]`, "want a finite number"},
+		{`[1, "2+"]`, `[inf]`, "want a finite number"},
+		{`problem = "ackley"`, `problem = "akley"`, `s.toml:9: published: unknown problem "akley" (nearest: "ackley")`},
+		{`problem = "ackley"`, `problem = "easom"`, ""},
+		{`"de", "pso"`, `"de", "pos"`, `s.toml:6: published: unknown algorithm "pos"`},
+		{`"de", "pso"`, `"Mine", "pso"`, `"mine" is a label; give the algorithm's name, "de"`},
+		{`dim = 2`, `max_evaluations = 1000`, ""},
 		{`figures =`, `figure =`, `(nearest: "figures")`},
 		{`problem = "ackley", `, ``, "a row has the problem"},
 	} {

@@ -79,7 +79,7 @@ func (r *Report) distinct(of func(*study.Cell) float64) string {
 func (r *Report) notes() []string {
 	more := withoutEmpty(r.olderNote(), r.study.ReplacedNote(), r.repeatedNote(), r.costNote(), r.budgetNote(),
 		r.shortNote(), r.referenceNote(), r.seedsNote())
-	return append(r.Warnings(), more...)
+	return slices.Concat(r.Warnings(), r.publishedNotes(), more)
 }
 
 // Warnings say which runs the report lacks, and which it doubts. They are among the notes of every format but CSV.

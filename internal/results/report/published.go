@@ -2,9 +2,7 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"msnsweep/internal/results"
@@ -12,55 +10,9 @@ import (
 	"msnsweep/internal/results/table"
 )
 
-// follows says that a cell ran under a published table's protocol.
-func follows(c *cell, published *results.PublishedTable) bool {
-	var settings map[string]any
-	if json.Unmarshal([]byte(c.ProblemParams), &settings) != nil || settings == nil {
-		return false
-	}
-	settings["dim"] = float64(c.Dim)
-	settings["tolerance"] = c.Tolerance
-	settings["population"] = float64(c.Population)
-	other := published.Populations[c.Algorithm]
-	if other == results.AnyPopulation || other > 0 && other == c.Population {
-		settings["population"] = published.Protocol["population"]
-	}
-	// A cap on evaluations that comes first is another protocol.
-	if c.MaxEvaluations == 0 || c.MaxEvaluations >= c.MaxSteps*c.Population {
-		settings["max_steps"] = float64(c.MaxSteps)
-	}
-	for key, want := range published.Protocol {
-		if !reflect.DeepEqual(settings[key], want) {
-			return false
-		}
-	}
-	return true
-}
-
-// standIns returns the cells of a problem that stand for a published table's algorithms: those that go by
-// the algorithm's own name, and a baseline's only variant, since papers rarely give their baselines' settings.
-func (r *Report) standIns(p *problem, published *results.PublishedTable) (cells []*cell) {
-	_, hasRow := published.Rows[p.cells[0].Problem]
-	if !hasRow || string(r.cost) != published.Cost || p.cells[0].byValue {
-		return nil
-	}
-	variants := map[string]int{}
-	for _, c := range p.cells {
-		variants[c.Algorithm]++
-	}
-	for _, c := range p.cells {
-		column := slices.Index(published.Algorithms, c.Algorithm)
-		plain := c.GivenLabel == c.Algorithm || column > 0 && variants[c.Algorithm] == 1
-		if column >= 0 && plain && follows(c, published) {
-			cells = append(cells, c)
-		}
-	}
-	return cells
-}
-
 // figureFor is the entry of a published list for a cell's algorithm, if the list is that long.
 func figureFor(c *cell, published *results.PublishedTable, list []string) string {
-	if column := slices.Index(published.Algorithms, c.Algorithm); column < len(list) {
+	if column := columnOf(c, published); column < len(list) {
 		return study.Printable(list[column])
 	}
 	return ""
@@ -78,7 +30,7 @@ func (r *Report) publishedTables(functions []*problem) (tables []table.Table, sh
 		published := &r.options.Published[i]
 		var rows [][]*cell
 		for _, p := range functions {
-			if cells := r.standIns(p, published); len(cells) > 0 {
+			if cells, _ := r.match(p, published); len(cells) > 0 {
 				rows = append(rows, cells)
 			}
 		}
@@ -111,12 +63,12 @@ func (r *Report) publishedMatrix(published *results.PublishedTable, rows [][]*ce
 	t.Caption = sentences(t.Caption, study.Printable(published.Note))
 	for _, cells := range rows {
 		r.addMatrixRows(&t, cells[0].ProblemLabel, cells)
-		figures := published.Rows[cells[0].Problem]
+		figures := published.Rows[cells[0].problemName()]
 		row := make([]string, len(t.Header))
 		row[0] = study.Printable(published.Source)
 		for _, c := range cells {
 			row[1+slices.Index(algorithms, c.AlgorithmLabel)] = figureFor(c, published, figures.Figures)
-			if c.Algorithm == published.Algorithms[0] && c.AlgorithmLabel == r.reference && len(cells) > 1 {
+			if columnOf(c, published) == 0 && c.AlgorithmLabel == r.reference && len(cells) > 1 {
 				row[len(row)-1] = study.Printable(figures.SpeedupRange)
 			}
 		}
@@ -157,7 +109,7 @@ func (r *Report) trainingTable() table.Table {
 func (r *Report) publishedOn(problems []*problem) *results.PublishedTable {
 	for i, published := range r.options.Published {
 		for _, p := range problems {
-			if _, hasRow := published.Rows[p.cells[0].Problem]; hasRow {
+			if _, hasRow := published.Rows[p.cells[0].problemName()]; hasRow {
 				return &r.options.Published[i]
 			}
 		}
@@ -170,9 +122,9 @@ func (r *Report) publishedTraining(p *problem) map[*cell][][]string {
 	rows := map[*cell][][]string{}
 	for i := range r.options.Published {
 		published := &r.options.Published[i]
-		figures := published.Rows[p.cells[0].Problem]
-		standIns := r.standIns(p, published)
-		if !slices.Contains(standIns, p.reference) || p.reference.Algorithm != published.Algorithms[0] {
+		figures := published.Rows[p.cells[0].problemName()]
+		standIns, _ := r.match(p, published)
+		if !slices.Contains(standIns, p.reference) || columnOf(p.reference, published) != 0 {
 			figures.Speedups = nil // ours are relative to another algorithm
 		}
 		for _, c := range standIns {

@@ -55,8 +55,8 @@ func (s *Study) chooseBudgets(cells []*Cell, plans map[string]*plan) []*Cell {
 	return slices.DeleteFunc(cells, func(c *Cell) bool { return c.replaced || c.withheld })
 }
 
-// reach is the most evaluations that the cell's search makes under a budget.
-func (c *Cell) reach(budget results.Budget) int64 {
+// Reach is the most evaluations that the cell's search makes under a budget.
+func (c *Cell) Reach(budget results.Budget) int64 {
 	perStep := c.stepSize()
 	if !(perStep >= 1) { // no run took a step
 		perStep = float64(c.Population)
@@ -69,7 +69,7 @@ func markReplaced(group []*Cell) {
 	// Of two that reach equally far, the latest sweep's counts as the longer.
 	first := slices.MinFunc(group, func(a, b *Cell) int { return strings.Compare(a.CellID, b.CellID) })
 	slices.SortFunc(group, func(a, b *Cell) int {
-		return cmp.Or(cmp.Compare(first.reach(a.Budget()), first.reach(b.Budget())),
+		return cmp.Or(cmp.Compare(first.Reach(a.Budget()), first.Reach(b.Budget())),
 			cmp.Compare(b.planned, a.planned), strings.Compare(a.CellID, b.CellID))
 	})
 	for i, short := range group {
@@ -93,7 +93,7 @@ func markStandIns(group []*Cell, budgets map[results.Budget]bool, plans map[stri
 		}
 		for budget := range budgets {
 			p := plans[short.IDUnder(budget)]
-			if p == nil || short.reach(budget) < short.reach(short.Budget()) {
+			if p == nil || short.Reach(budget) < short.Reach(short.Budget()) {
 				continue
 			}
 			long := &Cell{}
