@@ -124,6 +124,23 @@ func TestAllSayWhetherTheyIgnoreTheirBudget(t *testing.T) {
 	})
 }
 
+func TestAllSayWhatTheirStepsCount(t *testing.T) {
+	forAll(t, func(t *testing.T, p plan) {
+		p.f = rastrigin
+		r := p.start(t)
+		least, most := r.traits.MinStepEvaluations, max(r.population, r.traits.StepEvaluations)
+		for step := range 300 {
+			count := len(r.step()) / r.space.Dim()
+			for _, batch := range r.batches {
+				count = max(count, batch.Evaluations)
+			}
+			if least == 0 || count < least || count > most {
+				t.Fatalf("step %d counts %d, and the traits say %d to %d", step, count, least, most)
+			}
+		}
+	})
+}
+
 func TestAllSurviveValuesThatAreNotFinite(t *testing.T) {
 	awkward := []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.MaxFloat64, -math.MaxFloat64, 0, 5e-324, 1}
 	forAll(t, func(t *testing.T, p plan) {

@@ -28,14 +28,16 @@ func init() {
 }
 
 func describeDE(shape Shape) (Traits, error) {
+	traits := linearTraits(shape, 2*shape.Population+1, 4)
 	if shape.Params.Text("strategy") == "inspyred" {
+		traits.MinStepEvaluations = 2 // after the first step, a pair of children
 		for _, spec := range deParams {
 			if spec.Name != "strategy" && spec.Name != restartsParam.Name && shape.Params[spec.Name] != spec.Default {
 				return Traits{}, fmt.Errorf(`%s has no effect with strategy = "inspyred"; leave it out`, spec.Name)
 			}
 		}
 	}
-	return linearTraits(shape, 2*shape.Population+1, 4), needPopulation(shape, 4)
+	return traits, needPopulation(shape, 4)
 }
 
 // differential is differential evolution (Storn and Price, 1997) with one difference vector.

@@ -86,7 +86,7 @@ func describeMSN(shape Shape) (Traits, error) {
 		request.Hidden, request.Scaled = shape.Params.Int("hidden"), shape.Params.Bool("scaled")
 	}
 	return Traits{
-		Pool: request, IgnoresBudget: true,
+		Pool: request, IgnoresBudget: true, MinStepEvaluations: shape.Population,
 		Memory: 160 * int64(shape.Population), StepSeconds: 5e-8 * float64(shape.Population),
 	}, nil
 }

@@ -96,6 +96,9 @@ type Shape struct {
 type Traits struct {
 	// StepEvaluations is the most evaluations that a step counts. 0 means the population.
 	StepEvaluations int
+	// MinStepEvaluations, if not 0, promises that every step counts from so many up to StepEvaluations.
+	// Without that promise, either cap may be the first to end a run.
+	MinStepEvaluations int
 	// Pool, if not nil, is the pool that the optimizer searches through.
 	Pool *search.PoolRequest
 	// Gradients says that the optimizer calls NewGradient, and so runs on the CPU.

@@ -53,6 +53,7 @@ func describePGPE(shape Shape) (Traits, error) {
 			Memory: 8 * hostVectors * int64(shape.Dim), StepSeconds: 1e-7 * float64(shape.Population),
 		}
 	}
+	traits.MinStepEvaluations = shape.Population
 	traits.Sample = shape.Params.Int("batch")
 	// The learning rate decays towards the last step, which also checks the centre.
 	traits.IgnoresBudget = shape.Params.Float("decay") == 1 && traits.Sample == 0

@@ -137,13 +137,13 @@ func (s *searcher) endStep() {
 	}
 }
 
-// linearTraits describes an optimizer that ignores its budget, holds so many vectors
-// and spends so many nanoseconds on a coordinate of a candidate.
+// linearTraits describes an optimizer that ignores its budget, counts its population in a step,
+// holds so many vectors and spends so many nanoseconds on a coordinate of a candidate.
 func linearTraits(shape Shape, vectors int, nanoseconds float64) Traits {
 	return Traits{
-		IgnoresBudget: true,
-		Memory:        8 * int64(vectors) * int64(shape.Dim+2),
-		StepSeconds:   float64(shape.Population) * float64(shape.Dim+6) * nanoseconds * 1e-9,
+		IgnoresBudget: true, MinStepEvaluations: shape.Population,
+		Memory:      8 * int64(vectors) * int64(shape.Dim+2),
+		StepSeconds: float64(shape.Population) * float64(shape.Dim+6) * nanoseconds * 1e-9,
 	}
 }
 

@@ -32,7 +32,7 @@ func describeSGD(shape Shape) (Traits, error) {
 	}
 	const perWeight = 3*4 + 8
 	return Traits{
-		StepEvaluations: 1, Gradients: true, Sample: shape.Params.Int("batch"),
+		StepEvaluations: 1, MinStepEvaluations: 1, Gradients: true, Sample: shape.Params.Int("batch"),
 		IgnoresBudget: false, // the last step is always measured
 		Memory:        perWeight * int64(shape.Dim), StepSeconds: 2e-9 * float64(shape.Dim),
 	}, nil

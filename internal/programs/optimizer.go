@@ -76,7 +76,10 @@ func describeOptimizer(shape optimizers.Shape) (optimizers.Traits, error) {
 			problems.MaxDim, shape.Dim)
 	}
 	perPoint := usualAskSeconds * (1 + float64(shape.Dim)/100)
-	return optimizers.Traits{Memory: usualMemory, StepSeconds: perPoint * float64(shape.Population)}, nil
+	return optimizers.Traits{
+		MinStepEvaluations: shape.Population, // its points are cut into such steps
+		Memory:             usualMemory, StepSeconds: perPoint * float64(shape.Population),
+	}, nil
 }
 
 // A briefing is the first line that an optimizer reads.
