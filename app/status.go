@@ -102,7 +102,9 @@ func writeStatus(w io.Writer, s *campaign.Status) {
 	}
 	fmt.Fprintf(w, "%s: %d of %d runs done, %d running, %d pending, %d failed, %d missing", study.Printable(s.Name),
 		s.Done, s.Runs, s.Running, s.Pending, s.Failed, s.Missing)
-	if s.Checkpointed > 0 {
+	if s.Checkpointed == 1 {
+		fmt.Fprint(w, "; 1 has a checkpoint")
+	} else if s.Checkpointed > 1 {
 		fmt.Fprintf(w, "; %d have a checkpoint", s.Checkpointed)
 	}
 	fmt.Fprintf(w, ".\n%s:\n  %s\n", s.Advice, s.Next)

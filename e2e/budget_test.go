@@ -139,7 +139,7 @@ func TestSecondsCoverWhatAJournalAnswered(t *testing.T) {
 	const run = "msnsweep run slow.toml --population 40 --max-evaluations "
 	u.expect(0, run+"20 && "+run+"40") // both end in the first step
 	u.paid()
-	u.expect(0, run+"10")
+	u.expect(0, run+"10", "1 run will be replayed from the start but pay only")
 	if paid := u.paid(); paid != 0 {
 		t.Errorf("a smaller budget paid for %d evaluations", paid)
 	}
@@ -242,7 +242,7 @@ func TestTheBudgetThatTheUserGivesBinds(t *testing.T) {
 	const only = " --seeds 1 --algorithms random --problems easom --tolerance -inf"
 	u.expect(0, "msnsweep run paper --max-evaluations 300000"+only,
 		"--max-evaluations is the budget: the sweep's max_steps=5000", "population 50; at most 300000 evaluations.")
-	u.expect(0, "msnsweep run out/paper --max-steps 7000", "--max-steps is the budget", "at most 7000 steps.")
+	u.expect(0, "msnsweep run out/paper --max-steps 7000", "at most 7000 steps.")
 	u.expect(0, "msnsweep run out/paper --max-steps 8000 --max-evaluations 500000",
 		"max_steps=8000 ends runs of random after 400000 of their 500000 evaluations")
 	var spent []int64
@@ -255,6 +255,37 @@ func TestTheBudgetThatTheUserGivesBinds(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(spent), want) {
 			t.Errorf("caps on steps and evaluations spent: got %v, want %s among them", spent, want)
 		}
+	}
+}
+
+func TestSmallStepsSpendTheEvaluationsThatTheUserGives(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	const run = "msnsweep run paper-libraries --algorithms de --problems rastrigin --seeds 1 --tolerance=-inf"
+	u.expect(0, run+" --max-evaluations 100000", "the sweep's max_steps=5000 could end runs sooner")
+	_, err := results.Folder{Dir: u.path("out/paper-libraries")}.ScanRuns(results.Outcomes, func(r *results.Row) error {
+		if r.Evaluations != 100000 {
+			t.Errorf("%s spent %d evaluations", r.AlgorithmLabel, r.Evaluations)
+		}
+		return nil
+	})
+	u.check(err)
+}
+
+func TestARunContinuesOnlyFromACheckpointWithinItsBudget(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.writeSlowSweep(`{name = "de", strategy = "inspyred"}`, "")
+	u.expect(0, "msnsweep run slow.toml --max-steps 10") // 23 evaluations, and not 50
+	u.expect(0, "msnsweep plan out/slow --max-evaluations 41", "1 run will continue")
+	u.expect(1, "msnsweep status out/slow", "1 has a checkpoint")
+	u.expect(0, "msnsweep run out/slow") // 19 steps, and not 9
+	u.expect(0, "rm -r out/slow/capped/*.journal")
+	u.expect(0, "msnsweep run out/slow --max-steps 9", "1 run kept nothing that this budget can continue from")
+	u.paid()
+	u.expect(0, "msnsweep run out/slow --max-evaluations 45", "1 run will continue")
+	if paid := u.paid(); paid > 4 { // the journal may know a child
+		t.Errorf("paid for %d evaluations, want at most 4", paid)
 	}
 }
 

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"slices"
+	"strings"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/sweep"
@@ -21,6 +22,18 @@ func (c *Campaign) keepEdition() error {
 		*c = *reloaded
 	}
 	return err
+}
+
+// changedDefaults names what a new folder would do otherwise.
+func (c *Campaign) changedDefaults() []string {
+	if c.Source.Edition == param.Edition {
+		return nil
+	}
+	changed := c.Sweep.FormerDefaults()
+	if c.anyCell(decodesInFP16) {
+		changed = append(changed, "the precision of MSN on a GPU")
+	}
+	return changed
 }
 
 // learnBudgets adds to EarlierBudgets those of the sweep that this one replaces, and those of other sweeps' rows.
@@ -88,9 +101,9 @@ func (c *Campaign) begin(done *results.RunSet, missing sweep.Selection) (sweep.S
 		missing = c.grid.Missing(done)
 	}
 	c.Log(c.describe(missing))
-	if c.Source.Edition < param.Edition && (c.Sweep.UsesFormerDefaults() || c.anyCell(decodesInFP16)) {
-		c.Log("some defaults have changed since this folder was started; " +
-			"it keeps the old ones, and another --out takes the new")
+	if changed := c.changedDefaults(); len(changed) > 0 {
+		c.Log("defaults have changed since this folder was started: " + strings.Join(changed, ", ") +
+			"; it keeps the old ones, and another --out takes the new")
 	}
 	if note := c.grid.CapNote(); note != "" {
 		c.Log(note)

@@ -46,7 +46,7 @@ func TestAFolderKeepsTheDefaultsThatItWasStartedWith(t *testing.T) {
 	runFile(old, 0, "0 done")
 
 	def.Params = param.Specs{param.Float("rate", 0.1, 0, 1, "").Was(1, 0.5)}
-	runFile(old, param.Edition, "2 done, 0 to do", "it keeps the old ones")
+	runFile(old, param.Edition, "2 done, 0 to do", "random (rate); it keeps the old ones")
 	c, err := Open(old, reporter)
 	expect(c, err, "2 done, 0 to do")
 	runFile(fresh, param.Edition, "0 done")

@@ -21,6 +21,10 @@ type extension struct {
 
 	// inheritances holds saved states, by the id of the run that inherits them.
 	inheritances map[string]runner.Inheritance
+	// stepsSaved holds, by path, the steps that each inherited checkpoint has come to.
+	stepsSaved map[string]int64
+	// resuming are the runs that have a checkpoint under their own budget.
+	resuming sweep.Selection
 	// Of the runs, related have a row or a saved state under another budget, diverging may search
 	// differently there, and answered have a row there that holds under their own budget too.
 	related, diverging, answered sweep.Selection
@@ -65,8 +69,13 @@ func (c *Campaign) findExtension(runs sweep.Selection, done *results.RunSet) (*e
 	x.number = c.grid.Numbering()
 	x.inheritances = map[string]runner.Inheritance{}
 	x.related, x.diverging, x.answered = c.grid.None(), c.grid.None(), c.grid.None()
+	x.stepsSaved = map[string]int64{}
+	x.resuming = c.grid.None()
 	for _, state := range unfinished {
-		_, stillWanted := x.number(state.CellID, state.Seed)
+		n, stillWanted := x.number(state.CellID, state.Seed)
+		if stillWanted && !state.IsJournal() {
+			x.resuming.Add(n)
+		}
 		x.takeState(state, stillWanted)
 	}
 	for _, state := range capped {
@@ -95,27 +104,35 @@ func (x *extension) markRelated(n int, relative sweep.Relative) {
 func (x *extension) takeState(state results.SavedState, stillWanted bool) {
 	x.eachHeir(state.CellID, state.Seed, func(n int, relative sweep.Relative) {
 		x.markRelated(n, relative)
-		id := x.grid.Run(n).ID()
-		inherited := x.inheritances[id]
+		inherited := x.inheritance(n)
+		overtaken := relative.Shorter()
 		if state.IsJournal() {
 			inherited.Journals = append(inherited.Journals, state.Path)
-		} else if relative.Shorter() && !relative.MayDiverge {
-			inherited.Checkpoints = append(inherited.Checkpoints, state)
-			slices.SortStableFunc(inherited.Checkpoints, func(a, b results.SavedState) int {
-				return cmp.Compare(x.reach(b), x.reach(a))
-			})
+		} else if !relative.MayDiverge {
+			fits := x.offerCheckpoint(state, relative.Cell.Budget, &inherited)
+			overtaken = overtaken && fits
 		}
 		onlyHeir := len(x.relatives[state.CellID]) == 1
-		if relative.Shorter() && onlyHeir && !stillWanted {
+		if overtaken && onlyHeir && !stillWanted {
 			inherited.Obsolete = append(inherited.Obsolete, state.Path)
 		}
-		x.inheritances[id] = inherited
+		x.inheritances[x.grid.Run(n).ID()] = inherited
 	})
 }
 
-// reach is the most evaluations that a saved state can have come to.
-func (x *extension) reach(state results.SavedState) int64 {
-	return x.relatives[state.CellID][0].Effective().Evaluations
+// offerCheckpoint adds a checkpoint to an inheritance if it lies within the heir's budget.
+// The caps that it was written under do not tell, as steps may differ in size and runs be interrupted.
+func (x *extension) offerCheckpoint(state results.SavedState, budget results.Budget, to *runner.Inheritance) bool {
+	steps, evaluations, _ := runner.Reached(state.Path) // the run deals with a file that cannot be read
+	if !budget.Allows(steps, evaluations) {
+		return false
+	}
+	x.stepsSaved[state.Path] = steps
+	to.Checkpoints = append(to.Checkpoints, state)
+	slices.SortStableFunc(to.Checkpoints, func(a, b results.SavedState) int {
+		return cmp.Compare(x.stepsSaved[b.Path], x.stepsSaved[a.Path])
+	})
+	return true
 }
 
 func (x *extension) takeRow(row *results.Row) error {

@@ -151,7 +151,7 @@ func seedRapid(t *testing.T) {
 func TestAnySeriesOfBudgetsGivesTheRunsOfFreshFolders(t *testing.T) {
 	seedRapid(t)
 	const population = 8
-	algorithms := []string{"'sa', schedule = 'rising'", "'pgpe', decay = 0.5"}
+	algorithms := []string{"'sa', schedule = 'rising'", "'pgpe', decay = 0.5", "'de', strategy = 'inspyred'"}
 	for _, name := range optimizers.Registry.Names() {
 		if name != "sgd" {
 			algorithms = append(algorithms, "'"+name+"'")

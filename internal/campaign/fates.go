@@ -15,6 +15,7 @@ type fate int
 const (
 	copied fate = iota
 	continued
+	replayedWithJournal
 	replayed
 	restartedWithJournal
 	restarted
@@ -22,9 +23,10 @@ const (
 
 // fateTexts follow a count of runs. The names of the algorithms follow a colon.
 var fateTexts = [...]string{
-	copied:    "needed no more than this budget, and will not be done again",
-	continued: "will continue from what was saved",
-	replayed:  "kept nothing to continue from, and will be replayed from the start",
+	copied:              "needed no more than this budget, and will not be done again",
+	continued:           "will continue from what was saved",
+	replayedWithJournal: "will be replayed from the start but pay only for points that were not evaluated before",
+	replayed:            "kept nothing that this budget can continue from, and will be replayed from the start",
 	restartedWithJournal: "will start again but pay only for points that were not evaluated before, " +
 		"as the algorithm may plan by its budget:",
 	restarted: "will start again, as the algorithm may plan by its budget:",
@@ -35,14 +37,14 @@ func (x *extension) fateOf(n int) fate {
 	inherited := x.inheritance(n)
 	hasJournal := len(inherited.Journals) > 0
 	switch {
-	case len(inherited.Checkpoints) > 0:
+	case len(inherited.Checkpoints) > 0 || x.resuming.Has(n):
 		return continued
 	case x.diverging.Has(n) && hasJournal:
 		return restartedWithJournal
 	case x.diverging.Has(n):
 		return restarted
 	case hasJournal:
-		return continued
+		return replayedWithJournal
 	}
 	return replayed
 }

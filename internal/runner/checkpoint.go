@@ -109,6 +109,25 @@ func leadingFields(p *progress, kept *evaluator.State, improvements *int) []any 
 	}
 }
 
+// Reached tells what the run of a checkpoint had spent. It reads only the start of the file, and checks nothing.
+func Reached(path string) (steps, evaluations int64, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer file.Close()
+	r := bufio.NewReader(file)
+	for range 2 {
+		if _, err := r.ReadSlice('\n'); err != nil {
+			return 0, 0, err
+		}
+	}
+	if err := search.RestoreState(r, []any{&steps, &evaluations}); err != nil {
+		return 0, 0, err
+	}
+	return steps, evaluations, nil
+}
+
 func (l *loop) saveState(w io.Writer) error {
 	kept, err := l.evaluator.State(l.optimizer)
 	if err != nil {

@@ -237,7 +237,8 @@ func (e *execution) save() {
 }
 
 func (e *execution) publishActivity() {
-	steps := max(int64(e.details.Steps), e.Steps)
+	meanStep := max(1, e.Evaluations/max(1, e.Steps))
+	steps := max(e.run.Budget.Effective(meanStep).Steps, e.Steps)
 	e.worker.activity.Store(&Activity{
 		Run: e.run, Step: e.Steps, MaxSteps: steps, Best: e.best(), Seconds: e.Seconds,
 		SecondsLeft: e.secondsFor(steps - e.Steps),

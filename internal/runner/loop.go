@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"msnsweep/internal/compute"
 	"msnsweep/internal/evaluator"
@@ -64,7 +63,8 @@ func (l *loop) open(setup problems.Setup) error {
 	if dim := problem.Space().Dim(); dim != traits.Dim {
 		return fmt.Errorf("the problem has %d coordinates but described %d", dim, traits.Dim)
 	}
-	l.setTarget()
+	l.optimum = optimumOf(problem)
+	l.target = l.run.Problem.Target(l.optimum)
 	l.maxSteps, l.maxEvaluations = l.run.Budget.Limits()
 
 	optimizer, err := l.run.Algorithm.Def.New(l.optimizerSetup())
@@ -73,17 +73,6 @@ func (l *loop) open(setup problems.Setup) error {
 	}
 	l.optimizer = optimizer
 	return nil
-}
-
-func (l *loop) setTarget() {
-	l.optimum = math.NaN()
-	if optimum, known := l.problem.Optimum(); known {
-		l.optimum = optimum
-	}
-	l.target = l.optimum + l.evaluator.Signed(l.run.Problem.Tolerance)
-	if own := l.run.Problem.Traits.Target; own != nil {
-		l.target = *own
-	}
 }
 
 func (l *loop) optimizerSetup() optimizers.Setup {

@@ -30,20 +30,24 @@ func otherCap(key string) string {
 	return maxSteps
 }
 
-// SetFlags lays the flags of one command over those of earlier ones. A cap that it gives alone becomes Binding.
+// SetFlags lays the flags of one command over those of earlier ones. Its caps
+// replace both of theirs, and one that it gives alone becomes Binding.
 func (s *Source) SetFlags(flags map[string]string) {
 	s.Flags = filled(s.Flags)
-	maps.Copy(s.Flags, flags)
 	_, hasSteps := flags[maxSteps]
 	text, hasEvaluations := flags[maxEvaluations]
+	if hasSteps || hasEvaluations {
+		delete(s.Flags, maxSteps)
+		delete(s.Flags, maxEvaluations)
+		s.Binding = ""
+	}
+	maps.Copy(s.Flags, flags)
 	number, _ := strconv.ParseFloat(strings.TrimSpace(text), 64) // Load refuses what is no number
 	switch capsEvaluations := number > 0; {
 	case hasSteps && !capsEvaluations:
 		s.Binding = maxSteps
 	case capsEvaluations && !hasSteps:
 		s.Binding = maxEvaluations
-	case hasEvaluations:
-		s.Binding = ""
 	}
 }
 
@@ -57,28 +61,41 @@ func givenBudget(point param.Values) results.Budget {
 	return budget
 }
 
-// budgetFor drops a cap that would cut the binding one short. One that would not stays, as it is part of identities.
-func (a *Algorithm) budgetFor(perStep int) results.Budget {
+// A stepSize bounds the evaluations that a step counts.
+type stepSize struct {
+	// least is 0 where the optimizer promises nothing. most is then only what is usual.
+	least, most int64
+}
+
+func (s stepSize) isBounded() bool { return s.least > 0 }
+
+// stepsMayBind says that a run may reach the cap on steps with evaluations to spare.
+func (s stepSize) stepsMayBind(budget results.Budget) bool {
+	return budget.Effective(max(s.least, 1)).Evaluations < budget.Evaluations
+}
+
+// evaluationsMayBind says that the cap on evaluations may end a run before its last step is whole.
+func (s stepSize) evaluationsMayBind(budget results.Budget) bool {
+	return !s.isBounded() || float64(budget.Evaluations) < float64(budget.Steps)*float64(s.most)
+}
+
+// budgetFor drops a cap that may cut the binding one short. One that cannot stays, as it is part of identities.
+func (a *Algorithm) budgetFor(step stepSize) results.Budget {
 	budget := a.budget
-	if budget.Steps == 0 || budget.Evaluations == 0 {
-		return budget
-	}
-	// perStep is the most that a step counts: some count only the population.
-	steps, evaluations := float64(budget.Steps), float64(budget.Evaluations)
 	switch {
-	case a.binding == maxEvaluations && steps*float64(min(perStep, a.Population)) < evaluations:
+	case a.binding == maxEvaluations && step.stepsMayBind(budget):
 		budget.Steps = 0
-	case a.binding == maxSteps && evaluations < steps*float64(perStep):
+	case a.binding == maxSteps && step.evaluationsMayBind(budget):
 		budget.Evaluations = 0
 	}
 	return budget.Plain()
 }
 
-// overruled says that a cell's budget lacks a cap of the algorithm's that would have ended runs.
+// overruled says that a cell's budget lacks a cap of the algorithm's that could have ended runs.
 func (a *Algorithm) overruled(budget results.Budget) bool { return budget.Plain() != a.budget.Plain() }
 
 // CapNote tells of a cap that a flag has overruled, or else of one on steps that
-// leaves evaluations unspent. It is empty if there is neither.
+// may leave evaluations unspent. It is empty if there is neither.
 func (g *Grid) CapNote() string {
 	for i := range g.Cells {
 		cell := &g.Cells[i]
@@ -87,13 +104,23 @@ func (g *Grid) CapNote() string {
 			overruled := results.Budget{
 				Steps: given.Steps - cell.Budget.Steps, Evaluations: given.Evaluations - cell.Budget.Evaluations,
 			}
-			return fmt.Sprintf("%s is the budget: the sweep's %v would end runs sooner, and does not apply",
+			return fmt.Sprintf("%s is the budget: the sweep's %v could end runs sooner, and does not apply",
 				flagName(binding), overruled)
 		}
-		if spent := cell.Effective().Evaluations; spent < given.Evaluations {
-			return fmt.Sprintf("max_steps=%d ends runs of %s after %d of their %d evaluations; "+
-				"remove it to spend them all", given.Steps, cell.AlgorithmLabel(), spent, given.Evaluations)
+		if cell.step.stepsMayBind(cell.Budget) {
+			return cell.stepCapNote()
 		}
 	}
 	return ""
+}
+
+// stepCapNote gives a number of evaluations only where all steps are of one size.
+func (c *Cell) stepCapNote() string {
+	steps, evaluations := c.Budget.Steps, c.Budget.Evaluations
+	if c.step.least != c.step.most {
+		return fmt.Sprintf("max_steps=%d may end runs of %s before their %d evaluations; remove it to spend them all",
+			steps, c.AlgorithmLabel(), evaluations)
+	}
+	return fmt.Sprintf("max_steps=%d ends runs of %s after %d of their %d evaluations; remove it to spend them all",
+		steps, c.AlgorithmLabel(), c.Effective().Evaluations, evaluations)
 }

@@ -23,8 +23,7 @@ type Cell struct {
 	// that there, which makes its runs other than the CPU's.
 	GPU, FP16 bool
 	Estimate
-	// perStep is the most evaluations that a step counts.
-	perStep int64
+	step stepSize
 }
 
 // Memory estimates the bytes of host memory that a run holds where it has that many cores.
@@ -35,8 +34,8 @@ func (c *Cell) Memory(cores int) int64 {
 	return c.memory + int64(cores)*c.Problem.Traits.CoreMemory
 }
 
-// Effective is the most that a run spends, whichever cap comes first.
-func (c *Cell) Effective() results.Budget { return c.Budget.Effective(c.perStep) }
+// Effective is what a run spends in steps of the largest size, whichever cap comes first.
+func (c *Cell) Effective() results.Budget { return c.Budget.Effective(c.step.most) }
 
 // A Run is one seed of a cell.
 type Run struct {
@@ -64,6 +63,10 @@ type Details struct {
 	UsesBackend bool
 	// Row is what the rows of its runs have in common.
 	Row results.Cell
+}
+
+func (d *Details) stepSize() stepSize {
+	return stepSize{least: int64(d.Traits.MinStepEvaluations), most: int64(d.Traits.StepEvaluations)}
 }
 
 // Details resolves the cell, or says why its algorithm cannot run on its problem.
@@ -107,7 +110,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 		}
 	}
 	d.Traits.StepEvaluations = cmp.Or(d.Traits.StepEvaluations, a.Population)
-	budget := a.budgetFor(d.Traits.StepEvaluations)
+	budget := a.budgetFor(d.stepSize())
 	effective := budget.Effective(int64(d.Traits.StepEvaluations))
 	d.Steps, d.Evaluations = int(effective.Steps), int(effective.Evaluations)
 	decodes := d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
@@ -144,7 +147,7 @@ func newCell(a *Algorithm, p *Problem, gpu bool, r *resolution) (Cell, error) {
 	if err := c.describe(r, &d); err != nil {
 		return c, a.entry.errorAt("", fmt.Errorf("cannot run on %s: %w", p.Label, err))
 	}
-	c.ID, c.Budget, c.perStep = d.Row.CellID, d.Row.Budget(), int64(d.Traits.StepEvaluations)
+	c.ID, c.Budget, c.step = d.Row.CellID, d.Row.Budget(), d.stepSize()
 	c.GPU, c.FP16 = gpu && d.UsesBackend, d.Row.Precision == "fp16"
 	c.Estimate = estimate(&c, &d)
 	return c, nil

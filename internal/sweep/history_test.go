@@ -77,16 +77,16 @@ func TestASweepKeepsTheDefaultsOfItsEdition(t *testing.T) {
 	for _, edition := range []int{0, 1} {
 		old := release(t, edition, "", changed...)
 		if !slices.Equal(ids(old), want) || !slices.Equal(each(old, (*Cell).String), labels) ||
-			!old.UsesFormerDefaults() {
+			!slices.Equal(old.FormerDefaults(), []string{"changing (momentum, rate)"}) {
 			t.Errorf("edition %d gives %v, want %v", edition, ids(old), want)
 		}
 	}
 	present := release(t, param.Edition, "", changed...)
 	params := details(t, &present.Cells[1]).Params
-	if params["rate"] != 3.0 || params["momentum"] != 0.9 || present.UsesFormerDefaults() {
+	if params["rate"] != 3.0 || params["momentum"] != 0.9 || present.FormerDefaults() != nil {
 		t.Errorf("the present edition gives %v", params)
 	}
-	if release(t, 1, ", rate = 1, momentum = 0", changed...).UsesFormerDefaults() {
+	if release(t, 1, ", rate = 1, momentum = 0", changed...).FormerDefaults() != nil {
 		t.Error("a sweep that sets every changed parameter uses no former default")
 	}
 	if _, err := expand(Source{Text: tuning, Edition: param.Edition + 1}, false); err == nil {

@@ -27,7 +27,7 @@ func (g *Grid) Relatives(runs Selection, budgets []results.Budget, exists map[st
 		row := d.Row
 		for _, budget := range budgets {
 			if id := row.IDUnder(budget); id != cell.ID && exists[id] {
-				mayDiverge := !d.Traits.IgnoresBudget && budget.Effective(cell.perStep) != cell.Effective()
+				mayDiverge := !d.Traits.IgnoresBudget && budget.Effective(cell.step.most) != cell.Effective()
 				relatives[id] = append(relatives[id],
 					Relative{Cell: cell, Row: &row, Budget: budget, MayDiverge: mayDiverge})
 			}
@@ -36,11 +36,10 @@ func (g *Grid) Relatives(runs Selection, budgets []results.Budget, exists map[st
 	return relatives
 }
 
-// Effective is the most that a run of the other cell spends.
-func (r Relative) Effective() results.Budget { return r.Budget.Effective(r.Cell.perStep) }
-
-// Shorter says that the other cell's runs spend no more than the grid's.
-func (r Relative) Shorter() bool { return r.Effective().Evaluations <= r.Cell.Effective().Evaluations }
+// Shorter says that the other cell's runs spend no more than the grid's, in steps of the largest size.
+func (r Relative) Shorter() bool {
+	return r.Budget.Effective(r.Cell.step.most).Evaluations <= r.Cell.Effective().Evaluations
+}
 
 // Answers says that a run of the other cell ended just as it would in the grid's.
 func (r Relative) Answers(row *results.Row) bool {
@@ -48,7 +47,8 @@ func (r Relative) Answers(row *results.Row) bool {
 	if r.MayDiverge || !own.Allows(row.Steps, row.Evaluations) {
 		return false
 	}
-	if row.Evaluations == r.Budget.Evaluations && row.Evaluations != row.Steps*r.Cell.perStep {
+	allWhole := r.Cell.step.isBounded() && row.Evaluations == row.Steps*r.Cell.step.most
+	if row.Evaluations == r.Budget.Evaluations && !allWhole {
 		// The cap may have cut the last step short. Even after a hit, the rest of that step can do better.
 		return own.Evaluations == r.Budget.Evaluations
 	}

@@ -3,9 +3,7 @@ package sweep
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 
 	"msnsweep/internal/programs"
 	"msnsweep/internal/results"
@@ -54,8 +52,19 @@ type Problem struct {
 
 	// paramsJSON is the part of Params that identifies runs.
 	paramsJSON string
-	// formerDefault says that one of Params is the default of an earlier edition.
-	formerDefault bool
+	// formerDefaults names those of Params that are the default of an earlier edition.
+	formerDefaults []string
+}
+
+// Target is the value that solves the problem where it has that optimum. NaN stands for none.
+func (p *Problem) Target(optimum float64) float64 {
+	switch {
+	case p.Traits.Target != nil:
+		return *p.Traits.Target
+	case p.Traits.Maximize:
+		return optimum - p.Tolerance
+	}
+	return optimum + p.Tolerance
 }
 
 func resolve(specs param.Specs, given param.Values, weights bool) param.Values {
@@ -92,7 +101,7 @@ func (l loader) algorithms() (all []*Algorithm, err error) {
 // newProblem takes from specs the defaults that point lacks.
 func newProblem(def *problems.Definition, specs param.Specs, point param.Values) (p *Problem, err error) {
 	p = &Problem{Def: def, Params: resolve(specs, point, false)}
-	p.formerDefault = !maps.Equal(p.Params, resolve(def.Params, point, false))
+	p.formerDefaults = differing(p.Params, resolve(def.Params, point, false))
 	p.Tolerance = resolve(param.Specs{Tolerance}, point, false).Float("tolerance")
 	if p.paramsJSON, err = canonical(specs, p.Params); err != nil {
 		return nil, err
@@ -135,23 +144,4 @@ func (l loader) problems() (all []*Problem, err error) {
 		return nil
 	})
 	return all, err
-}
-
-// UsesFormerDefaults says that the sweep would make other runs in the present edition of defaults.
-func (s *Sweep) UsesFormerDefaults() bool {
-	kinds := map[bool]bool{}
-	for _, p := range s.Problems {
-		if p.formerDefault {
-			return true
-		}
-		kinds[p.Traits.Weights] = true
-	}
-	return slices.ContainsFunc(s.Algorithms, func(a *Algorithm) bool {
-		for weights := range kinds {
-			if !maps.Equal(a.Params(weights), resolve(a.Def.Params, a.given, weights)) {
-				return true
-			}
-		}
-		return false
-	})
 }
