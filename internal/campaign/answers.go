@@ -6,91 +6,105 @@ import (
 	"math"
 
 	"msnsweep/internal/results"
+	"msnsweep/internal/runner"
 	"msnsweep/internal/safefile"
 	"msnsweep/internal/sweep"
 )
 
-// copyBytes bounds the rows that wait in memory for their traces.
-const copyBytes = 64 << 20
-
-// An answer is a stored row, made that of a run under another budget.
-type answer struct {
-	row results.Row
-	// stored says that it has been written.
-	stored bool
+// A copier stores rows of other budgets as those of the runs that they answer for.
+type copier struct {
+	*extension
+	writer *results.Writer
+	done   *results.RunSet
+	// noOptimum holds the problems that have said that they know of none.
+	noOptimum map[*sweep.Problem]bool
 }
 
 // copyAnswers stores the answered runs under their own ids, so that files alone say what is done.
+// A run whose row or trace lacks what the sweep cannot supply is left to be done again.
 func (x *extension) copyAnswers(notes results.Notes, done *results.RunSet) error {
-	writer := x.folder.NewWriter(notes)
-	for taken := x.grid.None(); taken.Len() < x.answered.Len(); {
-		answers, err := x.readAnswers(taken)
-		if err != nil {
-			return err
-		}
-		if len(answers) == 0 {
-			break // their files have gone meanwhile
-		}
-		if err := x.storeAnswers(answers, writer, done); err != nil {
-			return err
-		}
+	if x.answered.Len() == 0 {
+		return nil
 	}
-	return writer.Flush()
+	c := copier{extension: x, writer: x.folder.NewWriter(notes), done: done, noOptimum: map[*sweep.Problem]bool{}}
+	if err := x.folder.ScanResults(x.hasAnsweredHeir, c.copyToHeirs); err != nil {
+		return err
+	}
+	return c.writer.Flush()
 }
 
-// readAnswers returns some of the answers that are not taken yet, by the id of the run that gives them.
-func (x *extension) readAnswers(taken sweep.Selection) (map[string][]*answer, error) {
-	answers, bytes := map[string][]*answer{}, 0
-	_, err := x.folder.ScanRuns(results.Everything, func(row *results.Row) error {
-		x.eachHeir(row.CellID, row.Seed, func(n int, relative sweep.Relative) {
-			if bytes >= copyBytes || taken.Has(n) || !relative.Answers(row) {
-				return
-			}
-			taken.Add(n)
-			copied := &answer{row: *row}
-			copied.row.Cell = relative.Row
-			id := results.RunID(row.CellID, row.Seed)
-			answers[id] = append(answers[id], copied)
-			bytes += 400 + 8*len(row.BestX)
-		})
-		return nil
-	})
-	return answers, err
+func (x *extension) hasAnsweredHeir(cellID string, seed int64) (has bool) {
+	x.eachHeir(cellID, seed, func(n int, _ sweep.Relative) { has = has || x.answered.Has(n) })
+	return has
 }
 
-// storeAnswers leaves out a row whose trace is lost: that run is done again.
-func (x *extension) storeAnswers(answers map[string][]*answer, writer *results.Writer, done *results.RunSet) error {
-	store := func(from string, a *answer, trace []results.Improvement) error {
-		if a.row.BestX == nil {
-			to := results.RunID(a.row.CellID, a.row.Seed)
-			err := safefile.Share(x.folder.WeightsPath(from), x.folder.WeightsPath(to))
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+func (c copier) copyToHeirs(from results.Result) (err error) {
+	c.eachHeir(from.CellID, from.Seed, func(_ int, heir sweep.Relative) {
+		if err == nil && heir.Answers(&from.Row) && !c.done.Has(heir.Cell.ID, from.Seed) {
+			err = c.copyTo(heir, from)
 		}
-		a.stored = true
-		done.Add(a.row.CellID, a.row.Seed)
-		writer.Add(results.Result{Row: a.row, Trace: trace})
-		if writer.Full() {
-			return writer.Flush()
-		}
-		return nil
-	}
-	_, err := x.folder.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
-		from := results.RunID(cellID, seed)
-		for _, a := range answers[from] {
-			if err := store(from, a, trace); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
-	for from, list := range answers {
-		for _, a := range list {
-			if err == nil && !a.stored && math.IsNaN(a.row.BestValue) { // it never had a value, and so has no trace
-				err = store(from, a, nil)
-			}
-		}
-	}
 	return err
+}
+
+func (c copier) copyTo(heir sweep.Relative, from results.Result) error {
+	run := sweep.Run{Cell: heir.Cell, Seed: from.Seed}
+	if !hasMeasures(&from.Row, run.Problem) {
+		return nil
+	}
+	if hasPoint, err := c.shareBestPoint(&from.Row, run); !hasPoint {
+		return err
+	}
+	optimum, ok := c.optimum(&from.Row, run)
+	if !ok {
+		return nil
+	}
+	copied := from
+	copied.Cell = heir.Row
+	copied.Optimum = optimum
+	copied.Target = run.Problem.Target(optimum)
+	c.writer.Add(copied)
+	c.done.Add(run.Cell.ID, run.Seed)
+	if c.writer.Full() {
+		return c.writer.Flush()
+	}
+	return nil
+}
+
+// hasMeasures says that a row has the figures which only its run can give. A user's rewrite may have dropped some.
+func hasMeasures(row *results.Row, problem *sweep.Problem) bool {
+	// Of the problems that users can name, those on a back end count images and validate.
+	if problem.Traits.UsesBackend && !math.IsNaN(row.BestValue) {
+		if row.Images == 0 || math.IsNaN(row.ValidationAccuracy) {
+			return false
+		}
+	}
+	return !math.IsNaN(row.Seconds)
+}
+
+// shareBestPoint gives a run the file of weights that stands in for a row's best point.
+// It says false if the row has lost its point.
+func (c copier) shareBestPoint(row *results.Row, run sweep.Run) (bool, error) {
+	if row.BestX != nil || math.IsNaN(row.BestValue) {
+		return true, nil
+	}
+	from := c.folder.WeightsPath(results.RunID(row.CellID, row.Seed))
+	err := safefile.Share(from, c.folder.WeightsPath(run.ID()))
+	if errors.Is(err, fs.ErrNotExist) {
+		return run.Problem.Traits.Weights, nil // a user who deletes weights has not asked for another training
+	}
+	return err == nil, err
+}
+
+// optimum asks the problem where a row has none, as its file may lack the column.
+func (c copier) optimum(row *results.Row, run sweep.Run) (optimum float64, ok bool) {
+	if !math.IsNaN(row.Optimum) || run.Problem.Traits.UsesBackend || c.noOptimum[run.Problem] {
+		return row.Optimum, true
+	}
+	optimum, err := runner.Optimum(run, c.grid.Source.DataDir)
+	if err != nil {
+		return 0, false // the run will fail, and say why
+	}
+	c.noOptimum[run.Problem] = math.IsNaN(optimum)
+	return optimum, true
 }
