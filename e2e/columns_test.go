@@ -49,6 +49,15 @@ func TestNoAbsentColumnChangesAFigure(t *testing.T) {
 			continue // that is no result file
 		}
 		u.expect(0, "rm -rf f && cp -r whole f && "+rewrite+"f/runs "+column)
+		if column == "optimum" || column == "target" {
+			// The figures that need it are missing, until a larger budget's rows have it again.
+			u.expect(0, "msnsweep report f --details", "8 runs of 2 algorithms on 2 problems")
+			u.expect(0, "msnsweep run f --max-steps 80")
+			if long := u.expect(0, "msnsweep report f --details"); long != wantLong {
+				t.Errorf("without %s the report is\n%s", column, long)
+			}
+			continue
+		}
 		if slices.Contains(dispensable, column) {
 			short := u.expect(0, "msnsweep report f --details")
 			u.expect(0, "msnsweep run f --max-steps 80")

@@ -38,8 +38,8 @@ var (
 		word("precision", func(r *Row) *string { return &r.Precision }),
 	}
 	outcomeColumns = []column[Row]{
-		number("optimum", func(r *Row) *float64 { return &r.Optimum }).as(essential),
-		number("target", func(r *Row) *float64 { return &r.Target }).as(essential),
+		number("optimum", func(r *Row) *float64 { return &r.Optimum }),
+		number("target", func(r *Row) *float64 { return &r.Target }),
 		flag("solved", func(r *Row) *bool { return &r.Solved }),
 		whole("steps", func(r *Row) *int64 { return &r.Steps }),
 		whole("evaluations", func(r *Row) *int64 { return &r.Evaluations }),
