@@ -138,7 +138,7 @@ func TestAnyOptionalColumnsMayBeAbsentAndStayNull(t *testing.T) {
 func TestAFileWithoutAnEssentialColumnIsNamedAndLeftAlone(t *testing.T) {
 	for _, absent := range []string{
 		"runs.solved", "runs.steps", "runs.evaluations", "runs.maximize", "runs.best_value",
-		"runs.problem", "runs.max_steps", "runs.best_value",
+		"runs.problem", "runs.max_steps",
 		"traces.evaluations", "traces.best_value",
 	} {
 		f := Folder{t.TempDir()}
