@@ -10,6 +10,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"msnsweep/problems"
 )
 
@@ -48,7 +50,7 @@ func New(problem problems.Problem, setup problems.Setup, maximize bool) *Evaluat
 	}
 	box := problem.Space().Box
 	sampler, _ := problem.(problems.Sampler)
-	e.points = points{problem: problem, sampler: sampler, box: box, best: &e.best}
+	e.points = points{problem: problem, sampler: sampler, box: box, dim: box.Dim(), best: &e.best}
 	e.slots = slots{dim: box.Dim(), best: &e.best}
 	return e
 }
@@ -83,17 +85,19 @@ func (e *Evaluator) Evaluate(ctx context.Context, key Key, candidates Candidates
 // normalize makes lower values better. It returns the index of the first of the
 // lowest if that beats the incumbent, and else -1.
 func (e *Evaluator) normalize() int {
-	values, sign := e.values, e.sign
+	values := e.values
+	if e.sign < 0 {
+		floats.Scale(-1, values)
+	}
 	best, lowest := -1, e.best.value
 	for i, value := range values {
-		value *= sign
-		// An overflow in either direction ranks last, like NaN, and is never a hit.
-		if !(math.Abs(value) <= math.MaxFloat64) {
-			value = math.Inf(1)
-		}
-		values[i] = value
-		if value < lowest {
+		switch {
+		case value >= lowest: // most values, with one comparison
+		case value >= -math.MaxFloat64:
 			best, lowest = i, value
+		default:
+			// An overflow in either direction ranks last, like NaN, and is never a hit.
+			values[i] = math.Inf(1)
 		}
 	}
 	return best

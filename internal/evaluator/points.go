@@ -15,17 +15,17 @@ type points struct {
 	// sampler is the same problem, or nil if it has no mini-batches.
 	sampler problems.Sampler
 	box     search.Box
+	dim     int
 	best    *incumbent
 	// batch holds the latest candidates, one after another.
 	batch []float64
 }
 
 func (p *points) check(batch *optimizers.Batch) (Candidates, error) {
-	dim := p.box.Dim()
-	count := len(batch.Points) / dim
-	if count*dim != len(batch.Points) {
+	count := len(batch.Points) / p.dim
+	if count*p.dim != len(batch.Points) {
 		return Candidates{}, fmt.Errorf("its Points has %d numbers, want a multiple of the dimension, %d",
-			len(batch.Points), dim)
+			len(batch.Points), p.dim)
 	}
 	if batch.Sample > 0 && p.sampler == nil {
 		return Candidates{}, errNoMiniBatches
@@ -36,7 +36,7 @@ func (p *points) check(batch *optimizers.Batch) (Candidates, error) {
 
 // clipped moves the first n points into the box, in place, and returns them.
 func (p *points) clipped(n int) []float64 {
-	first := p.batch[:n*p.box.Dim()]
+	first := p.batch[:n*p.dim]
 	p.box.Clip(first)
 	return first
 }
@@ -50,8 +50,7 @@ func (p *points) scoreSample(ctx context.Context, key Key, size int, values []fl
 }
 
 func (p *points) keep(i int) error {
-	dim := p.box.Dim()
-	p.best.point = append(p.best.point[:0], p.batch[i*dim:][:dim]...)
+	p.best.point = append(p.best.point[:0], p.batch[i*p.dim:][:p.dim]...)
 	p.best.inPool = false
 	return nil
 }
