@@ -28,8 +28,8 @@ func (c *Campaign) anyCell(is func(sweep.Cell) bool) bool {
 
 func onGPU(cell sweep.Cell) bool         { return cell.GPU }
 func inFP16(cell sweep.Cell) bool        { return cell.FP16 }
-func splitsImages(cell sweep.Cell) bool  { return cell.GPU && cell.Problem.Traits.UsesBackend }
-func decodesInFP16(cell sweep.Cell) bool { return cell.FP16 && !cell.Problem.Traits.UsesBackend }
+func splitsImages(cell sweep.Cell) bool  { return cell.ScoresOnGPU() }
+func decodesInFP16(cell sweep.Cell) bool { return cell.FP16 && !cell.ScoresOnGPU() }
 
 func (c *Campaign) gpuRuns(runs sweep.Selection) (total int) {
 	for cell, count := range c.grid.Counts(runs) {

@@ -63,7 +63,7 @@ func (d *demand) add(cell *sweep.Cell, runs, cpus int) {
 		d.gpuRuns += runs
 		d.gpuSeconds += seconds
 		d.gpuMemory = max(d.gpuMemory, memory*int64(cell.Sharers))
-		if traits.UsesBackend {
+		if cell.ScoresOnGPU() {
 			d.dataSetRuns += runs
 		}
 		return

@@ -37,6 +37,9 @@ func (c *Cell) Memory(cores int) int64 {
 // Effective is what a run spends in steps of the largest size, whichever cap comes first.
 func (c *Cell) Effective() results.Budget { return c.Budget.Effective(c.step.most) }
 
+// ScoresOnGPU says that a GPU scores the problem itself, and does not only decode points for it.
+func (c *Cell) ScoresOnGPU() bool { return c.GPU && c.Problem.Traits.UsesBackend }
+
 // A Run is one seed of a cell.
 type Run struct {
 	*Cell
@@ -59,8 +62,8 @@ type Details struct {
 	Traits optimizers.Traits
 	// Steps and Evaluations are the budget, whichever cap comes first.
 	Steps, Evaluations int
-	// UsesBackend says that a run evaluates networks on a back end, which could be a GPU.
-	UsesBackend bool
+	// GPUCapable says that a run evaluates networks that a GPU could take: its problem's, or its pool's decoders.
+	GPUCapable bool
 	// Row is what the rows of its runs have in common.
 	Row results.Cell
 }
@@ -114,7 +117,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	effective := budget.Effective(int64(d.Traits.StepEvaluations))
 	d.Steps, d.Evaluations = int(effective.Steps), int(effective.Evaluations)
 	decodes := d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
-	d.UsesBackend = decodes || p.Traits.UsesBackend && !d.Traits.Gradients
+	d.GPUCapable = decodes || p.Traits.UsesBackend && !d.Traits.Gradients
 
 	d.Row = results.Cell{
 		Revision:  fmt.Sprintf("%d.%d", a.Def.Revision, p.Def.Revision),
@@ -133,7 +136,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 func (c *Cell) precision(d *Details) string {
 	switch {
 	// The folders of the first edition hold decoders' runs in FP16 too, and go on so.
-	case c.GPU && d.UsesBackend && (c.Problem.Traits.UsesBackend || c.Algorithm.entry.edition <= 1):
+	case c.GPU && d.GPUCapable && (c.Problem.Traits.UsesBackend || c.Algorithm.entry.edition <= 1):
 		return "fp16"
 	case c.Problem.Traits.UsesBackend || d.Traits.Pool != nil:
 		return "fp32"
@@ -148,7 +151,7 @@ func newCell(a *Algorithm, p *Problem, gpu bool, r *resolution) (Cell, error) {
 		return c, a.entry.errorAt("", fmt.Errorf("cannot run on %s: %w", p.Label, err))
 	}
 	c.ID, c.Budget, c.step = d.Row.CellID, d.Row.Budget(), d.stepSize()
-	c.GPU, c.FP16 = gpu && d.UsesBackend, d.Row.Precision == "fp16"
+	c.GPU, c.FP16 = gpu && d.GPUCapable, d.Row.Precision == "fp16"
 	c.Estimate = estimate(&c, &d)
 	return c, nil
 }

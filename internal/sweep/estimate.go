@@ -73,7 +73,7 @@ func estimate(c *Cell, d *Details) Estimate {
 	switch {
 	case !c.GPU && pool != nil:
 		e.memory += 4 * int64(pool.Slots+1) * int64(weights)
-	case c.GPU && problem.UsesBackend:
+	case c.ScoresOnGPU():
 		scoring /= gpuSpeed
 		if pool == nil {
 			uploading = uploadSeconds * float64(weights)
