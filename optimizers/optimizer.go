@@ -47,6 +47,20 @@ type Resumable interface {
 	State() []any
 }
 
+// A Recommender can name a better point than its luckiest, where values are noisy.
+type Recommender interface {
+	// Recommend writes the point that it holds best between two steps, such as the mean of its distribution.
+	// It changes nothing, and says whether it has one.
+	Recommend(point []float64) bool
+}
+
+// A ConstraintLearner models each constraint, where other optimizers only rank points by their violation.
+type ConstraintLearner interface {
+	// TellConstraints comes before each Tell on a problem with constraints. For each point it has
+	// the objective's own value, lower being better, and then the constraints. A failed point has NaN.
+	TellConstraints(outputs [][]float64)
+}
+
 // A Member is a slot of a pool and the part that it plays in the current step.
 type Member struct {
 	Slot int
@@ -80,6 +94,9 @@ type Setup struct {
 	NewPool func() (search.Pool, error)
 	// NewGradient, where Shape.Gradients allows, gives gradients on mini-batches of that size.
 	NewGradient func(batch int) (search.Gradient, error)
+	// WorkDir and Journal are folders of this run's own, not yet made, for an optimizer that is a program:
+	// one for the files that it writes, and one that lasts until the run is stored. Both may be empty.
+	WorkDir, Journal string
 }
 
 // Shape is what is known of a run before it starts.
@@ -90,6 +107,8 @@ type Shape struct {
 	Weights bool
 	// MiniBatches says that the problem takes a Batch with a Sample, and Gradients that it gives gradients.
 	MiniBatches, Gradients bool
+	// Simulator says that the problem is a user's program.
+	Simulator bool
 }
 
 // Traits tell the planner and the runner what a run will need.

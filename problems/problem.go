@@ -37,6 +37,12 @@ type Setup struct {
 	// record its evaluations. The runner removes it once the run's row is stored.
 	// It is empty when nothing may be written.
 	Journal string
+	// WorkDir is a folder of this run's own, not yet made, for the files that a user's program writes. It may be empty.
+	WorkDir string
+	// Stop is closed when the job is told to stop. It may be nil.
+	Stop <-chan struct{}
+	// Warn, if not nil, takes a line for the user.
+	Warn func(string)
 }
 
 // Traits are what is known of a problem without building it. No seed changes them.
@@ -54,6 +60,8 @@ type Traits struct {
 	Target *float64
 	// Maximize says that higher values are better. Evaluate and Optimum keep the user's sign.
 	Maximize bool
+	// Simulator says that it is a user's program, which no GPU of ours can speed up.
+	Simulator bool
 	// Parallel says that one run can keep several cores busy.
 	Parallel bool
 	// SharesCores says that it does so with goroutines. Every run is then offered all

@@ -16,8 +16,16 @@ type Space struct {
 	// Box holds the limits that no point may cross.
 	Box
 	// Start is where a search begins and what step sizes are scaled to. It equals
-	// Box, except on networks, where it is the range of freshly initialised weights.
+	// Box, except around a Guess, and on networks, where it is the range of freshly initialised weights.
 	Start Box
+	// Guess, if not nil, is the point that the user wants tried first.
+	Guess []float64
+	// Variables, if not nil, has the variable of each coordinate.
+	Variables Variables
+	// Constraints is how many the problem has. Values are then Penalized.
+	Constraints int
+	// Noisy says that the user knows values to vary from one evaluation of a point to the next.
+	Noisy bool
 }
 
 // NewSpace returns the space that is searched from anywhere between the limits.

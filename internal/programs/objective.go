@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"msnsweep/internal/design"
 	"msnsweep/param"
 	"msnsweep/problems"
 	"msnsweep/search"
@@ -46,7 +47,7 @@ func Objective(name string, table map[string]any, files *Files) (*problems.Defin
 		Params:     o.specs(),
 		Describe:   o.describe,
 		CheckFiles: func(param.Values, string) error { return o.verify() },
-		New:        func(setup problems.Setup) (problems.Problem, error) { return newEvaluator(o, setup) },
+		New:        func(setup problems.Setup) (problems.Problem, error) { return o.newProblem(setup) },
 	}, rest, nil
 }
 
@@ -129,12 +130,21 @@ func (o *objective) specs() param.Specs {
 
 func (o *objective) describe(params param.Values) (problems.Traits, error) {
 	return problems.Traits{
-		Dim: params.Int("dim"), Maximize: o.maximize,
+		Dim: params.Int("dim"), Maximize: o.maximize, Simulator: true,
 		// Without a hint it may be slow; further processes are started only if it proves so.
 		Parallel: o.processes > 1 && (o.hint == 0 || o.hint >= slowEvaluation),
 		Seconds:  cmp.Or(o.hint.Seconds(), usualSeconds),
 		Memory:   usualMemory,
 	}, nil
+}
+
+func (o *objective) newProblem(setup problems.Setup) (problems.Problem, error) {
+	spec := design.Spec{Space: o.space(setup.Params.Int("dim")), Optimum: o.optimum, Maximize: o.maximize}
+	simulator, err := newSimulator(o, spec, setup)
+	if err != nil {
+		return nil, err
+	}
+	return design.New(spec, simulator, setup.Seed), nil
 }
 
 func (o *objective) space(dim int) search.Space {

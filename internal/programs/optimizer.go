@@ -131,7 +131,9 @@ func newProposer(c *command, setup optimizers.Setup) (optimizers.Optimizer, erro
 	if err != nil {
 		return nil, err
 	}
-	p, err := c.start(setup.Seed, setup.Space.Dim(), maxPointsLine)
+	p, err := c.start(launch{
+		seed: setup.Seed, dim: setup.Space.Dim(), workDir: setup.WorkDir, role: "optimizer", maxLine: maxPointsLine,
+	})
 	if err != nil {
 		return nil, err
 	}

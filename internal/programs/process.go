@@ -36,6 +36,7 @@ var (
 type process struct {
 	*duplex
 	command *command
+	folder  *folder
 	cmd     *exec.Cmd
 	stderr  tail
 	// exited is closed once cmd.ProcessState and stderr may be read.
@@ -56,40 +57,6 @@ func (t *tail) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-func (c *command) start(seed uint64, dim, maxLine int) (*process, error) {
-	if err := c.verify(); err != nil {
-		return nil, err
-	}
-	pipes, stdin, stdout, err := newDuplex()
-	if err != nil {
-		return nil, err
-	}
-	defer stdin.Close()
-	defer stdout.Close()
-	cmd := exec.Command(c.argv[0], c.argv[1:]...)
-	p := &process{duplex: pipes, command: c, cmd: cmd, exited: make(chan struct{}), maxLine: maxLine}
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.dir, stdin, stdout, &p.stderr
-	// A process is given one core. The last value wins, so the user's own setting stands.
-	cmd.Env = append([]string{"OMP_NUM_THREADS=1"}, cmd.Environ()...)
-	cmd.Env = append(cmd.Env, fmt.Sprint("MSNSWEEP_SEED=", seed), fmt.Sprint("MSNSWEEP_DIM=", dim))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.WaitDelay = 4 * tick // the program's own children may keep stderr open
-	if err := cmd.Start(); err != nil {
-		closeAll(p.input, p.output)
-		return nil, fmt.Errorf("cannot start %s: %w", c.identity, err)
-	}
-	p.release, err = tieToRunner(cmd.Process.Pid)
-	go func() {
-		_ = cmd.Wait() // the outcome is read from ProcessState
-		close(p.exited)
-	}()
-	if err != nil {
-		p.stop(true)
-		return nil, fmt.Errorf("cannot watch over %s: %w", c.identity, err)
-	}
-	return p, nil
-}
-
 // readLine sends what is unsent and waits for a line, valid until the next call.
 func (p *process) readLine(ctx context.Context) ([]byte, error) {
 	line, ok := p.line()
@@ -102,7 +69,7 @@ func (p *process) readLine(ctx context.Context) ([]byte, error) {
 	// By its first line the program has read its files, which may have been edited as it started.
 	p.lines++
 	if p.lines == 1 {
-		return line, p.command.verify()
+		return line, p.folder.check()
 	}
 	return line, nil
 }
@@ -174,6 +141,7 @@ func (p *process) stop(busy bool) {
 	_ = unix.Kill(group, unix.SIGKILL)
 	<-p.exited
 	p.release()
+	p.folder.close(p.cmd.ProcessState.Success())
 }
 
 // explain describes what went wrong with a program that has been stopped. When a job

@@ -32,15 +32,14 @@ type worker struct {
 	suspect bool
 }
 
-// A finalError is one that starting the program again would not cure.
-type finalError struct{ error }
-
 // evaluate gets the values of the batch's points with these indices.
 func (w *worker) evaluate(ctx context.Context, indices []int) error {
 	e := w.evaluator
 	for len(indices) > 0 {
 		if w.process == nil {
-			started, err := e.start(e.seed, e.space.Dim(), maxValueLine)
+			started, err := e.start(launch{
+				seed: e.seed, dim: e.space.Dim(), workDir: e.workDir, role: "objective", maxLine: maxValueLine,
+			})
 			if err != nil {
 				return err
 			}

@@ -25,6 +25,7 @@ const (
 	plansDir       = "plans"
 	logsDir        = "logs"
 	binDir         = "bin"
+	workDir        = "work"
 
 	manifestFile = "sweep.json"
 	planFile     = "plan.json"
@@ -149,6 +150,9 @@ func (f Folder) states(dir string) ([]SavedState, error) {
 	}
 	return states, err
 }
+
+// WorkPath is the directory for the files that a run's programs write. Like statePath it is asked for every run.
+func (f Folder) WorkPath(runID string) string { return f.Dir + "/" + workDir + "/" + runID }
 
 // WeightsPath is the file for a run's best weights.
 func (f Folder) WeightsPath(runID string) string { return f.path(weightsDir, runID+weightsSuffix) }

@@ -31,10 +31,22 @@ type Row struct {
 	Steps, Evaluations int64
 	// Images counts the training images put through a network; 0 on functions.
 	Images int64
-	// BestValue is NaN when no evaluation gave a finite number.
+	// BestValue is NaN when no evaluation gave a finite number, or none was feasible.
 	BestValue float64
-	// BestX is nil on data sets.
-	BestX              []float64
+	// BestX is nil on data sets. Where the problem has variables it is a design: a value for each, a choice by its index.
+	BestX []float64
+	// Constraints are those of BestX. Violation is above 0 if no design was feasible; BestX then has the least.
+	Constraints []float64
+	Violation   float64
+	// Repeats is how many fresh evaluations BestValue is the mean of, with that StandardError. It is 0 without noise.
+	Repeats       int64
+	StandardError float64
+	// FailedPoints counts the designs that crashed or timed out whenever they were tried, and Clipped
+	// the points that an optimizer which is a program gave outside the box.
+	FailedPoints, Clipped int64
+	// Note names failed designs, and keeps the stderr of a run with no finite value or an optimizer that stopped early.
+	Note string
+
 	ValidationAccuracy float64
 	Seconds            float64
 	Device, Host       string

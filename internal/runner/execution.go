@@ -77,6 +77,7 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	}
 	setup := problems.Setup{
 		Backend: given.device.Backend, Cores: given.cores, DataDir: j.DataDir, Journal: e.journalPath,
+		WorkDir: j.Folder.WorkPath(id), Stop: j.stop, Warn: e.warn,
 	}
 	result, err := e.complete(ctx, setup)
 	closeErr := e.close()
@@ -99,6 +100,8 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	result.Device = given.device.Device()
 	return completion{result: result, obsolete: e.obsolete()}
 }
+
+func (e *execution) warn(message string) { e.job.warn(fmt.Sprintf("%v: %s", e.run, message)) }
 
 func (e *execution) obsolete() []string {
 	if !e.hasFiles {

@@ -66,6 +66,8 @@ type activeJob struct {
 	Job
 	// begun holds the runs that had a checkpoint or a journal when the job started.
 	begun *results.RunSet
+	// stop is closed when the job is told to stop.
+	stop <-chan struct{}
 	// ticks counts the tick periods so far.
 	ticks atomic.Int64
 	// stopping is set once runs should save and stop, and advanced once one has saved something new.
@@ -81,9 +83,9 @@ func Run(ctx context.Context, job Job) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	active := &activeJob{Job: job, begun: begun}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	active := &activeJob{Job: job, begun: begun, stop: ctx.Done()}
 	stepCtx, abandonSteps := context.WithCancel(context.Background())
 	defer abandonSteps()
 	context.AfterFunc(ctx, func() {

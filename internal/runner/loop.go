@@ -67,7 +67,9 @@ func (l *loop) open(setup problems.Setup) error {
 	l.target = l.run.Problem.Target(l.optimum)
 	l.maxSteps, l.maxEvaluations = l.run.Budget.Limits()
 
-	optimizer, err := l.run.Algorithm.Def.New(l.optimizerSetup())
+	optimizerSetup := l.optimizerSetup()
+	optimizerSetup.WorkDir, optimizerSetup.Journal = setup.WorkDir, setup.Journal
+	optimizer, err := l.run.Algorithm.Def.New(optimizerSetup)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"msnsweep/internal/design"
 	"msnsweep/internal/need"
 	"msnsweep/problems"
 )
@@ -229,10 +230,19 @@ func TestSlowObjectivesUseAllTheirCores(t *testing.T) {
 }
 
 func TestFastObjectivesGetOneProcessAndNoJournal(t *testing.T) {
-	e := open(t, t.TempDir(), tableOf("sum", nil),
-		problems.Setup{Cores: 4, Journal: filepath.Join(t.TempDir(), "run")}).(*evaluator)
+	o, err := readObjective(tableOf("sum", nil), &Files{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec := design.Spec{Space: o.space(2)}
+	simulator, err := newSimulator(o, spec, problems.Setup{Cores: 4, Journal: filepath.Join(t.TempDir(), "run")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer simulator.Close()
+	e := simulator.(*evaluator)
 	e.timed, e.busy = 1e6, time.Second // as on a machine that is not busy with other tests
-	mustEvaluate(t, e, 100)
+	mustEvaluate(t, design.New(spec, e, 0), 100)
 	wantNoted(t, e.dir, "starts", 1)
 	if _, err := os.Stat(e.journal.dir); err == nil && e.busy < time.Second+costlyEvaluation {
 		t.Error("a journal was written")

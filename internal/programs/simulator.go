@@ -3,13 +3,13 @@ package programs
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"msnsweep/internal/design"
 	"msnsweep/problems"
 	"msnsweep/search"
 )
@@ -30,10 +30,11 @@ type evaluator struct {
 	*objective
 	space   search.Space
 	seed    uint64
+	workDir string
 	workers []*worker
 	// points and values are the batch in hand, and ctx is its context, which Close heeds too.
-	ctx            context.Context
-	points, values []float64
+	ctx    context.Context
+	trials *design.Trials
 
 	mutex sync.Mutex
 	// queue holds the indices of the points that no worker has taken.
@@ -46,29 +47,32 @@ type evaluator struct {
 	longest time.Duration
 }
 
-func newEvaluator(o *objective, setup problems.Setup) (problems.Problem, error) {
+func newSimulator(o *objective, spec design.Spec, setup problems.Setup) (design.Simulator, error) {
 	journal, err := openJournal(setup.Journal)
 	if err != nil {
 		return nil, err
 	}
-	e := &evaluator{objective: o, space: o.space(setup.Params.Int("dim")), seed: setup.Seed, journal: journal}
+	e := &evaluator{objective: o, space: spec.Space, workDir: setup.WorkDir, seed: setup.Seed, journal: journal}
 	for range max(1, min(setup.Cores, o.processes)) {
 		e.workers = append(e.workers, &worker{evaluator: e})
 	}
 	return e, nil
 }
 
-func (e *evaluator) Space() search.Space { return e.space }
+func (e *evaluator) point(i int) []float64 { return e.trials.Designs[i] }
 
-func (e *evaluator) Optimum() (float64, bool) { return e.optimum, !math.IsNaN(e.optimum) }
+func (e *evaluator) Restart(context.Context) error { return e.Close() }
+func (e *evaluator) Settle(context.Context) error  { return nil }
+func (e *evaluator) Slow() bool                    { return e.isSlow() }
+func (e *evaluator) Shared() bool                  { return len(e.workers) > 1 }
+func (e *evaluator) Replayed() time.Duration       { return 0 }
+func (e *evaluator) Stderr() string                { return "" }
 
-func (e *evaluator) point(i int) []float64 { return e.points[i*e.space.Dim():][:e.space.Dim()] }
-
-func (e *evaluator) Evaluate(ctx context.Context, points, values []float64) error {
-	e.ctx, e.points, e.values, e.queue = ctx, points, values, e.queueStore[:0]
-	for i := range values {
+func (e *evaluator) Simulate(ctx context.Context, trials *design.Trials) error {
+	e.ctx, e.trials, e.queue = ctx, trials, e.queueStore[:0]
+	for i := range trials.Designs {
 		var replayed bool
-		values[i], replayed = e.journal.replay(e.point(i))
+		trials.Outputs[i][0], replayed = e.journal.replay(e.point(i))
 		if !replayed {
 			e.queue = append(e.queue, i)
 		}
@@ -150,7 +154,7 @@ func (e *evaluator) slowest() time.Duration {
 func (e *evaluator) record(i int, value float64, took time.Duration, startingUp bool) error {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	e.values[i], e.longest = value, max(e.longest, took)
+	e.trials.Outputs[i][0], e.longest = value, max(e.longest, took)
 	if !startingUp {
 		e.timed++
 		e.busy += took
