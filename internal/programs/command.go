@@ -22,7 +22,7 @@ const defaultTimeout = time.Hour
 var scriptSuffixes = []string{".py", ".sh", ".jl", ".r", ".m", ".js", ".jar", ".lua", ".pl", ".rb", ".go", ".awk"}
 
 // commandKeys are the keys that objectives and optimizers share.
-var commandKeys = []string{"command", "files", "timeout"}
+var commandKeys = []string{"command", "files", "timeout", "workdir"}
 
 // A command is how to start a program, and the files that it must be made of.
 type command struct {
@@ -40,25 +40,52 @@ func readCommand(table map[string]any, files *Files, usualTimeout time.Duration)
 		return nil, refuse("command", table["command"],
 			`a list of words such as ["python3", "f.py"]; no shell is involved`)
 	}
-	timeout, err := duration(table, "timeout")
-	if err != nil {
-		return nil, err
-	}
-	c := &command{dir: files.Dir, argv: argv, digests: map[string]string{},
-		timeout: cmp.Or(timeout, usualTimeout), identity: identify(argv, files)}
+	c := &command{dir: files.Dir, argv: argv, digests: map[string]string{}, identity: identify(argv, files)}
 	if err := c.addCode(files); err != nil {
 		return nil, &KeyError{"command", err}
 	}
+	return c, c.readOptions(table, files, usualTimeout)
+}
+
+// readFunction returns the command that starts a Python interpreter for the code in file, which is
+// empty for a module that Python finds by name. The interpreter is not hashed, and its link is not followed.
+func readFunction(
+	table map[string]any, files *Files, usualTimeout time.Duration, python, file string,
+) (*command, error) {
+	argv := []string{python}
+	c := &command{dir: files.Dir, argv: argv, digests: map[string]string{}, identity: identify(argv, files)}
+	if strings.Contains(python, "/") {
+		argv[0] = resolve(c.dir, python)
+	}
+	if file != "" {
+		found, err := c.addIfFile(files, file)
+		if err == nil && !found {
+			err = fmt.Errorf("there is no file %q; paths are relative to the sweep file, in %s", file, c.dir)
+		}
+		if err != nil {
+			return nil, &KeyError{"function", err}
+		}
+	}
+	return c, c.readOptions(table, files, usualTimeout)
+}
+
+// readOptions reads the keys that commands and functions share.
+func (c *command) readOptions(table map[string]any, files *Files, usualTimeout time.Duration) error {
+	timeout, err := duration(table, "timeout")
+	if err != nil {
+		return err
+	}
+	c.timeout = cmp.Or(timeout, usualTimeout)
 	further, ok := words(table["files"])
 	if !ok && table["files"] != nil {
-		return nil, refuse("files", table["files"], `a list of paths such as ["model.py", "data"]`)
+		return refuse("files", table["files"], `a list of paths such as ["model.py", "data"]`)
 	}
 	for _, path := range further {
 		if err := c.add(files, path); err != nil {
-			return nil, &KeyError{"files", err}
+			return &KeyError{"files", err}
 		}
 	}
-	return c, nil
+	return nil
 }
 
 func identify(argv []string, files *Files) string {
