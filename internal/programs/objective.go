@@ -29,6 +29,24 @@ type objective struct {
 	// hint is the user's estimate of one evaluation, or 0.
 	hint      time.Duration
 	processes int
+	// variables is nil where a design is a point between the bounds.
+	variables   search.Variables
+	constraints int
+	// sendSeed adds the evaluation's seed to a command's line. vectorized gives a function many designs in one call.
+	sendSeed, vectorized bool
+}
+
+func (o *objective) isFunction() bool { return false }
+
+func (o *objective) openFunction(launch, problems.Setup) (session, error) {
+	return nil, fmt.Errorf("%s is no function", o.identity)
+}
+
+// launch is how the processes of a run are started.
+func (o *objective) launch(setup problems.Setup) launch {
+	return launch{
+		seed: setup.Seed, dim: setup.Params.Int("dim"), workDir: setup.WorkDir, role: "objective", maxLine: maxValueLine,
+	}
 }
 
 // Objective defines the problem that a table with a command describes. It also

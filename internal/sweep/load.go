@@ -45,8 +45,9 @@ const toleranceAllowed = "a number from 0 up, or -inf to spend the whole budget"
 
 var (
 	costSpec = param.Choice("cost", []string{"steps", "evaluations", "seconds"}, "")
+	logSpec  = param.Bool("log_evaluations", false, "")
 	topKeys  = slices.Concat([]string{"name", "seeds"}, Budget.Names(),
-		[]string{"tolerance", "cost", "algorithm", "problem", "slurm", "published"})
+		[]string{"tolerance", "cost", "log_evaluations", "algorithm", "problem", "slurm", "published"})
 )
 
 // A Sweep is a checked sweep file.
@@ -54,10 +55,12 @@ type Sweep struct {
 	Source Source
 	Name   string
 	// Cost is what its reports count, or empty to leave that to them.
-	Cost       string
-	Seeds      []int64
-	Algorithms []*Algorithm
-	Problems   []*Problem
+	Cost string
+	// LogEvaluations keeps every evaluation, and not only those of slow objectives.
+	LogEvaluations bool
+	Seeds          []int64
+	Algorithms     []*Algorithm
+	Problems       []*Problem
 	// Cluster holds the keys given in the [slurm] table.
 	Cluster param.Values
 	// Published holds the [[published]] tables. It is nil only if the file does not have that key.
@@ -98,6 +101,12 @@ func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
 			return nil, top.errorAt("cost", err)
 		}
 		s.Cost = value.(string)
+	}
+	if value, given := top.values["log_evaluations"]; given {
+		if value, err = logSpec.Parse(value); err != nil {
+			return nil, top.errorAt("log_evaluations", err)
+		}
+		s.LogEvaluations = value.(bool)
 	}
 	if s.Seeds, err = l.seeds(); err != nil {
 		return nil, err
