@@ -1,0 +1,171 @@
+package design
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// rounding is the relative difference that the order of a sum, or another processor, can make.
+	rounding = 1e-6
+	// solverTolerance is the relative difference that a solver can make by starting from its last solution.
+	solverTolerance = 1e-3
+	// quickEvaluation is the time under which a confirmation is worth a second evaluation.
+	quickEvaluation = time.Second
+	// cappedRepeats confirm a hit at a whole number. Counts, such as a game's score, often repeat by chance.
+	cappedRepeats = 20
+)
+
+// Findings are what the runs of one problem have found out in this job. They change no run's result.
+type Findings struct {
+	noisy         atomic.Bool
+	firstFailures atomic.Int32
+}
+
+// confirm evaluates the best design in a fresh process. Afterwards it has a score, or the problem is noisy.
+func (p *Problem) confirm(ctx context.Context, isHit bool) error {
+	if err := p.simulator.Restart(ctx); err != nil {
+		return err
+	}
+	best := &p.shortlist.entries[0]
+	fresh := &sample{design: best.Design}
+	began := time.Now()
+	if err := p.extend(ctx, draw{stream: confirmationSeeds, each: 1}, fresh); err != nil {
+		return err
+	}
+	if more := p.furtherConfirmations(best, isHit, time.Since(began)); more > 0 && fresh.agrees(best.Outputs, rounding) {
+		if err := p.extend(ctx, draw{stream: confirmationSeeds, each: more, first: 1}, fresh); err != nil {
+			return err
+		}
+	}
+	if fresh.agrees(best.Outputs, rounding) {
+		p.accept(fresh.outputs[0])
+		return nil
+	}
+	return p.diagnose(ctx, best)
+}
+
+// furtherConfirmations is how many evaluations follow a first that agreed and took so long.
+func (p *Problem) furtherConfirmations(best *listed, isHit bool, took time.Duration) int {
+	quick := took < quickEvaluation
+	switch value := best.Outputs[0]; {
+	case quick && isHit && value == math.Trunc(value) && p.cache.hasElsewhere(best.Design, value),
+		!p.Slow() && isHit && value == math.Trunc(value):
+		return cappedRepeats
+	case quick, best.Number <= p.firstBatch:
+		// A program that seeds its noise as it starts gives every process the same first draw.
+		return 1
+	}
+	return 0
+}
+
+// agrees says that all the evaluations gave those outputs, within a relative tolerance.
+func (s *sample) agrees(outputs []float64, tolerance float64) bool {
+	near := func(a, b float64) bool {
+		if !isFinite(a) || !isFinite(b) {
+			return !isFinite(a) && !isFinite(b)
+		}
+		return math.Abs(a-b) <= tolerance*max(math.Abs(a), math.Abs(b))
+	}
+	for _, own := range s.outputs {
+		if !slices.EqualFunc(own, outputs, near) {
+			return false
+		}
+	}
+	return true
+}
+
+// accept gives the best design the outputs of a fresh process, in place of those that the search saw.
+func (p *Problem) accept(outputs []float64) {
+	best := &p.shortlist.entries[0]
+	best.Outputs, best.rank = outputs, p.spec.Rank(outputs)
+	p.score = &Score{Design: slices.Clone(best.Design), Outputs: slices.Clone(outputs)}
+}
+
+// diagnose finds out why the best design gave other outputs when it was evaluated again. Noise
+// also shows while nothing else is at work; a program that disturbs itself is steady then.
+func (p *Problem) diagnose(ctx context.Context, best *listed) error {
+	alone := &sample{design: best.Design}
+	// Where another run has shown the noise, the same evaluations need not hold up the rest.
+	next := draw{stream: confirmationSeeds, each: 2, first: 1 + cappedRepeats, alone: !p.Findings.noisy.Load()}
+	for len(alone.outputs) < min(p.repeats(), minHitRepeats) {
+		if err := p.extend(ctx, next, alone); err != nil {
+			return err
+		}
+		if !alone.agrees(alone.outputs[0], rounding) {
+			p.becomeNoisy(alone)
+			return nil
+		}
+		next.first += next.each
+	}
+	steady := alone.outputs[0]
+
+	// Noise that seldom shows comes back with its seed.
+	again := &sample{design: best.Design}
+	if err := p.repeat(ctx, []uint32{best.Seed}, next.alone, again); err != nil {
+		return err
+	}
+	if !again.agrees(steady, rounding) {
+		alone.outputs = append(alone.outputs, again.outputs...)
+		p.becomeNoisy(alone)
+		return nil
+	}
+
+	misplaced := p.cache.hasElsewhere(best.Design, steady[0]) || p.cache.hasElsewhere(best.Design, best.Outputs[0])
+	if alone.agrees(best.Outputs, rounding) || !misplaced && p.isSlightChange(best.Outputs, steady) {
+		p.accept(steady)
+		return nil
+	}
+	if err := p.Settle(ctx); err != nil {
+		return err
+	}
+	return SpoiltError{p.explain(best, alone)}
+}
+
+// isSlightChange says that outputs differ by little for their size, or by nothing that shows beside the search's others.
+func (p *Problem) isSlightChange(seen, fresh []float64) bool {
+	for k := range seen {
+		size := max(math.Abs(seen[k]), math.Abs(fresh[k]))
+		allowed := max(solverTolerance*size, rounding*p.cache.typicalSize(k))
+		if seen[k] != fresh[k] && !(math.Abs(seen[k]-fresh[k]) <= allowed) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Problem) becomeNoisy(evidence *sample) {
+	p.noisy = true
+	p.cache = newCache(p.cache.width)
+	if !p.Findings.noisy.Swap(true) && p.Warn != nil {
+		p.Warn(fmt.Sprintf("the objective is noisy: one point gave %s and %s. Results are means of fresh evaluations; "+
+			"say noisy = true to tell the search from its start",
+			format(evidence.outputs[0]), format(evidence.outputs[len(evidence.outputs)-1])))
+	}
+}
+
+func (p *Problem) explain(best *listed, alone *sample) error {
+	facts := fmt.Sprintf("the point %s gave %s in the search, and %s each time in a fresh process on its own",
+		p.spec.Describe(best.Design), format(best.Outputs), format(alone.outputs[0]))
+	const otherCauses = "it answers with the value of another point, as when it is out of step or reads an old " +
+		"output file, or its values depend on earlier points. If it is just noisy now and then, say noisy = true"
+	switch {
+	case alone.fault != "":
+		return fmt.Errorf("%s: %s", facts, alone.fault)
+	case p.simulator.Shared():
+		return fmt.Errorf("%s. The objective collides with itself: its processes share a scratch file, by an absolute "+
+			"path or in a workdir. Give each its own, or run one at a time with -j 1. Failing that, %s", facts, otherCauses)
+	}
+	return fmt.Errorf("%s: %s", facts, otherCauses)
+}
+
+func format(outputs []float64) string {
+	if len(outputs) == 1 {
+		return fmt.Sprint(outputs[0])
+	}
+	return fmt.Sprintf("%v with constraints %.200s", outputs[0], fmt.Sprint(outputs[1:]))
+}
