@@ -41,6 +41,10 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 		}
 		flag, err := findFlag(command, name)
 		if err != nil {
+			flag = joinedFlag(command, word)
+			value, hasValue = word[2:], true
+		}
+		if flag == nil {
 			return nil, campaign.WrongInput(err)
 		}
 		if !hasValue && flag.(cli.DocGenerationFlag).TakesValue() {
@@ -67,6 +71,20 @@ func findFlag(command *cli.Command, name string) (cli.Flag, error) {
 		names = append(names, "--"+flag.Names()[0])
 	}
 	return nil, param.Unknown("flag of "+command.Name, "--"+name, names)
+}
+
+// joinedFlag returns the short flag that a word such as -j4 joins to its value, or nil.
+func joinedFlag(command *cli.Command, word string) cli.Flag {
+	flag, err := findFlag(command, word[1:2])
+	if err != nil || !flag.(cli.DocGenerationFlag).TakesValue() {
+		return nil
+	}
+	// A long name after one dash, such as -output for --out, is a slip and no folder "utput".
+	name, _, _ := strings.Cut(word[1:], "=")
+	if long := flag.Names()[0]; strings.HasPrefix(name, long) || strings.HasPrefix(long, name) {
+		return nil
+	}
+	return flag
 }
 
 // flagName spells a key of the sweep file as a flag.

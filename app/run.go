@@ -1,10 +1,12 @@
 package app
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -58,6 +60,7 @@ func askedManifest(c *cli.Context) (manifest campaign.Manifest, dir string, err 
 		if manifest, err = campaign.ReadManifest(name); err != nil {
 			return manifest, "", err
 		}
+		tell(c, manifest.Changes(c.App.HelpName, name)...)
 		// Users' programs are read afresh: an edited one makes new runs.
 		dir, manifest.Source.Digests, manifest.Inherited = name, nil, !c.IsSet("device")
 	}
@@ -118,6 +121,7 @@ func runCommand() *cli.Command {
 }
 
 func runSweep(c *cli.Context) error {
+	runner.SurviveClosedPipes()
 	manifest, dir, err := askedManifest(c)
 	if err != nil {
 		return err
@@ -150,6 +154,11 @@ func runSweep(c *cli.Context) error {
 			"they and the checkpoints are saved, and the same command carries on", summary.Finished, summary.Total)
 	}
 	err = work.WriteTables(c.App.Writer, c.App.HelpName)
+	if errors.Is(err, syscall.EPIPE) {
+		err = nil // the reader has seen enough
+	} else if err != nil {
+		err = fmt.Errorf("the finished runs are stored in %s, but there are no tables: %w", work.Folder.Dir, err)
+	}
 	if summary.Failed > 0 {
 		return fmt.Errorf("%d of %d runs failed; `msnsweep status` on %s shows why, "+
 			"and the same command tries them again", summary.Failed, summary.Total, work.Folder.Dir)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"msnsweep/internal/results"
@@ -59,6 +60,11 @@ type Manifest struct {
 	Cells string `json:"cells"`
 	// EarlierBudgets are those of the folder's earlier sweeps, whose runs this one may continue.
 	EarlierBudgets []results.Budget `json:"earlier_budgets,omitempty"`
+	// OutDir is where the output folder was then, as an absolute path. Release 0.1.0 did not record it.
+	OutDir string `json:"out_dir,omitempty"`
+
+	// formerDir is the sweep file's recorded folder, if the study has been found elsewhere.
+	formerDir string
 }
 
 // A Reporter receives what a campaign has to tell its user.
@@ -115,6 +121,9 @@ func ReadManifest(dir string) (manifest Manifest, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = WrongInput(fmt.Errorf("%s is not the output folder of a sweep: %w", dir, err))
 	}
+	if err == nil {
+		manifest.relocate(dir)
+	}
 	return manifest, err
 }
 
@@ -158,6 +167,11 @@ func (c *Campaign) writeManifest() error {
 	} else if _, newer := errors.AsType[*safefile.NewerError](err); newer {
 		return err
 	}
+	outDir, err := filepath.Abs(c.Folder.Dir)
+	if err != nil {
+		return err
+	}
+	c.OutDir = outDir
 	c.Started = time.Now().UnixNano()
 	c.Cells = c.grid.Fingerprint()
 	return safefile.WriteJSON(path, recordFormat, c.Manifest)
