@@ -27,6 +27,8 @@ type column[R any] struct {
 	name string
 	kind arrow.DataType
 	need columnNeed
+	// unbounded says that it may hold NaN and the infinities. It then has no statistics: Arrow's would be wrong.
+	unbounded bool
 	// put appends the field of every record.
 	put func(builder array.Builder, records []R)
 	// bind returns what copies a value of a decoded array into a record, or nil
@@ -134,6 +136,24 @@ func number[R any](name string, field func(*R) *float64) column[R] {
 	}, field)
 }
 
+// numberWhere is a column of any numbers, which is null in the records that it does not apply to. Null reads as 0.
+func numberWhere[R any](name string, applies func(*R) bool, field func(*R) *float64) column[R] {
+	c := scalar(name, scalarType[float64]{
+		kind: arrow.PrimitiveTypes.Float64, isNull: func(float64) bool { return false }, reader: readNumber,
+	}, field)
+	c.unbounded = true
+	c.put = func(builder array.Builder, records []R) {
+		for i := range records {
+			if record := &records[i]; applies(record) {
+				builder.(*array.Float64Builder).Append(*field(record))
+			} else {
+				builder.AppendNull()
+			}
+		}
+	}
+	return c
+}
+
 // text stores the empty string as null.
 func text[R any](name string, field func(*R) *string) column[R] {
 	isNull := func(s string) bool { return s == "" }
@@ -143,8 +163,9 @@ func text[R any](name string, field func(*R) *string) column[R] {
 // point is a column of lists of numbers, in which a nil slice stands for null.
 func point[R any](name string, field func(*R) *[]float64) column[R] {
 	return column[R]{
-		name: name,
-		kind: arrow.ListOf(arrow.PrimitiveTypes.Float64),
+		name:      name,
+		kind:      arrow.ListOf(arrow.PrimitiveTypes.Float64),
+		unbounded: true,
 		put: func(builder array.Builder, records []R) {
 			list := builder.(*array.ListBuilder)
 			for i := range records {

@@ -28,6 +28,7 @@ type Compaction struct {
 // killed at any moment and may run beside writers and other compactions: the new
 // files hold every run of the old ones and are all in place before any is removed.
 // Damaged batches are set aside, those that it cannot rewrite whole are left alone, and warn is told of both.
+// It then does the same for the evaluations of finished runs.
 func (f Folder) Compact(warn func(string)) (Compaction, error) {
 	const maxRounds = 100
 	var done Compaction
@@ -42,11 +43,12 @@ func (f Folder) Compact(warn func(string)) (Compaction, error) {
 			done.Before = len(files)
 		}
 		done.After = len(files)
-		inputs, duplicates, err := f.chooseInputs(files, leftAlone, mergeSmall)
+		var stored RunSet
+		inputs, duplicates, err := f.chooseInputs(files, leftAlone, mergeSmall, &stored)
 		if err == nil && len(inputs) == 0 {
 			safefile.RemoveAbandoned(f.RunsDir())
 			safefile.RemoveAbandoned(f.path(tracesDir, ""))
-			return done, nil
+			return done, errors.Join(f.removeBestSoFar(&stored), f.mergeEvaluations(&stored))
 		}
 		if err == nil {
 			err = f.merge(inputs)
@@ -80,8 +82,9 @@ type input struct {
 }
 
 // chooseInputs returns the small and the rewritten batches, or all of them if any run is stored twice.
+// It adds their runs to seen.
 func (f Folder) chooseInputs(
-	runFiles []string, leftAlone map[string]bool, mergeSmall bool,
+	runFiles []string, leftAlone map[string]bool, mergeSmall bool, seen *RunSet,
 ) (inputs []input, duplicates int, err error) {
 	traceFiles, err := safefile.List(f.path(tracesDir, ""), parquetSuffix)
 	if err != nil {
@@ -93,7 +96,6 @@ func (f Folder) chooseInputs(
 	isLeftAlone := func(file string) bool { return leftAlone[file] }
 	runFiles = slices.DeleteFunc(runFiles, isLeftAlone)
 	traceFiles = slices.DeleteFunc(traceFiles, isLeftAlone)
-	var seen RunSet
 	var small []input
 	for _, file := range runFiles {
 		// A rewritten trace may go on in any other rewritten file, so all of those are merged together.

@@ -33,7 +33,7 @@ type batch struct {
 
 func (b *batch) addRow(row Row) {
 	b.rows = append(b.rows, row)
-	b.bytes += 300 + 8*len(row.BestX)
+	b.bytes += 300 + 8*(len(row.BestX)+len(row.Constraints)) + len(row.Note)
 }
 
 func (b *batch) addTrace(t trace) {

@@ -16,6 +16,7 @@ import (
 const (
 	runsDir        = "runs"
 	tracesDir      = "traces"
+	evaluationsDir = "evaluations"
 	failuresDir    = "failures"
 	damagedDir     = "damaged"
 	checkpointsDir = "checkpoints"
@@ -35,6 +36,7 @@ const (
 	jsonSuffix       = ".json"
 	checkpointSuffix = ".checkpoint"
 	journalSuffix    = ".journal"
+	bestSuffix       = ".best"
 	weightsSuffix    = ".safetensors"
 	logSuffix        = ".log"
 	endMarkSuffix    = ".ended"
@@ -106,6 +108,9 @@ func (f Folder) CheckpointPath(runID string) string { return f.statePath(runID, 
 // JournalPath is the directory in which a run's objective records what it has evaluated.
 func (f Folder) JournalPath(runID string) string { return f.statePath(runID, journalSuffix) }
 
+// BestSoFarPath is the file that holds the best that an unfinished run has found.
+func (f Folder) BestSoFarPath(runID string) string { return f.statePath(runID, bestSuffix) }
+
 // statePath is asked for every run, however cheap, so it does without filepath.Join's cleaning.
 func (f Folder) statePath(runID, suffix string) string {
 	return f.Dir + "/" + checkpointsDir + "/" + runID + suffix
@@ -153,6 +158,11 @@ func (f Folder) states(dir string) ([]SavedState, error) {
 
 // WorkPath is the directory for the files that a run's programs write. Like statePath it is asked for every run.
 func (f Folder) WorkPath(runID string) string { return f.Dir + "/" + workDir + "/" + runID }
+
+// segmentPath is the file for one stretch of a run's evaluations. They are counted from 0.
+func (f Folder) segmentPath(runID string, index int) string {
+	return f.path(evaluationsDir, fmt.Sprintf("%s_%04d%s", runID, index, parquetSuffix))
+}
 
 // WeightsPath is the file for a run's best weights.
 func (f Folder) WeightsPath(runID string) string { return f.path(weightsDir, runID+weightsSuffix) }

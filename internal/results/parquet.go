@@ -19,9 +19,10 @@ import (
 // The format versions of result files.
 const (
 	firstFormat = 1
-	// nullStepsFormat allows a null in max_steps, which readers of the first format take for damage.
-	nullStepsFormat = 2
-	newestFormat    = nullStepsFormat
+	// secondFormat allows a null in max_steps, which readers of the first format take for damage, and
+	// rows with constraints or noise, whose best_x and best_value they would misread and strip of their columns.
+	secondFormat = 2
+	newestFormat = secondFormat
 )
 
 const (
@@ -96,8 +97,16 @@ func encode[R any](columns []column[R], records []R, format int, notes Notes) (d
 		return nil, err
 	}
 
+	var exceptions []parquet.WriterProperty
+	for i, c := range columns {
+		if c.unbounded {
+			exceptions = append(exceptions, parquet.WithStatsFor(layout.Column(i).Path(), false))
+		}
+	}
+	properties := writerProperties(layout, exceptions...)
+
 	var out bytes.Buffer
-	writer, err := pqarrow.NewFileWriter(arrowSchema, &out, writerProperties(layout), pqarrow.DefaultWriterProps())
+	writer, err := pqarrow.NewFileWriter(arrowSchema, &out, properties, pqarrow.DefaultWriterProps())
 	if err != nil {
 		return nil, err
 	}

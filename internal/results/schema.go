@@ -9,7 +9,7 @@ type Detail int
 const (
 	// Identities is a row's CellID and Seed.
 	Identities Detail = iota
-	// Outcomes is all but BestX and where the run took place.
+	// Outcomes is all but BestX, Constraints and where the run took place.
 	Outcomes
 	Everything
 )
@@ -47,9 +47,16 @@ var (
 		number("best_value", func(r *Row) *float64 { return &r.BestValue }).as(essential),
 		number("validation_accuracy", func(r *Row) *float64 { return &r.ValidationAccuracy }),
 		number("seconds", func(r *Row) *float64 { return &r.Seconds }),
+		numberWhere("violation", isConstrained, func(r *Row) *float64 { return &r.Violation }),
+		zeroAsNull("repeats", func(r *Row) *int64 { return &r.Repeats }),
+		numberWhere("standard_error", isNoisy, func(r *Row) *float64 { return &r.StandardError }),
+		zeroAsNull("failed_points", func(r *Row) *int64 { return &r.FailedPoints }),
+		zeroAsNull("clipped_points", func(r *Row) *int64 { return &r.Clipped }),
+		text("diagnostics", func(r *Row) *string { return &r.Note }),
 	}
 	otherColumns = []column[Row]{
 		point("best_x", func(r *Row) *[]float64 { return &r.BestX }),
+		point("constraints", func(r *Row) *[]float64 { return &r.Constraints }),
 		text("device", func(r *Row) *string { return &r.Device }),
 		text("host", func(r *Row) *string { return &r.Host }),
 		text("slurm_job", func(r *Row) *string { return &r.SlurmJob }),
@@ -57,6 +64,10 @@ var (
 	}
 	runColumns = slices.Concat(keyColumns, cellColumns, outcomeColumns, otherColumns)
 )
+
+func isConstrained(r *Row) bool { return len(r.Constraints) > 0 || r.Violation > 0 }
+
+func isNoisy(r *Row) bool { return r.Repeats > 0 }
 
 // decodeRows reads a runs file. What a cell's rows share is decoded once, from its first row.
 func decodeRows(t *table, detail Detail) ([]Row, error) {
@@ -123,8 +134,10 @@ func decodeRowKeys(t *table) ([]rowKey, error) {
 
 // formatOf is the oldest format that can hold the rows, so that older releases read all that they can.
 func formatOf(rows []Row) int {
-	if slices.ContainsFunc(rows, func(row Row) bool { return row.MaxSteps == 0 }) {
-		return nullStepsFormat
+	for i := range rows {
+		if row := &rows[i]; row.MaxSteps == 0 || isConstrained(row) || isNoisy(row) {
+			return secondFormat
+		}
 	}
 	return firstFormat
 }
