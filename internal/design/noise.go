@@ -11,7 +11,7 @@ import (
 const (
 	// minRepeats and maxRepeats bound the fresh evaluations of a result, which are a tenth of the search's.
 	minRepeats, maxRepeats = 5, 100
-	// minHitRepeats is the fewest that can show a run to be solved before its budget is spent.
+	// minHitRepeats is the fewest that can show a run to be solved.
 	minHitRepeats = 30
 	// luckyHit is the chance that one test takes a design which is just short of the target for a hit.
 	luckyHit = 1e-4
@@ -22,6 +22,9 @@ const (
 func (p *Problem) repeats() int {
 	return cmp.Or(p.spec.Repeats, int(min(max(p.count/10, minRepeats), maxRepeats)))
 }
+
+// hitRepeats is how many score a result that may solve the run.
+func (p *Problem) hitRepeats() int { return cmp.Or(p.spec.Repeats, max(p.repeats(), minHitRepeats)) }
 
 // contenders are the designs that may be the best: the optimizer's recommendation,
 // the winner of the latest race, and the luckiest since. The first is the favourite.
@@ -92,7 +95,7 @@ func (p *Problem) scoreAfresh(ctx context.Context, design []float64, d draw, tar
 	p.score = &Score{
 		Design: slices.Clone(design), Outputs: sum.means, Repeats: sum.sound, StandardError: sum.standardErrors[0],
 	}
-	if sum.failed > 0 || sum.sound < 2 {
+	if sum.failed > 0 || sum.sound < max(2, p.hitRepeats()) {
 		return false, nil
 	}
 	rank := p.spec.Rank(sum.means)
@@ -103,7 +106,7 @@ func (p *Problem) scoreAfresh(ctx context.Context, design []float64, d draw, tar
 
 // testHit finds out whether a noisy run that has seen a value at its target is solved.
 func (p *Problem) testHit(ctx context.Context, recommended []float64, target float64) (bool, error) {
-	repeats := cmp.Or(p.spec.Repeats, max(p.repeats(), minHitRepeats))
+	repeats := p.hitRepeats()
 	winner, cost, err := p.race(ctx, p.contenders(recommended, fieldSize(repeats)), repeats)
 	if err != nil {
 		return false, err
@@ -128,6 +131,9 @@ func (p *Problem) testHit(ctx context.Context, recommended []float64, target flo
 // scoreRecommendation gives a noisy run that has spent its budget a result, and says whether that solves it.
 func (p *Problem) scoreRecommendation(ctx context.Context, recommended []float64, target float64) (bool, error) {
 	repeats := p.repeats()
+	if p.champion.Design != nil || p.shortlist.rank().Reaches(target) {
+		repeats = p.hitRepeats()
+	}
 	field := p.contenders(recommended, fieldSize(repeats))
 	winner := field[0]
 	if len(field) > 1 {

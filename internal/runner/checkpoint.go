@@ -101,7 +101,7 @@ func checkedState(file *os.File, runID string) (io.Reader, error) {
 	return io.NewSectionReader(file, int64(len(want)), body-int64(len(want))), nil
 }
 
-// leadingFields open the state. The trace, the optimizer's fields and the pool's vectors follow.
+// leadingFields open the state. The trace, the optimizer's fields, the pool's vectors and a design's state follow.
 func leadingFields(p *progress, kept *evaluator.State, improvements *int) []any {
 	return []any{
 		&p.Steps, &p.Evaluations, &p.Images, &p.Seconds, &kept.BestValue, &p.Ended, &p.Solved,
@@ -141,10 +141,13 @@ func (l *loop) saveState(w io.Writer) error {
 	if err := search.SaveState(w, l.optimizer.(optimizers.Resumable).State()); err != nil {
 		return err
 	}
-	return l.evaluator.SaveVectors(w, kept)
+	if err := l.evaluator.SaveVectors(w, kept); err != nil || l.design == nil {
+		return err
+	}
+	return l.design.Save(w)
 }
 
-func (l *loop) restoreState(r io.Reader) error {
+func (l *loop) restoreState(r *bufio.Reader) error {
 	var reached progress
 	var kept evaluator.State
 	var improvements int
@@ -162,5 +165,12 @@ func (l *loop) restoreState(r io.Reader) error {
 	if err := search.RestoreState(r, l.optimizer.(optimizers.Resumable).State()); err != nil {
 		return err
 	}
-	return l.evaluator.Restore(r, kept)
+	if err := l.evaluator.Restore(r, kept); err != nil || l.design == nil {
+		return err
+	}
+	if _, err := r.Peek(1); err == io.EOF { // 0.1.0 ended here
+		l.design.Adopt(l.Evaluations, kept.BestPoint, l.evaluator.Signed(kept.BestValue))
+		return nil
+	}
+	return l.design.Restore(r)
 }

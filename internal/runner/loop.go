@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"msnsweep/internal/compute"
+	"msnsweep/internal/design"
 	"msnsweep/internal/evaluator"
 	"msnsweep/internal/results"
 	"msnsweep/internal/sweep"
@@ -36,15 +37,19 @@ type loop struct {
 	problem   problems.Problem
 	evaluator *evaluator.Evaluator
 	optimizer optimizers.Optimizer
+	// design is the same problem if that is a user's simulator, and else nil.
+	design *design.Problem
 	// optimum and target are in the problem's sign, and NaN if there is none.
 	optimum, target float64
 	// maxSteps and maxEvaluations are the caps, and the largest number where there is none.
 	maxSteps, maxEvaluations int64
 
 	progress
-	trace []results.Improvement
-	// observe, if not nil, sees the scored part of each batch.
-	observe func(batch optimizers.Batch, scored int) error
+	// gaveUp says that the optimizer ended the run.
+	gaveUp bool
+	trace  []results.Improvement
+	// observe, if not nil, sees each batch, with the values of the part that was scored.
+	observe func(batch optimizers.Batch, values []float64) error
 }
 
 // open builds the problem and the optimizer. The caller closes the loop, even after an error.
@@ -59,6 +64,7 @@ func (l *loop) open(setup problems.Setup) error {
 		return err
 	}
 	l.problem = problem
+	l.design, _ = problem.(*design.Problem)
 	l.evaluator = evaluator.New(problem, setup, traits.Maximize)
 	if dim := problem.Space().Dim(); dim != traits.Dim {
 		return fmt.Errorf("the problem has %d coordinates but described %d", dim, traits.Dim)
@@ -99,12 +105,20 @@ func (l *loop) close() error {
 	if l.evaluator != nil {
 		evaluatorErr = l.evaluator.Close()
 	}
-	l.optimizer, l.evaluator, l.problem = nil, nil, nil
+	l.optimizer, l.evaluator, l.problem, l.design = nil, nil, nil, nil
 	return errors.Join(optimizerErr, evaluatorErr)
 }
 
-// best is the best value so far, in the problem's sign.
-func (l *loop) best() float64 { return l.evaluator.Signed(l.evaluator.BestValue()) }
+// lowest is the best value so far as the optimizer sees values, or +Inf if none would count as a result.
+func (l *loop) lowest() float64 {
+	if l.design != nil {
+		return l.design.BestValue()
+	}
+	return l.evaluator.BestValue()
+}
+
+// best is that value in the problem's sign.
+func (l *loop) best() float64 { return l.evaluator.Signed(l.lowest()) }
 
 // room is how many more evaluations the cap allows.
 func (l *loop) room() int64 { return l.maxEvaluations - l.Evaluations }
@@ -114,7 +128,7 @@ func (l *loop) finished() bool { return l.Ended || l.Steps >= l.maxSteps || l.ro
 // step does one ask and tell, or several if the optimizer splits the step. After
 // an error the state is that of half a step and must not be saved.
 func (l *loop) step(ctx context.Context) error {
-	before := l.evaluator.BestValue()
+	before := l.lowest()
 	count := stepCount{room: l.room()}
 	for continues := true; continues && !l.Ended; {
 		batch, err := l.optimizer.Ask(ctx)
@@ -122,9 +136,14 @@ func (l *loop) step(ctx context.Context) error {
 			if !errors.Is(err, optimizers.ErrFinished) {
 				return err
 			}
-			l.Ended = true
+			l.Ended, l.gaveUp = true, true
 			count.declared = 0 // a step that was given up counts what it used
 			break
+		}
+		if l.Steps == 0 && count.batches == 0 {
+			if err := l.tryGuess(ctx, &batch, &count); err != nil {
+				return err
+			}
 		}
 		if err := l.answer(ctx, &batch, &count); err != nil {
 			return err
@@ -138,8 +157,11 @@ func (l *loop) step(ctx context.Context) error {
 	if count.declared > count.room {
 		l.Ended = true
 	}
-	if l.evaluator.BestValue() < before {
+	if l.lowest() < before {
 		l.trace = append(l.trace, results.Improvement{Step: l.Steps, Evaluations: l.Evaluations, BestValue: l.best()})
+	}
+	if l.design != nil && !l.finished() {
+		return l.testNoisyHit(ctx)
 	}
 	return nil
 }
@@ -154,23 +176,39 @@ func (l *loop) answer(ctx context.Context, batch *optimizers.Batch, count *stepC
 	if err != nil {
 		return l.wrongBatch(err)
 	}
+	if l.Solved { // by the user's guess
+		allowed = 0
+	}
 	outcomes, err := l.evaluator.Evaluate(ctx, evaluator.Key{Step: int(l.Steps)}, candidates, allowed)
 	if err != nil {
 		return err
 	}
 	if l.observe != nil && allowed > 0 {
-		if err := l.observe(*batch, allowed); err != nil {
+		if err := l.observe(*batch, outcomes.Values); err != nil {
 			return err
 		}
 	}
-	if outcomes.Improved {
-		l.Solved = l.evaluator.BestValue() <= l.evaluator.Signed(l.target)
+	if err := l.checkTarget(ctx, outcomes); err != nil {
+		return err
 	}
 	l.Ended = l.Solved || allowed < candidates.Len
 	if l.Ended {
 		return nil
 	}
+	if l.design != nil {
+		l.tellConstraints()
+	}
 	return l.optimizer.Tell(outcomes.Values)
+}
+
+func (l *loop) checkTarget(ctx context.Context, outcomes evaluator.Outcomes) (err error) {
+	switch {
+	case l.design != nil && !l.Solved:
+		l.Solved, err = l.design.ConfirmHit(ctx, l.target)
+	case outcomes.Improved:
+		l.Solved = l.evaluator.BestValue() <= l.evaluator.Signed(l.target)
+	}
+	return err
 }
 
 func (l *loop) wrongBatch(mistake error) error {

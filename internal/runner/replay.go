@@ -33,8 +33,8 @@ func Replay(ctx context.Context, run sweep.Run, resources Resources, watch func(
 		setup.Backend = resources.GPUs[0]
 	}
 	l := &loop{run: run, details: details}
-	l.observe = func(batch optimizers.Batch, scored int) error {
-		frame, err := l.frame(batch, scored)
+	l.observe = func(batch optimizers.Batch, values []float64) error {
+		frame, err := l.frame(batch, len(values))
 		if err == nil {
 			watch(frame)
 		}
@@ -55,6 +55,9 @@ func (l *loop) replay(ctx context.Context, setup problems.Setup) (results.Result
 		if err := l.step(ctx); err != nil {
 			return results.Result{}, err
 		}
+	}
+	if err := l.conclude(ctx); err != nil {
+		return results.Result{}, err
 	}
 	return l.result()
 }

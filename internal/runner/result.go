@@ -4,9 +4,11 @@ import (
 	"context"
 	"io"
 	"math"
+	"strings"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/safefile"
+	"msnsweep/internal/words"
 	"msnsweep/problems"
 )
 
@@ -21,11 +23,43 @@ func (l *loop) images() int64 {
 // result describes the finished run, but for its validation and where it took place.
 func (l *loop) result() (results.Result, error) {
 	bestX, err := l.evaluator.BestPoint()
-	return results.Result{Trace: l.trace, Row: results.Row{
+	result := results.Result{Trace: l.trace, Row: l.row()}
+	result.BestX = bestX
+	if l.design != nil {
+		l.design.Report(&result.Row)
+		result.Trace = l.designTrace(result.BestValue)
+	}
+	if program, ok := l.optimizer.(program); ok {
+		result.Clipped = program.Clipped()
+		if l.gaveUp && !l.Solved {
+			result.Note = strings.TrimSpace(earlyEnd(program, l.Evaluations) + "\n" + result.Note)
+		}
+	}
+	return result, err
+}
+
+// row describes the run so far, but for its best point.
+func (l *loop) row() results.Row {
+	return results.Row{
 		Cell: &l.details.Row, Seed: l.run.Seed, Optimum: l.optimum, Target: l.target,
 		Solved: l.Solved, Steps: l.Steps, Evaluations: l.Evaluations, Images: l.images(),
-		BestValue: l.best(), BestX: bestX, ValidationAccuracy: math.NaN(), Seconds: l.Seconds,
-	}}, err
+		BestValue: l.best(), ValidationAccuracy: math.NaN(), Seconds: l.Seconds,
+	}
+}
+
+// A program is an optimizer that runs as a process of its own.
+type program interface {
+	// Clipped counts the points that it gave outside the box.
+	Clipped() int64
+	Stderr() string
+}
+
+func earlyEnd(p program, evaluations int64) string {
+	end := "the optimizer stopped after " + words.Count(int(evaluations), "evaluation")
+	if stderr := strings.TrimSpace(p.Stderr()); stderr != "" {
+		return end + "; its stderr ends:\n" + stderr
+	}
+	return end + "; its stderr is empty"
 }
 
 // validate adds the best point's accuracy to a row, if the problem can tell it.
