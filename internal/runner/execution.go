@@ -7,9 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"time"
 
+	"msnsweep/internal/design"
 	"msnsweep/internal/results"
 	"msnsweep/internal/safefile"
 	"msnsweep/internal/sweep"
@@ -39,10 +42,17 @@ type execution struct {
 	// keptPath is the checkpoint that it has written for a larger budget, or empty.
 	keptPath string
 
+	record record
+	// watcher keeps the record of a simulator, and is nil on any other problem. There the
+	// record has the evaluations up to number logged, and the best after so many improvements.
+	watcher           *watcher
+	logged            int64
+	shownImprovements int
+
 	// timedAt is when Seconds was last brought up to date.
 	timedAt time.Time
-	// waited is what the evaluator had waited by then.
-	waited time.Duration
+	// waited is what the evaluator had waited by then, and corrected what a simulator had added to the clock.
+	waited, corrected time.Duration
 	// firstStep is the number of steps that earlier executions did.
 	firstStep int64
 	// The latest checkpoint was written at savedAt, after savedSteps steps, and took saveCost.
@@ -59,9 +69,13 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 		checkpointPath: j.Folder.CheckpointPath(id), journalPath: j.Folder.JournalPath(id),
 		hasFiles: j.begun.Has(run.Cell.ID, run.Seed), inherited: j.Inheritances[id],
 	}
+	e.record = record{job: j, runID: id, warn: e.warn}
 	defer func() {
 		if cause := recover(); cause != nil {
 			done.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+		if e.watcher != nil {
+			e.watcher.stop()
 		}
 		done.run = run
 		w.activity.Store(nil)
@@ -84,6 +98,11 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	if err == nil {
 		err = closeErr
 	}
+	if _, spoilt := errors.AsType[design.SpoiltError](errors.Join(err, closeErr)); spoilt {
+		e.discard()
+	} else if err != nil && e.watcher != nil {
+		e.watcher.leave()
+	}
 	if err != nil && (ctx.Err() != nil || j.stopping.Load()) {
 		err = errStopped // Slurm's TERM also ends users' programs, which is no fault of the run
 	}
@@ -92,7 +111,7 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	}
 	if err != nil {
 		if e.keptPath != "" {
-			os.Remove(e.keptPath) // a program that was out of step may have spoilt it
+			os.Remove(e.keptPath) // only a finished run has one
 		}
 		return completion{err: err}
 	}
@@ -104,10 +123,39 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 func (e *execution) warn(message string) { e.job.warn(fmt.Sprintf("%v: %s", e.run, message)) }
 
 func (e *execution) obsolete() []string {
-	if !e.hasFiles {
+	if !e.hasFiles && e.record.shownAt.IsZero() {
 		return e.inherited.Obsolete
 	}
-	return append([]string{e.checkpointPath, e.journalPath}, e.inherited.Obsolete...)
+	own := []string{e.checkpointPath, e.journalPath, e.job.Folder.BestSoFarPath(e.record.runID)}
+	return append(own, e.inherited.Obsolete...)
+}
+
+// discard removes all that the run has kept, when values may have gone to the wrong designs.
+// What it inherited from a finished run was confirmed, and stays.
+func (e *execution) discard() {
+	if e.watcher != nil {
+		e.watcher.stop()
+	}
+	paths := []string{e.checkpointPath, e.journalPath, e.job.Folder.BestSoFarPath(e.record.runID)}
+	inherited := slices.Clone(e.inherited.Journals)
+	for _, checkpoint := range e.inherited.Checkpoints {
+		inherited = append(inherited, checkpoint.Path)
+	}
+	for _, path := range inherited {
+		if filepath.Clean(filepath.Dir(path)) != filepath.Clean(e.job.Folder.CappedDir()) {
+			paths = append(paths, path)
+		}
+	}
+	log, err := e.job.Folder.OpenEvaluationLog(e.record.runID, nil, 0, "")
+	if err == nil {
+		err = log.Remove()
+	}
+	for _, path := range paths {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	if err != nil {
+		e.warn("remove its spoilt files by hand: " + err.Error())
+	}
 }
 
 func (e *execution) complete(ctx context.Context, setup problems.Setup) (results.Result, error) {
@@ -117,12 +165,17 @@ func (e *execution) complete(ctx context.Context, setup problems.Setup) (results
 	if err := e.resume(); err != nil {
 		return results.Result{}, err
 	}
+	e.startRecord()
 	if err := e.iterate(ctx); err != nil {
 		return results.Result{}, err
 	}
 	if !e.Ended {
-		e.keepCheckpoint()
+		e.keepCheckpoint(ctx)
 	}
+	if err := e.conclude(ctx); err != nil {
+		return results.Result{}, err
+	}
+	e.flushEvaluations()
 	result, err := e.result()
 	if err != nil {
 		return result, err
@@ -132,6 +185,39 @@ func (e *execution) complete(ctx context.Context, setup problems.Setup) (results
 	}
 	err = storeWeights(e.problem, &result.Row, e.job.Folder)
 	return result, err
+}
+
+// startRecord follows the resumption, since the record goes on from there.
+func (e *execution) startRecord() {
+	e.restartClock()
+	e.record.began, e.record.kept = e.timedAt, e.Evaluations
+	if e.design == nil {
+		if e.job.Grid.LogEvaluations {
+			e.observe = e.logBatch
+		}
+		return
+	}
+	findings, _ := e.job.findings.LoadOrStore(e.run.Problem, &design.Findings{})
+	e.design.Warn, e.design.Findings = e.warn, findings.(*design.Findings)
+	e.record.variables = e.design.Spec().Variables
+	e.watcher = watch(e)
+}
+
+// settle tells whether all answers so far can be trusted, and if so writes the evaluations: a checkpoint may follow.
+func (e *execution) settle(ctx context.Context) bool {
+	if e.design != nil && e.design.Settle(ctx) != nil {
+		return false
+	}
+	e.flushEvaluations()
+	return true
+}
+
+func (e *execution) flushEvaluations() {
+	if e.watcher != nil {
+		e.watcher.settled()
+	} else {
+		e.record.flush(false)
+	}
 }
 
 // resume continues from the first sound checkpoint: the run's own, or one under a smaller budget.
@@ -155,6 +241,9 @@ func (e *execution) resume() error {
 			}
 			e.job.warn(fmt.Sprintf("%v; it is now %s, and %v does without it", err, kept, e.run))
 		default:
+			if checkpoint.CellID != e.run.Cell.ID {
+				e.record.from = results.RunID(checkpoint.CellID, checkpoint.Seed)
+			}
 			return err
 		}
 	}
@@ -165,21 +254,20 @@ func (e *execution) resume() error {
 // a tick of the job, since a step can take less than a microsecond.
 func (e *execution) iterate(ctx context.Context) error {
 	job := e.job
-	e.restartClock()
 	e.firstStep = e.Steps
 	e.savedAt, e.savedSteps = e.timedAt, e.Steps
 	perStep := int64(e.details.Traits.StepEvaluations)
 	for lastTick := job.ticks.Load(); !e.finished(); {
 		if job.stopping.Load() {
 			e.updateSeconds()
-			e.save()
+			e.save(ctx)
 			return errStopped
 		}
 		if e.room() < perStep {
-			e.keepCheckpoint() // the cap may cut this step, and half a step cannot be saved
+			e.keepCheckpoint(ctx) // the cap may cut this step, and half a step cannot be saved
 		}
-		if earlier := e.inherited.Evaluations; earlier > 0 && e.Evaluations+perStep > earlier {
-			e.countReplayedSeconds(min(earlier, e.maxEvaluations)) // the new evaluations of this step add to that
+		if e.watcher != nil {
+			e.watcher.beforeStep()
 		}
 		tickBefore := job.ticks.Load()
 		if err := e.step(ctx); err != nil {
@@ -188,9 +276,12 @@ func (e *execution) iterate(ctx context.Context) error {
 		if tick := job.ticks.Load(); tick != lastTick && !e.finished() {
 			lastTick = tick
 			e.updateSeconds()
-			e.publishActivity()
+			if e.watcher == nil {
+				e.publishActivity()
+				e.showProgress(false)
+			}
 			if e.saveIsDue(time.Duration(tick-tickBefore) * tickPeriod) {
-				e.save()
+				e.save(ctx)
 			}
 		}
 	}
@@ -198,33 +289,41 @@ func (e *execution) iterate(ctx context.Context) error {
 		return errStopped // a program that exits cleanly on Slurm's TERM has not finished its search
 	}
 	e.updateSeconds()
-	e.countReplayedSeconds(e.Evaluations)
-	if _, mayHaveJournal := e.problem.(io.Closer); mayHaveJournal {
-		e.hasFiles = true
-	}
+	_, problemMayJournal := e.problem.(io.Closer)
+	_, optimizerMayJournal := e.optimizer.(program)
+	e.hasFiles = e.hasFiles || problemMayJournal || optimizerMayJournal
 	return nil
 }
 
-func (e *execution) restartClock() { e.timedAt, e.waited = time.Now(), e.evaluator.Waited() }
+func (e *execution) restartClock() {
+	e.timedAt, e.waited = time.Now(), e.evaluator.Waited()
+	if e.design != nil {
+		e.corrected = e.design.ClockCorrection()
+	}
+}
 
-// updateSeconds leaves out the time that the run's GPU spent on other runs.
+// updateSeconds leaves out the time that the run's GPU spent on other runs, and puts in that of replayed answers.
 func (e *execution) updateSeconds() {
-	since, waited := e.timedAt, e.waited
+	since, waited, corrected := e.timedAt, e.waited, e.corrected
 	e.restartClock()
-	e.Seconds += (e.timedAt.Sub(since) - (e.waited - waited)).Seconds()
+	e.Seconds += (e.timedAt.Sub(since) - (e.waited - waited) + (e.corrected - corrected)).Seconds()
 }
 
 // saveIsDue keeps checkpoints to a twentieth of the time. A step that outlasts
-// the grace after a signal is lost, so such steps are saved as they come.
+// the grace after a signal is lost, so such steps are saved as they come, unless a journal has them.
 func (e *execution) saveIsDue(lastStep time.Duration) bool {
 	since := e.timedAt.Sub(e.savedAt)
-	return since > 20*e.saveCost && (lastStep > stopGrace/2 || since >= e.job.SaveEvery)
+	atRisk := lastStep > stopGrace/2 && (e.design == nil || !e.design.Slow())
+	return since > 20*e.saveCost && (atRisk || since >= e.job.SaveEvery)
 }
 
 // save writes a checkpoint, off the run's clock. If that fails the run goes on.
-func (e *execution) save() {
-	if !e.resumable() || e.Steps == e.savedSteps {
+func (e *execution) save(ctx context.Context) {
+	if !e.resumable() || e.Steps == e.savedSteps || !e.settle(ctx) {
 		return
+	}
+	if e.watcher == nil {
+		e.showProgress(true)
 	}
 	err := e.writeCheckpoint(e.checkpointPath)
 	e.saveCost = time.Since(e.timedAt)
@@ -241,9 +340,11 @@ func (e *execution) save() {
 
 func (e *execution) publishActivity() {
 	meanStep := max(1, e.Evaluations/max(1, e.Steps))
-	steps := max(e.run.Budget.Effective(meanStep).Steps, e.Steps)
+	budget := e.run.Budget.Effective(meanStep)
+	steps := max(budget.Steps, e.Steps)
 	e.worker.activity.Store(&Activity{
 		Run: e.run, Step: e.Steps, MaxSteps: steps, Best: e.best(), Seconds: e.Seconds,
+		Evaluations: e.Evaluations, MaxEvaluations: max(budget.Evaluations, e.Evaluations),
 		SecondsLeft: e.secondsFor(steps - e.Steps),
 	})
 }

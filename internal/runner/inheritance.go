@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -56,18 +57,6 @@ func shareJournal(from, to string) error {
 	return err
 }
 
-// countReplayedSeconds makes the run last at least as long as so many evaluations did under another
-// budget, once. Values from a journal take no time, but the run has cost what they did.
-func (e *execution) countReplayedSeconds(evaluations int64) {
-	if e.inherited.Evaluations == 0 {
-		return
-	}
-	e.updateSeconds()
-	share := min(1, float64(evaluations)/float64(e.inherited.Evaluations))
-	e.Seconds = max(e.Seconds, share*e.inherited.Seconds)
-	e.inherited.Evaluations = 0
-}
-
 func (e *execution) hasJournal() bool {
 	_, mayHaveOne := e.problem.(io.Closer)
 	return mayHaveOne && journalSize(e.journalPath) > 0
@@ -80,12 +69,12 @@ func (e *execution) costly() bool {
 }
 
 // keepCheckpoint saves the state that a larger budget continues from, off the run's clock.
-func (e *execution) keepCheckpoint() {
+func (e *execution) keepCheckpoint(ctx context.Context) {
 	if !e.resumable() || !e.details.Traits.IgnoresBudget || e.Steps == 0 {
 		return
 	}
 	e.updateSeconds()
-	if !e.costly() {
+	if !e.costly() || !e.settle(ctx) {
 		return
 	}
 	e.keptPath = e.job.Folder.CappedCheckpointPath(e.run.ID())

@@ -47,11 +47,14 @@ type Status struct {
 	Active []Activity
 }
 
-// An Activity is a long run's progress. SecondsLeft supposes that it goes on to its cap.
+// An Activity is a long run's progress. SecondsLeft supposes that it goes on to its cap, and is NaN while unknown.
 type Activity struct {
-	Run                        sweep.Run
-	Step, MaxSteps             int64
-	Best, Seconds, SecondsLeft float64
+	Run                         sweep.Run
+	Step, MaxSteps              int64
+	Evaluations, MaxEvaluations int64
+	// Best is not finite while there is none. Violation is above 0 while no design is feasible, and is then the least.
+	Best, Violation      float64
+	Seconds, SecondsLeft float64
 }
 
 // A Summary is how a job ended.
@@ -72,6 +75,8 @@ type activeJob struct {
 	ticks atomic.Int64
 	// stopping is set once runs should save and stop, and advanced once one has saved something new.
 	stopping, advanced atomic.Bool
+	// findings has a *design.Findings for each *sweep.Problem that is a simulator.
+	findings sync.Map
 	// reporting is held during calls of Warn and Progress.
 	reporting sync.Mutex
 }
