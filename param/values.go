@@ -36,8 +36,10 @@ func (specs Specs) Names() []string {
 // Find returns the spec of that name, in any letter case.
 func (specs Specs) Find(name string) (Spec, error) {
 	names := specs.Names()
-	if i := slices.Index(names, Fold(name)); i >= 0 {
-		return specs[i], nil
+	for _, spelling := range []string{name, Fold(name)} { // those of a user's program keep their case
+		if i := slices.Index(names, spelling); i >= 0 {
+			return specs[i], nil
+		}
 	}
 	return Spec{}, Unknown("parameter", name, names)
 }

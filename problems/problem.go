@@ -10,7 +10,7 @@ import (
 )
 
 // MaxDim is the most coordinates that a function may have.
-const MaxDim = 100_000
+const MaxDim = 10_000_000
 
 // A Problem gives points their values. It serves one run on one goroutine. One
 // that holds outside resources also implements io.Closer.
@@ -73,6 +73,8 @@ type Traits struct {
 	Memory int64
 	// CoreMemory is what each core that evaluates adds to that.
 	CoreMemory int64
+	// PointMemory is what each point of a batch adds.
+	PointMemory int64
 	// GradientMemory is what NewGradient adds.
 	GradientMemory int64
 }

@@ -1,8 +1,11 @@
 package programs
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 )
 
@@ -10,6 +13,11 @@ import (
 type launch struct {
 	seed uint64
 	dim  int
+	// params are the user's own.
+	params json.RawMessage
+	// arguments follow the command's, and memory is descriptor 3. Only our launcher has them.
+	arguments []string
+	memory    *os.File
 	// workDir is where the run keeps what its programs write, and role is "objective" or "optimizer".
 	workDir, role string
 	// maxLine bounds the memory that the process can make us hold.
@@ -28,12 +36,19 @@ func (c *command) start(l launch) (*process, error) {
 	}
 	defer stdin.Close()
 	defer stdout.Close()
-	cmd := exec.Command(c.argv[0], c.argv[1:]...)
+	cmd := exec.Command(c.argv[0], slices.Concat(c.argv[1:], l.arguments)...)
 	p := &process{duplex: pipes, command: c, folder: folder, cmd: cmd, exited: make(chan struct{}), maxLine: l.maxLine}
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder.dir, stdin, stdout, &p.stderr
 	// A process is given one core. The last value wins, so the user's own setting stands.
 	cmd.Env = append([]string{"OMP_NUM_THREADS=1"}, cmd.Environ()...)
 	cmd.Env = append(cmd.Env, fmt.Sprint("MSNSWEEP_SEED=", l.seed), fmt.Sprint("MSNSWEEP_DIM=", l.dim))
+	if l.memory == nil {
+		cmd.Env = append(cmd.Env, "MSNSWEEP_PARAMS="+string(l.params))
+	} else {
+		// Sets of strings then keep their order from one process to the next.
+		cmd.Env = append([]string{"PYTHONHASHSEED=0"}, cmd.Env...)
+		cmd.ExtraFiles = []*os.File{l.memory}
+	}
 	cmd.Env = append(cmd.Env, folder.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = 4 * tick // the program's own children may keep stderr open

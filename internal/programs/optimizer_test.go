@@ -15,8 +15,8 @@ import (
 // drive runs a scripted optimizer with steps of three, giving each point its first coordinate as its value.
 func drive(t *testing.T, dir, script string, maxBatches int) (batches []optimizers.Batch, err error) {
 	t.Helper()
-	table := map[string]any{"command": commandOf("optimizer:" + script), "timeout": 20.0, "sigma": 0.5, "restarts": 2.0,
-		"mode": "<a b>"}
+	table := map[string]any{"command": commandOf("optimizer:" + script), "timeout": 20.0,
+		"params": map[string]any{"sigma": 0.5, "restarts": 2.0, "mode": "<a b>"}}
 	def, free, err := Optimizer("mine", table, &Files{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
@@ -81,24 +81,12 @@ func TestAnOptimizerIsStoppedInMidSearch(t *testing.T) {
 func TestAnOptimizersFailuresAreExplained(t *testing.T) {
 	for script, want := range map[string][]string{
 		"1 0|crash":  {"exit status 1", "singular matrix"},
-		"exit":       {"after printing 0 lines"},
-		"1 0 0 1|":   {`"1 0 0 1"`, "point of 2 numbers"},
-		"1 0;2|":     {`"2"`, "point of 2 numbers"},
+		"exit":       {"without asking"},
+		"1 0 0 1|":   {`"1 0 0 1"`, "point of 2 bare numbers"},
+		"1 0;2|":     {`"2"`, "point of 2 bare numbers"},
 		"[1.0, 2.0]": {"spaces between", "stderr"},
 	} {
 		_, err := drive(t, t.TempDir(), script, 99)
 		wantError(t, err, want...)
 	}
-}
-
-func TestFreeParametersAreScalarsWithOneForm(t *testing.T) {
-	spec := freeSpec("x")
-	for given, want := range map[any]any{1.0: 1, int64(1): 1, 0.25: 0.25, 1e300: 1e300, "A": "A", true: true,
-		math.Inf(1): nil} {
-		if got, _ := spec.Parse(given); got != want {
-			t.Errorf("%v became %#v, want %#v", given, got, want)
-		}
-	}
-	_, err := spec.Parse(map[string]any{"a": 1})
-	wantError(t, err, "a string")
 }

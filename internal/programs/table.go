@@ -1,11 +1,13 @@
 // Package programs turns users' programs into problems and optimizers. A
-// program is started without a shell in the sweep file's folder, stays alive
-// for one run, and exchanges lines of text on its standard input and output.
+// program is started without a shell and stays alive for one run. A command exchanges
+// lines of text on its standard input and output; a Python function is called by our launcher.
 package programs
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"msnsweep/param"
@@ -26,6 +28,39 @@ func refuse(key string, value any, want string) error {
 		return &KeyError{key, fmt.Errorf("%s is missing, want %s", key, want)}
 	}
 	return &KeyError{key, fmt.Errorf("%s is %.200s, want %s", key, param.Format(value), want)}
+}
+
+func allowOnly(table map[string]any, keys []string) error {
+	for _, key := range slices.Sorted(maps.Keys(table)) {
+		if !slices.Contains(keys, key) {
+			return &KeyError{key, param.Unknown("key", key, keys)}
+		}
+	}
+	return nil
+}
+
+// optional reads a key that is no axis of the grid.
+func optional[T any](table map[string]any, spec param.Spec) (value T, err error) {
+	parsed := spec.Default
+	if given, ok := table[spec.Name]; ok {
+		if parsed, err = spec.Parse(given); err != nil {
+			return value, &KeyError{spec.Name, err}
+		}
+	}
+	return parsed.(T), nil
+}
+
+// optionalNumber gives NaN for a missing key.
+func optionalNumber(table map[string]any, key string) (float64, error) {
+	value, given := table[key]
+	if !given {
+		return math.NaN(), nil
+	}
+	x, ok := finite(value)
+	if !ok {
+		return 0, refuse(key, value, "a finite number")
+	}
+	return x, nil
 }
 
 // words reads a list of strings.

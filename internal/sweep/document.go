@@ -18,6 +18,8 @@ import (
 // A table is a TOML table with folded keys that knows where each key stands.
 type table struct {
 	values map[string]any
+	// spellings holds each key as it was written.
+	spellings map[string]string
 	// path is the table's prefix in lines: "", "slurm." or "algorithm.2.".
 	path string
 	// title names the table in messages.
@@ -31,9 +33,10 @@ func parseDocument(file, text string) (table, error) {
 	if err := toml.Unmarshal([]byte(text), &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
-			shown := strings.TrimSpace(strings.Split(text, "\n")[line-1])
+			written := strings.Split(text, "\n")[line-1]
+			cause := cmp.Or(typography(written), strings.TrimPrefix(err.Error(), "toml: "))
 			return table{}, fmt.Errorf("%s:%d: this is not valid TOML (%s): %.80q", file, line,
-				strings.TrimPrefix(err.Error(), "toml: "), shown)
+				cause, strings.TrimSpace(written))
 		}
 		return table{}, fmt.Errorf("%s: %w", file, err)
 	}
@@ -55,6 +58,11 @@ func locateKeys(text []byte) map[string]int {
 			lines[prefix+key] = line
 			continue
 		}
+		if keys.Next() { // a header such as [problem.params] is a key of the latest table
+			inner := fmt.Sprintf("%s.%d.%s", key, seen[key]-1, param.Fold(string(keys.Node().Data)))
+			prefix, lines[inner] = inner+".", cmp.Or(lines[inner], line)
+			continue
+		}
 		prefix = fmt.Sprintf("%s.%d.", key, seen[key])
 		seen[key]++
 		lines[key], lines[prefix] = cmp.Or(lines[key], line), line
@@ -63,13 +71,13 @@ func locateKeys(text []byte) map[string]int {
 }
 
 func (t table) holding(values map[string]any) (table, error) {
-	t.values = make(map[string]any, len(values))
+	t.values, t.spellings = make(map[string]any, len(values)), make(map[string]string, len(values))
 	for key, value := range values {
 		folded := param.Fold(key)
 		if _, twice := t.values[folded]; twice {
 			return t, t.errorAt(folded, fmt.Errorf("%s is written in two letter cases; keep one", folded))
 		}
-		t.values[folded] = value
+		t.values[folded], t.spellings[folded] = value, key
 	}
 	return t, nil
 }

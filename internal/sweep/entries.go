@@ -90,6 +90,8 @@ func selectEntries(all []entry, kind, list string, builtIn []string) ([]entry, e
 type kind[D any] struct {
 	registry *param.Registry[D]
 	program  func(name string, table map[string]any, files *programs.Files) (D, map[string]any, error)
+	// freeKeys says that a program's table may hold its own parameters outside params too.
+	freeKeys bool
 	// params returns the parameters, and values that replace some of their defaults.
 	params func(D) (param.Specs, map[string]any)
 	shared param.Specs
@@ -103,18 +105,14 @@ func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 		delete(given, key)
 	}
 	def, err = k.registry.Find(e.name)
-	switch _, isProgram := given["command"]; {
+	switch isProgram := given["command"] != nil || given["function"] != nil; {
 	case isProgram && err == nil:
 		return def, nil, e.errorAt("name", fmt.Errorf("%q is built in; give your program another name", e.name))
 	case !isProgram && err != nil:
-		return def, nil, e.errorAt("name", fmt.Errorf("%w; a program of your own needs a command", err))
+		return def, nil, e.errorAt("name", fmt.Errorf("%w; a program of your own needs a function or a command", err))
 	case isProgram:
-		if def, given, err = k.program(e.name, given, l.files); err != nil {
-			key := "command"
-			if at, ok := errors.AsType[*programs.KeyError](err); ok {
-				key, err = at.Key, at.Err
-			}
-			return def, nil, e.errorAt(key, err)
+		if def, given, err = k.readProgram(l, e, given); err != nil {
+			return def, nil, err
 		}
 	default:
 		e.name = param.Fold(e.name)
@@ -136,7 +134,7 @@ func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 		if ok {
 			a, err := parseAxis(spec, value)
 			if err != nil {
-				return def, nil, e.errorAt(spec.Name, err)
+				return def, nil, e.errorAt(param.Fold(spec.Name), err)
 			}
 			axes = append(axes, a)
 		}
@@ -149,6 +147,26 @@ func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 		axes = append(axes, found...)
 	}
 	return def, axes, nil
+}
+
+// readProgram returns the definition of a user's program, and the values that its table gives its parameters.
+func (k kind[D]) readProgram(l loader, e *entry, table map[string]any) (def D, given map[string]any, err error) {
+	if k.freeKeys {
+		if table, err = gatherParams(e, table, l.Edition); err != nil {
+			return def, nil, err
+		}
+	}
+	if def, given, err = k.program(e.name, table, l.files); err == nil {
+		return def, given, nil
+	}
+	key := "command"
+	if at, ok := errors.AsType[*programs.KeyError](err); ok {
+		key, err = at.Key, at.Err
+	}
+	if slices.Contains(topKeys, key) {
+		err = unknownKey(key, slices.Concat(programs.ProgramKeys, programs.ObjectiveKeys))
+	}
+	return def, nil, e.errorAt(key, err)
 }
 
 func unknownKey(key string, allowed []string) error {

@@ -85,7 +85,7 @@ func canonical(specs param.Specs, params param.Values) (string, error) {
 
 func (l loader) algorithms() (all []*Algorithm, err error) {
 	k := kind[*optimizers.Definition]{
-		registry: &optimizers.Registry, program: programs.Optimizer, shared: Budget,
+		registry: &optimizers.Registry, program: programs.Optimizer, shared: Budget, freeKeys: true,
 		params: func(def *optimizers.Definition) (param.Specs, map[string]any) { return def.Params, nil },
 	}
 	err = k.each(l, func(e *entry, def *optimizers.Definition, axes []axis, point param.Values) error {
@@ -115,6 +115,19 @@ func newProblem(def *problems.Definition, specs param.Specs, point param.Values)
 	return p, nil
 }
 
+// defaultTolerance withholds the paper's tolerance from a user's objective, whose scale we do not know:
+// only the optimum itself solves it.
+func (p *Problem) defaultTolerance(edition int) {
+	if !p.Traits.Simulator || p.Traits.Target != nil || p.Params["optimum"] == nil {
+		return
+	}
+	if edition <= 1 {
+		p.formerDefaults = append(p.formerDefaults, "tolerance")
+		return
+	}
+	p.Tolerance = 0
+}
+
 // problemParams returns a problem's parameters, and the values that its data folder implies.
 func (l loader) problemParams(def *problems.Definition) (param.Specs, map[string]any) {
 	if _, known := l.FromData[def.Name]; !known && def.FromData != nil && l.DataDir != "" {
@@ -132,6 +145,9 @@ func (l loader) problems() (all []*Problem, err error) {
 		p, err := newProblem(def, e.specs, point)
 		if err != nil {
 			return err
+		}
+		if _, given := point["tolerance"]; !given {
+			p.defaultTolerance(l.Edition)
 		}
 		if p.Traits.Target != nil {
 			if _, given := e.values["tolerance"]; given {
