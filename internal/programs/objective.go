@@ -197,7 +197,7 @@ func (o *objective) describe(params param.Values) (problems.Traits, error) {
 		Dim: width, Maximize: o.maximize, Simulator: true,
 		// Without a hint it may be slow; further processes are started only if it proves so.
 		Parallel: o.processes > 1 && (o.hint == 0 || o.hint >= slowEvaluation),
-		Seconds:  cmp.Or(o.hint.Seconds(), usualSeconds) + passing.seconds*float64(width),
+		Seconds:  max(cmp.Or(o.hint.Seconds(), usualSeconds), passing.seconds*float64(width)),
 		Memory:   usualMemory + 2*8*int64(width), // the box
 		// Every process holds the design in hand.
 		CoreMemory: passing.bytes * int64(width),

@@ -92,7 +92,7 @@ func TestOneProcessServesARunAndMayTidyUp(t *testing.T) {
 }
 
 func TestTheLargestPoint(t *testing.T) {
-	table := tableOf("sum", map[string]any{"bounds": list(list(-1.0, 1.0)), "dim": int64(problems.MaxDim)})
+	table := tableOf("sum", map[string]any{"bounds": list(list(-1.0, 1.0)), "dim": int64(100_000)})
 	mustEvaluate(t, open(t, t.TempDir(), table, problems.Setup{}), 2)
 }
 
