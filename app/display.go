@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -32,12 +33,21 @@ type display struct {
 
 func newDisplay(out io.Writer) *display {
 	d := &display{out: out, started: time.Now(), nextLine: 5 * time.Second}
-	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
-			d.width = max(width, 40)
-		}
-	}
+	d.width, _ = terminalSize(out)
 	return d
+}
+
+// terminalSize is 0 by 0 for what is no terminal, or cannot move its cursor.
+func terminalSize(out io.Writer) (width, height int) {
+	file, ok := out.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0, 0
+	}
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0, 0
+	}
+	return max(width, 40), cmp.Or(height, 24)
 }
 
 func (d *display) reporter() campaign.Reporter {
@@ -93,8 +103,23 @@ func describeActivity(a runner.Activity) string {
 	if a.Run.Problem.Traits.Weights {
 		measure = "loss"
 	}
-	return fmt.Sprintf("step %d/%d, %s %.4g, up to %s left", a.Step, a.MaxSteps, measure, a.Best,
-		words.Duration(a.SecondsLeft))
+	return describeProgress(campaign.ProgressOf(a), measure)
+}
+
+// describeProgress puts first what a narrow terminal should keep.
+func describeProgress(run campaign.RunProgress, measure string) string {
+	value := "no value yet"
+	if run.Best != nil {
+		value = fmt.Sprintf("%s %.6g", measure, *run.Best)
+	} else if run.Violation != nil {
+		value = fmt.Sprintf("none feasible (least violation %.4g)", *run.Violation)
+	}
+	left := "time left unknown"
+	if run.SecondsLeft != nil {
+		left = "up to " + words.Duration(*run.SecondsLeft) + " left"
+	}
+	return fmt.Sprintf("step %d/%d, %s, %s, %d/%d evaluations", run.Step, run.MaxSteps, value, left,
+		run.Evaluations, run.MaxEvaluations)
 }
 
 func (d *display) count() string {

@@ -52,17 +52,14 @@ func askedManifest(c *cli.Context) (manifest campaign.Manifest, dir string, err 
 	if err != nil {
 		return manifest, "", err
 	}
-	manifest = campaign.Manifest{Device: campaign.Auto, SaveEvery: runner.DefaultSaveEvery}
-	if manifest.Source, err = sweep.Open(name); err != nil {
-		if info, statErr := os.Stat(name); statErr != nil || !info.IsDir() {
-			return manifest, "", campaign.WrongInput(err)
-		}
-		if manifest, err = campaign.ReadManifest(name); err != nil {
-			return manifest, "", err
-		}
-		tell(c, manifest.Changes(c.App.HelpName, name)...)
+	if manifest, dir, err = namedManifest(name); err != nil {
+		return manifest, "", err
+	}
+	if dir != "" {
+		tell(c, manifest.Changes(c.App.HelpName, dir)...)
 		// Users' programs are read afresh: an edited one makes new runs.
-		dir, manifest.Source.Digests, manifest.Inherited = name, nil, !c.IsSet("device")
+		manifest.Source.Digests = nil
+		manifest.Inherited = !c.IsSet("device")
 	}
 	flags := map[string]string{}
 	for _, spec := range overrides {
@@ -78,6 +75,22 @@ func askedManifest(c *cli.Context) (manifest campaign.Manifest, dir string, err 
 		}
 	}
 	return manifest, dir, setMeans(c, &manifest)
+}
+
+// namedManifest returns the sweep that a name stands for, and its output folder if it has been started in one.
+func namedManifest(name string) (manifest campaign.Manifest, dir string, err error) {
+	if kept, dir, found := campaign.ReadKeptManifest(name); found {
+		return kept, dir, nil
+	}
+	source, err := sweep.Open(name)
+	if err == nil {
+		return campaign.Manifest{Source: source, Device: campaign.Auto, SaveEvery: runner.DefaultSaveEvery}, "", nil
+	}
+	if info, statErr := os.Stat(name); statErr != nil || !info.IsDir() {
+		return manifest, "", campaign.WrongInput(err)
+	}
+	manifest, err = campaign.ReadManifest(name)
+	return manifest, name, err
 }
 
 // setMeans reads the flags that say how the runs are done.

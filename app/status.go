@@ -1,11 +1,10 @@
 package app
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -13,44 +12,60 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"msnsweep/internal/campaign"
-	"msnsweep/internal/results"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/words"
 )
 
 func statusCommand() *cli.Command {
 	return &cli.Command{
-		Name: "status", Usage: "show what is done, what went wrong and what to do next", ArgsUsage: "DIR",
-		Description: examples("The exit status is 0 only when every run of the folder's latest sweep is done.",
+		Name: "status", Usage: "show what is done, what is running, what went wrong and what to do next",
+		ArgsUsage: "DIR",
+		Description: examples("The exit status is 0 only when no sweep has work left in the folder.",
 			"msnsweep status out/paper", "for reading",
+			"msnsweep status out/paper --watch", "until nothing is running or queued",
 			"msnsweep status out/paper --json", "for scripts, with nothing left out"),
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print JSON"}},
-		Action: func(c *cli.Context) error {
-			dir, err := oneArgument(c, "")
-			if err != nil {
-				return err
-			}
-			work, err := campaign.Open(dir, newDisplay(c.App.ErrWriter).reporter())
-			if err != nil {
-				return err
-			}
-			status, err := work.Status(c.Context, c.App.HelpName)
-			if err != nil {
-				return err
-			}
-			out := bufio.NewWriter(c.App.Writer)
-			if c.Bool("json") {
-				encoder := json.NewEncoder(out)
-				encoder.SetIndent("", "  ")
-				_ = encoder.Encode(status) // Flush reports it
-			} else {
-				writeStatus(out, status)
-			}
-			if err := out.Flush(); err != nil || status.Done == status.Runs {
-				return err
-			}
-			return errUnfinished
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
+			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "follow the runs until none is running or queued"},
+			&cli.DurationFlag{Name: "interval", Usage: "`TIME` between two looks of --watch", Value: defaultInterval},
 		},
+		Action: showStatus,
 	}
+}
+
+func showStatus(c *cli.Context) error {
+	dir, err := oneArgument(c, "")
+	if err != nil {
+		return err
+	}
+	monitor := campaign.NewMonitor(dir, c.App.HelpName, newDisplay(c.App.ErrWriter).reporter())
+	var status *campaign.Status
+	switch {
+	case c.Bool("watch"):
+		status, err = watch(c, monitor)
+	case c.IsSet("interval"):
+		return refuse("--interval needs --watch")
+	default:
+		status, err = printStatus(c, monitor)
+	}
+	if err != nil || status.Done == status.Runs {
+		return err
+	}
+	return errUnfinished
+}
+
+func printStatus(c *cli.Context, monitor *campaign.Monitor) (*campaign.Status, error) {
+	status, err := monitor.Status(c.Context)
+	if err != nil {
+		return nil, err
+	}
+	if c.Bool("json") {
+		encoder := json.NewEncoder(c.App.Writer)
+		encoder.SetIndent("", "  ")
+		return status, encoder.Encode(status)
+	}
+	_, err = io.WriteString(c.App.Writer, statusText(status))
+	return status, err
 }
 
 // firstOf writes up to `most` items and says how many more there are.
@@ -63,24 +78,13 @@ func firstOf[T any](w io.Writer, items []T, most int, write func(T)) {
 	}
 }
 
-func writeStatus(w io.Writer, s *campaign.Status) {
-	const mostCells = 100
-	cells := s.Cells
-	if len(cells) > mostCells {
-		cells = slices.DeleteFunc(slices.Clone(cells),
-			func(cell campaign.CellStatus) bool { return cell.Done == cell.Runs })
-	}
-	if len(cells) > 0 {
-		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "algorithm\tproblem\tdone\trunning\tpending\tfailed\tmissing")
-		firstOf(table, cells, mostCells, func(c campaign.CellStatus) {
-			fmt.Fprintf(table, "%s\t%s\t%d/%d\t%d\t%d\t%d\t%d\n",
-				study.Printable(c.Algorithm), study.Printable(c.Problem),
-				c.Done, c.Runs, c.Running, c.Pending, c.Failed, c.Missing)
-		})
-		table.Flush()
-		fmt.Fprintln(w)
-	}
+// mostActive is how many runs in flight the text shows.
+const mostActive = 40
+
+func statusText(s *campaign.Status) string {
+	w := &bytes.Buffer{}
+	writeCells(w, s)
+	writeActive(w, s.Active, mostActive)
 	if len(s.Failures) > 0 {
 		fmt.Fprintln(w, "Failures:")
 		firstOf(w, s.Failures, 10, func(f campaign.Failure) { writeFailure(w, f) })
@@ -100,14 +104,98 @@ func writeStatus(w io.Writer, s *campaign.Status) {
 	if s.NoSlurm != "" && s.Done < s.Runs {
 		fmt.Fprintf(w, "Slurm's view is not available (%s).\n", strings.TrimSpace(s.NoSlurm))
 	}
-	fmt.Fprintf(w, "%s: %d of %d runs done, %d running, %d pending, %d failed, %d missing", study.Printable(s.Name),
+	for _, note := range s.Notes {
+		fmt.Fprintln(w, "Note: "+note)
+	}
+	fmt.Fprintln(w, totals(s))
+	if len(s.Sweeps) > 1 {
+		writeSweeps(w, s.Sweeps)
+	}
+	if !slices.ContainsFunc(s.Sweeps, func(sweep campaign.SweepStatus) bool { return sweep.Next != "" }) ||
+		len(s.Sweeps) == 1 {
+		fmt.Fprintf(w, "%s:\n  %s\n", s.Advice, s.Next)
+	}
+	return w.String()
+}
+
+func totals(s *campaign.Status) string {
+	line := fmt.Sprintf("%s: %d of %d runs done, %d running, %d pending, %d failed, %d missing", study.Printable(s.Name),
 		s.Done, s.Runs, s.Running, s.Pending, s.Failed, s.Missing)
 	if s.Checkpointed == 1 {
-		fmt.Fprint(w, "; 1 has a checkpoint")
+		line += "; 1 has a checkpoint"
 	} else if s.Checkpointed > 1 {
-		fmt.Fprintf(w, "; %d have a checkpoint", s.Checkpointed)
+		line += fmt.Sprintf("; %d have a checkpoint", s.Checkpointed)
 	}
-	fmt.Fprintf(w, ".\n%s:\n  %s\n", s.Advice, s.Next)
+	return line + "."
+}
+
+func writeCells(w io.Writer, s *campaign.Status) {
+	const mostCells = 100
+	cells := s.Cells
+	if len(cells) > mostCells {
+		cells = slices.DeleteFunc(slices.Clone(cells),
+			func(cell campaign.CellStatus) bool { return cell.Done == cell.Runs })
+	}
+	if len(cells) == 0 {
+		return
+	}
+	sweepColumn := func(text string) string {
+		if len(s.Sweeps) == 1 {
+			return ""
+		}
+		return "\t" + study.Printable(text)
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "algorithm\tproblem\tdone\trunning\tpending\tfailed\tmissing"+sweepColumn("sweep"))
+	firstOf(table, cells, mostCells, func(c campaign.CellStatus) {
+		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%d\t%d\t%d\t%d%s\n",
+			study.Printable(c.Algorithm), study.Printable(c.Problem),
+			c.Done, c.Runs, c.Running, c.Pending, c.Failed, c.Missing, sweepColumn(c.Sweep))
+	})
+	table.Flush()
+	fmt.Fprintln(w)
+}
+
+func writeActive(w io.Writer, runs []campaign.RunProgress, most int) {
+	if len(runs) == 0 {
+		return
+	}
+	fmt.Fprintln(w, "Running:")
+	firstOf(w, runs, most, func(run campaign.RunProgress) { fmt.Fprintln(w, "  "+describeRun(run)) })
+	fmt.Fprintln(w)
+}
+
+func describeRun(run campaign.RunProgress) string {
+	line := fmt.Sprintf("%s on %s, seed %d: %s", study.Printable(run.Algorithm), study.Printable(run.Problem), run.Seed,
+		describeProgress(run, "best"))
+	if run.Job != "" {
+		line += " (job " + study.Printable(run.Job) + ")"
+	}
+	return line
+}
+
+// writeSweeps says how far each of a folder's sweeps is, and how to finish it.
+func writeSweeps(w io.Writer, sweeps []campaign.SweepStatus) {
+	fmt.Fprintf(w, "\n%s share this folder, the latest first:\n", words.Count(len(sweeps), "sweep"))
+	firstOf(w, sweeps, 20, func(s campaign.SweepStatus) {
+		name := strings.TrimSpace(s.File + " " + s.Flags)
+		if s.Superseded {
+			name += ", as it was started earlier"
+		}
+		fmt.Fprintf(w, "%s: %d of %s done", study.Printable(name), s.Done, words.Count(s.Runs, "run"))
+		for i, count := range []int{s.Running, s.Pending, s.Failed, s.Missing} {
+			if count > 0 {
+				fmt.Fprintf(w, ", %d %s", count, []string{"running", "pending", "failed", "missing"}[i])
+			}
+		}
+		fmt.Fprintln(w, ".")
+		if s.Next != "" {
+			fmt.Fprintf(w, "  %s:\n    %s\n", s.Advice, s.Next)
+		}
+		if s.Next != "" && s.Drop != "" {
+			fmt.Fprintf(w, "  To give it up instead, keeping its finished runs:\n    %s\n", s.Drop)
+		}
+	})
 }
 
 func writeFailure(w io.Writer, f campaign.Failure) {
@@ -156,29 +244,4 @@ func writeTasks(w io.Writer, tasks []*campaign.Task) {
 			fmt.Fprintln(w, "    log: "+first.Log)
 		}
 	})
-}
-
-func compactCommand() *cli.Command {
-	return &cli.Command{
-		Name: "compact", Usage: "merge result files and drop duplicate runs", ArgsUsage: "DIR",
-		Description: examples("It is safe to kill at any moment, and to use while tasks are running.",
-			"msnsweep compact out/paper", "tidy one folder"),
-		Action: func(c *cli.Context) error {
-			dir, err := oneArgument(c, "")
-			if err != nil {
-				return err
-			}
-			folder := results.Folder{Dir: dir}
-			if _, err := os.Stat(folder.RunsDir()); err != nil {
-				return refuse("%s holds no results: %w", dir, err)
-			}
-			display := newDisplay(c.App.ErrWriter)
-			done, err := campaign.Tidy(folder, display.log)
-			if err == nil {
-				display.log(fmt.Sprintf("files in runs/: %d before, %d now; duplicate runs dropped: %d",
-					done.Before, done.After, done.Duplicates))
-			}
-			return err
-		},
-	}
 }

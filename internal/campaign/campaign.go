@@ -5,14 +5,11 @@ package campaign
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/runner"
-	"msnsweep/internal/safefile"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 	"msnsweep/internal/words"
@@ -42,7 +39,7 @@ func WrongInput(err error) error {
 	return InputError{err}
 }
 
-// A Manifest is a sweep as it was asked for. A folder keeps that of its latest.
+// A Manifest is a sweep as it was asked for. A folder keeps that of its latest, and of others with work left.
 type Manifest struct {
 	Source sweep.Source `json:"source"`
 	// Device is Auto only until the sweep has been run or planned.
@@ -115,30 +112,17 @@ func (c *Campaign) expand(gpu bool) (err error) {
 	return WrongInput(err)
 }
 
-// ReadManifest returns the latest sweep of a folder.
-func ReadManifest(dir string) (manifest Manifest, err error) {
-	err = safefile.ReadJSON(results.Folder{Dir: dir}.ManifestPath(), recordFormat, &manifest)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = WrongInput(fmt.Errorf("%s is not the output folder of a sweep: %w", dir, err))
-	}
-	if err == nil {
-		manifest.relocate(dir)
-	}
-	return manifest, err
-}
-
-// HasManifest says whether a sweep was run or planned in a folder.
-func HasManifest(dir string) bool {
-	_, err := os.Stat(results.Folder{Dir: dir}.ManifestPath())
-	return err == nil
-}
-
 // Open returns the latest sweep of a folder.
 func Open(dir string, reporter Reporter) (*Campaign, error) {
 	manifest, err := ReadManifest(dir)
 	if err != nil {
 		return nil, err
 	}
+	return reopen(manifest, dir, reporter)
+}
+
+// reopen returns a sweep that was started in a folder.
+func reopen(manifest Manifest, dir string, reporter Reporter) (*Campaign, error) {
 	c, err := New(manifest, dir, reporter)
 	if err == nil && c.grid.Fingerprint() != c.Cells {
 		c.Log(dir + " was started by a build in which some of its algorithms or problems differ; " +
@@ -152,29 +136,10 @@ func (c *Campaign) storedRuns() (*results.RunSet, error) {
 	if info, err := os.Stat(c.Folder.Dir); err == nil && !info.IsDir() {
 		return nil, WrongInput(fmt.Errorf("%s is a file; the output needs a folder", c.Folder.Dir))
 	}
+	if err := errors.Join(c.Folder.CheckRoom(), c.checkManifestPlace()); err != nil {
+		return nil, WrongInput(fmt.Errorf("%w; move it away, or choose another folder with --out", err))
+	}
 	return c.Folder.QuarantineDamaged(c.Log)
-}
-
-// writeManifest makes this the folder's latest sweep.
-func (c *Campaign) writeManifest() error {
-	path := c.Folder.ManifestPath()
-	if _, err := ReadManifest(c.Folder.Dir); safefile.IsDamaged(err) {
-		kept, moveErr := c.Folder.SetAside(path)
-		if moveErr != nil {
-			return moveErr
-		}
-		c.Log(fmt.Sprintf("%v; it is now %s", err, kept))
-	} else if _, newer := errors.AsType[*safefile.NewerError](err); newer {
-		return err
-	}
-	outDir, err := filepath.Abs(c.Folder.Dir)
-	if err != nil {
-		return err
-	}
-	c.OutDir = outDir
-	c.Started = time.Now().UnixNano()
-	c.Cells = c.grid.Fingerprint()
-	return safefile.WriteJSON(path, recordFormat, c.Manifest)
 }
 
 func (c *Campaign) describe(missing sweep.Selection) string {

@@ -41,8 +41,10 @@ func Tidy(folder results.Folder, log func(string)) (results.Compaction, error) {
 }
 
 func (c *Campaign) tidy() error {
-	_, err := Tidy(c.Folder, c.Log)
-	return err
+	if _, err := Tidy(c.Folder, c.Log); err != nil {
+		return err
+	}
+	return c.forgetFinished()
 }
 
 // finish is the end of a sweep on Slurm.

@@ -112,9 +112,7 @@ func (l *lab) work(ctx context.Context, plan string, task int) error {
 
 func (l *lab) status() *campaign.Status {
 	l.Helper()
-	c, err := campaign.Open(l.dir, l.reporter())
-	l.check(err)
-	status, err := c.Status(l.Context(), "msnsweep")
+	status, err := campaign.NewMonitor(l.dir, "msnsweep", l.reporter()).Status(l.Context())
 	l.check(err)
 	return status
 }

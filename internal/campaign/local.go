@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -98,6 +99,8 @@ func memoryNote(largest int64, resources runner.Resources) string {
 func (c *Campaign) execute(
 	ctx context.Context, runs sweep.Selection, extended *extension, resources runner.Resources, beat *heartbeat,
 ) (runner.Summary, error) {
+	beat.Sweep = c.Started
+	beat.Folder, _ = filepath.Abs(c.Folder.Dir) // it only informs
 	// This also finds a folder that cannot be written, before time is spent.
 	if err := beat.write(); err != nil || runs.Len() == 0 {
 		return runner.Summary{}, err
@@ -115,7 +118,7 @@ func (c *Campaign) execute(
 		Origin:       runner.Origin{Host: beat.Host, SlurmJob: beat.Job, Log: beat.LogPath, Version: c.Version},
 		Inheritances: extended.inheritances, SaveEvery: c.SaveEvery, Warn: c.Log,
 		Progress: func(status runner.Status) {
-			beat.writeIfDue()
+			beat.update(status.Active)
 			c.Progress(status)
 		},
 	})

@@ -98,6 +98,14 @@ func (m *Manifest) programFiles() (names []string) {
 	return names
 }
 
+// logPath is where a log lies now that was written in the output folder's recorded place.
+func (c *Campaign) logPath(recorded string) string {
+	if !within(recorded, c.OutDir) || sameFile(c.OutDir, c.Folder.Dir) {
+		return recorded
+	}
+	return carried(recorded, c.OutDir, c.Folder.Dir)
+}
+
 // carried is where path lies if it has moved along with a folder. It is empty if any of the three is.
 func carried(path, from, to string) string {
 	relative, err := filepath.Rel(from, path)
@@ -117,8 +125,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// sameFolder says that two paths lead to one folder.
-func sameFolder(a, b string) bool {
+// sameFile says that two paths lead to one file or folder.
+func sameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)

@@ -1,13 +1,11 @@
 package campaign
 
 import (
-	"context"
+	"cmp"
 	"slices"
+	"strings"
 
 	"msnsweep/internal/results"
-	"msnsweep/internal/runner"
-	"msnsweep/internal/slurm"
-	"msnsweep/internal/sweep"
 )
 
 // Counts sorts runs by state. Running and Pending are the unfinished runs of tasks in that state.
@@ -20,11 +18,22 @@ type Counts struct {
 	Missing int `json:"missing"`
 }
 
+func (c *Counts) add(more Counts) {
+	c.Runs += more.Runs
+	c.Done += more.Done
+	c.Running += more.Running
+	c.Pending += more.Pending
+	c.Failed += more.Failed
+	c.Missing += more.Missing
+}
+
 // CellStatus is one cell's progress.
 type CellStatus struct {
 	CellID    string `json:"cell_id"`
 	Algorithm string `json:"algorithm_label"`
 	Problem   string `json:"problem_label"`
+	// Sweep is the File of the newest sweep that has these runs.
+	Sweep string `json:"sweep"`
 	Counts
 }
 
@@ -35,10 +44,32 @@ type Failure struct {
 	Problem   string `json:"problem_label"`
 }
 
-// Status is the state of a folder's latest sweep.
-type Status struct {
-	Name string `json:"name"`
+// SweepStatus is one sweep's part of a folder's status.
+type SweepStatus struct {
+	// File is its sweep file or preset, and Flags were laid over that.
+	File  string `json:"file"`
+	Flags string `json:"flags,omitempty"`
 	Counts
+	// Superseded says that it has been started again in another form. Only its runs that are in hand count.
+	Superseded bool `json:"superseded,omitempty"`
+	// Advice says what Next, a command, is for. Both are empty if its runs are done or in hand.
+	Advice string `json:"advice,omitempty"`
+	Next   string `json:"next,omitempty"`
+	// Drop is the command that makes the folder forget an earlier sweep.
+	Drop string `json:"drop,omitempty"`
+
+	// resume is the command that does what is left of it.
+	resume string
+}
+
+// Status is the state of a folder's latest sweep, and of the others that still have work in it.
+type Status struct {
+	// Name is the latest sweep's.
+	Name string `json:"name"`
+	// Counts has each run once, however many of the sweeps share it.
+	Counts
+	// Sweeps starts with the latest.
+	Sweeps []SweepStatus `json:"sweeps"`
 	// Checkpointed counts the unfinished runs that will not start from nothing.
 	Checkpointed int `json:"checkpointed"`
 	// Duplicates counts the rows whose run is stored twice, and Damaged describes each unreadable file.
@@ -48,201 +79,107 @@ type Status struct {
 	LeftOut  []string     `json:"left_out"`
 	Cells    []CellStatus `json:"cells"`
 	Failures []Failure    `json:"failures"`
+	// Active are the runs that are in flight.
+	Active []RunProgress `json:"active"`
 	// Tasks are those that still hold unfinished runs.
 	Tasks []*Task `json:"tasks"`
-	// NoSlurm is why Slurm's view is lacking, if the sweep was planned.
+	// NoSlurm is why Slurm's view is lacking, if a sweep was planned.
 	NoSlurm string `json:"no_slurm,omitempty"`
+	// Notes tell of sweep files that have changed or moved.
+	Notes []string `json:"notes"`
 	// Advice says what Next, a command, is for.
 	Advice string `json:"advice"`
 	Next   string `json:"next"`
 }
 
-// states holds a run's state by its number.
-type states []state
-
-type state uint8
-
-// A later state overrides an earlier one.
-const (
-	missing state = iota
-	failed
-	pending
-	running
-	done
-)
-
-// storedStatus is the status as far as result files and failure records tell.
-func (c *Campaign) storedStatus() (*Status, states, error) {
-	stored, scanned, err := c.Folder.Done()
-	if err != nil {
-		return nil, nil, err
+// newStatus has empty lists, since JSON would show absent ones as null.
+func newStatus() *Status {
+	return &Status{
+		Damaged: []string{}, LeftOut: []string{}, Failures: []Failure{}, Active: []RunProgress{}, Tasks: []*Task{},
+		Notes: []string{},
 	}
-	s := &Status{
-		Name: c.Sweep.Name, Duplicates: scanned.Duplicates,
-		// These are lists in JSON, even when empty.
-		Damaged: []string{}, LeftOut: []string{}, Failures: []Failure{}, Tasks: []*Task{},
-	}
+}
+
+func (s *Status) describeFiles(scanned results.ScanSummary) {
+	s.Duplicates = scanned.Duplicates
 	for _, damage := range scanned.Damaged {
 		s.Damaged = append(s.Damaged, damage.Error())
 	}
 	for _, cause := range scanned.LeftOut {
 		s.LeftOut = append(s.LeftOut, cause.Error())
 	}
-	runs := make(states, c.grid.Runs())
-	for n := range runs {
-		if run := c.grid.Run(n); stored.Has(run.Cell.ID, run.Seed) {
-			runs[n] = done
-		}
+}
+
+// add takes in a sweep, unless newer ones account for all the work that it has left.
+func (s *Status) add(sweep *sweepState, newer []trackedSweep, program string) error {
+	whole := sweep.runs.count()
+	sweep.keepOwn(newer)
+	own := sweep.runs.count()
+	if !sweep.latest && own.Done == own.Runs {
+		return nil
 	}
-	failures, err := c.Folder.Failures()
+	if sweep.superseded {
+		whole = own
+	}
+	checkpointed, err := sweep.countCheckpointed()
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	if len(failures) > 0 {
-		s.addFailures(c.grid, failures, runs)
+	s.Counts.add(own)
+	s.Checkpointed += checkpointed
+	s.Cells = append(s.Cells, sweep.cells()...)
+	s.Failures = append(s.Failures, sweep.failures...)
+	s.addTasks(sweep.busyTasks())
+	if sweep.noSlurm != nil {
+		s.NoSlurm = sweep.noSlurm.Error()
 	}
-	s.count(c.grid, runs)
-	return s, runs, nil
+	for _, note := range sweep.Changes(program, sweep.Folder.Dir) {
+		if !sweep.superseded && !slices.Contains(s.Notes, note) {
+			s.Notes = append(s.Notes, note)
+		}
+	}
+	part := SweepStatus{
+		File: sweep.origin(), Flags: strings.Join(sweep.flagWords(), " "), Counts: whole, Superseded: sweep.superseded,
+	}
+	part.advise(sweep, program)
+	s.Sweeps = append(s.Sweeps, part)
+	return nil
 }
 
-// addFailures marks each missing run that has failed, under its latest failure only.
-func (s *Status) addFailures(grid *sweep.Grid, failures []results.Failure, runs states) {
-	number := grid.Numbering()
-	slices.SortStableFunc(failures, func(a, b results.Failure) int { return b.Time.Compare(a.Time) })
-	for _, failure := range failures {
-		var cell *sweep.Cell
-		var seeds []int64
-		for _, seed := range failure.Seeds {
-			if n, ok := number(failure.CellID, seed); ok && runs[n] == missing {
-				runs[n] = failed
-				cell = grid.Run(n).Cell
-				seeds = append(seeds, seed)
-			}
-		}
-		if cell != nil {
-			slices.Sort(seeds)
-			failure.Seeds = seeds
-			s.Failures = append(s.Failures, Failure{failure, cell.AlgorithmLabel(), cell.Problem.Label})
-		}
+// addTasks lists a task once, though it may hold runs of several sweeps.
+func (s *Status) addTasks(tasks []*Task) {
+	type identity struct {
+		plan  *plan
+		index int
 	}
-}
-
-func (s *Status) count(grid *sweep.Grid, runs states) {
-	tally := func(runs states) Counts {
-		var n [done + 1]int
-		for _, state := range runs {
-			n[state]++
-		}
-		return Counts{
-			Runs: len(runs), Done: n[done], Running: n[running], Pending: n[pending],
-			Failed: n[failed], Missing: n[missing],
-		}
+	listed := map[identity]bool{}
+	for _, t := range s.Tasks {
+		listed[identity{t.plan, t.Index}] = true
 	}
-	s.Counts = tally(runs)
-	s.Cells = make([]CellStatus, len(grid.Cells))
-	seeds := len(grid.Seeds)
-	for i := range grid.Cells {
-		cell := &grid.Cells[i]
-		s.Cells[i] = CellStatus{
-			CellID: cell.ID, Algorithm: cell.AlgorithmLabel(), Problem: cell.Problem.Label,
-			Counts: tally(runs[i*seeds : (i+1)*seeds]),
-		}
-	}
-}
-
-// Status reads the folder and asks Slurm. It changes nothing. program is how the user calls msnsweep.
-func (c *Campaign) Status(ctx context.Context, program string) (*Status, error) {
-	// Asked first, so that a task which ends meanwhile has its results counted.
-	found := c.findWorkers(ctx)
-	s, runs, err := c.storedStatus()
-	if err != nil {
-		return nil, err
-	}
-	if found.noSlurm != nil && c.Planned {
-		s.NoSlurm = found.noSlurm.Error()
-	}
-	failedNow := c.failedSinceStart(s.Failures)
-	hold := func(n int, held state) {
-		if runs[n] != failed || !failedNow.Has(c.grid.Run(n).Cell.ID, c.grid.Run(n).Seed) {
-			runs[n] = max(runs[n], held)
-		}
-	}
-	for _, task := range found.tasks {
-		if slices.ContainsFunc(task.runs, func(n int32) bool { return runs[n] != done }) {
-			s.Tasks = append(s.Tasks, task)
-		}
-		for _, n := range task.runs {
-			if task.Running() {
-				hold(int(n), running)
-			} else if task.Pending() {
-				hold(int(n), pending)
-			}
-		}
-	}
-	if found.local > 0 {
-		for n := range runs {
-			hold(n, running)
-		}
-	}
-	s.Checkpointed, err = c.countCheckpointed(runs)
-	s.count(c.grid, runs)
-	c.explainEndings(ctx, s.Tasks)
-	s.Advice, s.Next = s.advise(program, c.Folder.Dir, c.Planned)
-	return s, err
-}
-
-// countCheckpointed counts the unfinished runs that have a saved state, of their own or under another budget.
-func (c *Campaign) countCheckpointed(runs states) (count int, err error) {
-	begun, err := runner.Begun(c.Folder)
-	if err != nil {
-		return 0, err
-	}
-	unfinished := c.grid.None()
-	for n, state := range runs {
-		if state != done {
-			unfinished.Add(n)
-		}
-	}
-	extended, err := c.findExtension(unfinished, &results.RunSet{})
-	if err != nil {
-		return 0, err
-	}
-	for n := range runs {
-		if run := c.grid.Run(n); unfinished.Has(n) && (begun.Has(run.Cell.ID, run.Seed) || extended.inherits(n)) {
-			count++
-		}
-	}
-	return count, nil
-}
-
-// failedSinceStart are the runs that the work in progress will not try again.
-func (c *Campaign) failedSinceStart(failures []Failure) (runs results.RunSet) {
-	for _, failure := range failures {
-		for _, seed := range failure.Seeds {
-			if failure.Time.UnixNano() >= c.Started {
-				runs.Add(failure.CellID, seed)
-			}
-		}
-	}
-	return runs
-}
-
-// explainEndings asks the accounts about tasks that the queue has forgotten.
-func (c *Campaign) explainEndings(ctx context.Context, tasks []*Task) {
-	var jobs []string
 	for _, t := range tasks {
-		if !t.InQueue && !t.live() && t.Job != "" && !slices.Contains(jobs, t.Job) {
-			jobs = append(jobs, t.Job)
+		if !listed[identity{t.plan, t.Index}] {
+			s.Tasks = append(s.Tasks, t)
 		}
 	}
-	if len(jobs) == 0 {
-		return
-	}
-	history := slurm.History(ctx, jobs)
-	for _, t := range tasks {
-		state, known := history[slurm.Task{ArrayJob: t.Job, Index: t.Index}.ID()]
-		if known && !t.InQueue && !t.live() {
-			t.State = state
+}
+
+// addProgress lists the runs that live processes have in flight, but for those that were stored meanwhile.
+func (s *Status) addProgress(found workers, stored *results.RunSet) {
+	beats := slices.Clone(found.local)
+	for _, t := range s.Tasks {
+		if t.Running() && t.beat != nil {
+			beats = append(beats, t.beat)
 		}
 	}
+	for _, beat := range beats {
+		for _, run := range beat.progress() {
+			if !stored.Has(run.CellID, run.Seed) {
+				s.Active = append(s.Active, run)
+			}
+		}
+	}
+	slices.SortStableFunc(s.Active, func(a, b RunProgress) int {
+		return cmp.Or(cmp.Compare(a.Problem, b.Problem), cmp.Compare(a.Algorithm, b.Algorithm),
+			cmp.Compare(a.Seed, b.Seed))
+	})
 }

@@ -21,39 +21,46 @@ type Task struct {
 	// Ending says how the task ended, from its heartbeat.
 	Ending string `json:"ending,omitempty"`
 
-	// runs are the numbers, in the latest sweep, of its runs.
+	plan *plan
+	// beat is its heartbeat if that is alive, or nil.
+	beat *heartbeat
+	// runs are the numbers of its runs in the sweep that asked for it.
 	runs []int32
-	// relatedRuns are those of the latest sweep's runs that it has under another budget.
+	// relatedRuns are those of that sweep's runs that it has under another budget.
 	relatedRuns []int32
 }
 
-// workers are the processes that are or were at work in a folder.
+// workers are the processes that are or were at work in a folder, for any sweep.
 type workers struct {
-	// tasks are all of the latest plan, and the live ones of earlier plans.
-	tasks []*Task
+	plans []plannedTasks
 	// noSlurm is why Slurm gave no answer.
 	noSlurm error
-	// local counts the live `run` commands.
-	local int
+	// local are the live `run` commands.
+	local []*heartbeat
+}
+
+type plannedTasks struct {
+	*plan
+	tasks []*Task
 }
 
 // findWorkers reads the heartbeats and asks Slurm. What cannot be read is left out: it only informs.
-func (c *Campaign) findWorkers(ctx context.Context) (found workers) {
-	paths, _ := c.Folder.HeartbeatPaths()
-	for _, path := range paths {
-		if readHeartbeat(path).alive() {
-			found.local++
-		}
-	}
-	plans, users := c.plans()
+func findWorkers(ctx context.Context, folder results.Folder, view *slurmView) workers {
+	found := workers{local: liveHeartbeats(folder)}
+	plans, users := readPlans(folder)
 	if len(plans) == 0 {
 		return found
 	}
-	queue, err := slurm.Queue(ctx, users)
+	queue, err := view.tasks(ctx, users)
 	found.noSlurm = err
-	logs, _ := c.Folder.LogPaths()
+	logs, _ := folder.LogPaths()
 	for _, p := range plans {
-		found.tasks = append(found.tasks, c.tasksOf(p, queue, logs)...)
+		tasks := recordedTasks(folder, p, logs)
+		// A script names its folder in full, so the jobs of a plan that was copied or moved do nothing here.
+		if p.OutDir == "" || sameFile(p.OutDir, folder.Dir) {
+			applyQueue(p, tasks, queue)
+		}
+		found.plans = append(found.plans, plannedTasks{p, tasks})
 	}
 	return found
 }
@@ -61,11 +68,11 @@ func (c *Campaign) findWorkers(ctx context.Context) (found workers) {
 // overlappingJobs finds the arrays that have some of the same runs in hand, and tells
 // of a `run` that has. Doing those twice would be harmless, but a waste of time.
 func (c *Campaign) overlappingJobs(ctx context.Context, missing sweep.Selection) (jobs []string) {
-	found := c.findWorkers(ctx)
-	if found.local > 0 {
+	found := findWorkers(ctx, c.Folder, &slurmView{})
+	if len(found.local) > 0 {
 		c.Log("another `run` is at work in this folder; that is safe, but some runs may be done twice")
 	}
-	for _, task := range found.tasks {
+	for _, task := range c.tasksOf(found) {
 		if !task.InQueue || !task.live() || task.Stuck() || slices.Contains(jobs, task.Job) {
 			continue
 		}
@@ -77,9 +84,9 @@ func (c *Campaign) overlappingJobs(ctx context.Context, missing sweep.Selection)
 	return jobs
 }
 
-// plans returns the folder's readable plans and the users who may have submitted them.
-func (c *Campaign) plans() (plans []*plan, users []string) {
-	paths, _ := c.Folder.PlanPaths()
+// readPlans returns the folder's readable plans and the users who may have submitted them.
+func readPlans(folder results.Folder) (plans []*plan, users []string) {
+	paths, _ := folder.PlanPaths()
 	for _, path := range paths {
 		if p, err := readPlan(path); err == nil {
 			plans = append(plans, p)
@@ -92,31 +99,30 @@ func (c *Campaign) plans() (plans []*plan, users []string) {
 }
 
 // recordedTasks describes a plan's tasks by their files alone. logs are the sorted paths of the folder's logs.
-func (c *Campaign) recordedTasks(p *plan, logs []string) []*Task {
+func recordedTasks(folder results.Folder, p *plan, logs []string) []*Task {
 	hasHeartbeat, _ := p.dir.TasksWithHeartbeat(p.Tasks)
 	jobs, _ := p.dir.Jobs()
 	tasks := make([]*Task, p.Tasks)
 	for i := range tasks {
-		t := &Task{TaskState: slurm.TaskState{Index: i, State: NotStarted}}
+		t := &Task{TaskState: slurm.TaskState{Index: i, State: NotStarted}, plan: p}
 		for _, job := range jobs {
 			t.Job = job
-			log := c.Folder.LogPath(job, strconv.Itoa(i))
+			log := folder.LogPath(job, strconv.Itoa(i))
 			if _, exists := slices.BinarySearch(logs, log); exists {
 				t.State = Vanished
 				t.Log = log
 			}
 		}
 		if hasHeartbeat[i] {
-			t.applyHeartbeat(readHeartbeat(p.dir.HeartbeatPath(i)))
+			t.applyHeartbeat(readHeartbeat(p.dir.HeartbeatPath(i)), folder)
 		}
 		tasks[i] = t
 	}
 	return tasks
 }
 
-// tasksOf describes those of a plan's tasks that are worth showing, with Slurm's view laid over their files'.
-func (c *Campaign) tasksOf(p *plan, queue []slurm.TaskState, logs []string) (shown []*Task) {
-	tasks := c.recordedTasks(p, logs)
+// applyQueue lays Slurm's view of a plan's tasks over their files'.
+func applyQueue(p *plan, tasks []*Task, queue []slurm.TaskState) {
 	for _, state := range queue {
 		// Job ids prove nothing, as they come round again.
 		// A script can be submitted twice; the live copy of a task is the one that counts.
@@ -127,13 +133,23 @@ func (c *Campaign) tasksOf(p *plan, queue []slurm.TaskState, logs []string) (sho
 			}
 		}
 	}
-	for _, t := range tasks {
-		if t.live() || p.Started == c.Started {
-			shown = append(shown, t)
+}
+
+// tasksOf returns copies of the tasks of the sweep's own plan, and of the live ones of others, with their runs.
+func (c *Campaign) tasksOf(found workers) (shown []*Task) {
+	for _, p := range found.plans {
+		isOwn := p.Started == c.Started
+		if !isOwn && !slices.ContainsFunc(p.tasks, (*Task).live) {
+			continue
 		}
-	}
-	if len(shown) > 0 {
-		c.findRuns(p, tasks)
+		tasks := make([]*Task, len(p.tasks))
+		for i, t := range p.tasks {
+			tasks[i] = new(*t)
+			if isOwn || t.live() {
+				shown = append(shown, tasks[i])
+			}
+		}
+		c.findRuns(p.plan, tasks)
 	}
 	return shown
 }
@@ -148,7 +164,7 @@ const (
 
 func (t *Task) live() bool { return t.Running() || t.Pending() }
 
-func (t *Task) applyHeartbeat(beat *heartbeat) {
+func (t *Task) applyHeartbeat(beat *heartbeat, folder results.Folder) {
 	if beat == nil {
 		return
 	}
@@ -156,8 +172,12 @@ func (t *Task) applyHeartbeat(beat *heartbeat) {
 	t.Log = beat.LogPath
 	t.Ending = beat.Ending
 	switch {
+	case beat.alive() && beat.isCopyIn(folder):
+		t.State = Ended
+		t.Ending = "it works in " + beat.Folder
 	case beat.alive():
 		t.State = "RUNNING"
+		t.beat = beat
 	case beat.Ending != "":
 		t.State = Ended
 	default:
@@ -165,7 +185,7 @@ func (t *Task) applyHeartbeat(beat *heartbeat) {
 	}
 }
 
-// findRuns gives each task of a plan its runs, numbered as in the latest sweep.
+// findRuns gives each task of a plan its runs, numbered as in this sweep.
 func (c *Campaign) findRuns(p *plan, tasks []*Task) {
 	planned := c
 	if fingerprint(c.grid, p.Runs, p.Tasks) != p.Check || p.Started != c.Started {
