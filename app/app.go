@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"msnsweep/internal/campaign"
+	"msnsweep/internal/outputs"
 	"msnsweep/internal/results/report"
 	"msnsweep/param"
 
@@ -57,6 +58,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	if err == nil {
 		return 0
+	}
+	if _, inTheWay := errors.AsType[*outputs.ForeignError](err); inTheWay {
+		err = refuse("%w; choose another name, or remove it first", err)
 	}
 	if !errors.Is(err, errUnfinished) {
 		fmt.Fprintln(stderr, "msnsweep:", err)

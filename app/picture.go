@@ -58,6 +58,9 @@ func drawPicture(c *cli.Context) error {
 	if err := plots.CheckFormat(format); err != nil {
 		return refuse("--output: %w", err)
 	}
+	if err := checkOutput(c); err != nil { // before the replay, which can be long
+		return err
+	}
 	cell, stored, err := askedRun(c)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"msnsweep/internal/campaign"
+	"msnsweep/internal/outputs"
 	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/report"
 	"msnsweep/param"
@@ -88,6 +89,14 @@ func tell(c *cli.Context, lines ...string) {
 
 func extensionOf(path string) string { return param.Fold(strings.TrimPrefix(filepath.Ext(path), ".")) }
 
+// checkOutput refuses an --output that would replace a file of the user's.
+func checkOutput(c *cli.Context) error {
+	if path := c.String("output"); path != "-" {
+		return outputs.Check(path)
+	}
+	return nil
+}
+
 // writeOutput writes to stdout, or to the file that --output names once all of it is ready.
 func writeOutput(c *cli.Context, write func(io.Writer) error) error {
 	path := c.String("output")
@@ -96,6 +105,9 @@ func writeOutput(c *cli.Context, write func(io.Writer) error) error {
 	}
 	var content bytes.Buffer
 	if err := write(&content); err != nil {
+		return err
+	}
+	if err := checkOutput(c); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"msnsweep/internal/outputs"
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/report"
 	"msnsweep/internal/runner"
@@ -128,6 +129,16 @@ func (c *Campaign) buildReport() (*report.Report, error) {
 	return report.Build(dirs, options)
 }
 
+// hasReports says that a task has left its reports in the folder.
+func (c *Campaign) hasReports() bool {
+	for _, file := range reportFiles {
+		if path := c.Folder.ReportPath(file.format); exists(path) && outputs.Check(path) == nil {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Campaign) writeReports() error {
 	built, err := c.buildReport()
 	if err != nil {
@@ -135,6 +146,10 @@ func (c *Campaign) writeReports() error {
 	}
 	for _, file := range reportFiles {
 		path := c.Folder.ReportPath(file.format)
+		if err := outputs.Check(path); err != nil {
+			c.Log(fmt.Sprintf("%v; `msnsweep report` writes the report elsewhere", err))
+			continue
+		}
 		if file.maxRuns > 0 && c.grid.Runs() > file.maxRuns {
 			err = safefile.Remove(path)
 		} else {

@@ -66,7 +66,7 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	if err := c.tidy(); err != nil {
 		return summary, err
 	}
-	if _, err := os.Stat(c.Folder.ReportPath("text")); err == nil {
+	if c.hasReports() {
 		return summary, c.writeReports() // the ones that a task left would now be out of date
 	}
 	return summary, nil

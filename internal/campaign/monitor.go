@@ -79,15 +79,24 @@ func (m *Monitor) sweeps(found workers, s *Status) ([]trackedSweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	candidates := append([]keptManifest{{Manifest: latest}}, keptManifests(m.folder)...)
+	// A run counts for the first sweep that has it, so the superseded ones go last.
+	standing := []keptManifest{{Manifest: latest}}
+	var superseded []keptManifest
+	for _, kept := range keptManifests(m.folder) {
+		if kept.Superseded {
+			superseded = append(superseded, kept)
+		} else {
+			standing = append(standing, kept)
+		}
+	}
 	for _, p := range found.plans {
 		if slices.ContainsFunc(p.tasks, (*Task).live) {
-			candidates = append(candidates, keptManifest{Manifest: p.Manifest, Superseded: true})
+			superseded = append(superseded, keptManifest{Manifest: p.Manifest, Superseded: true})
 		}
 	}
 	var sweeps []trackedSweep
 	seen := map[int64]bool{}
-	for i, kept := range candidates {
+	for i, kept := range slices.Concat(standing, superseded) {
 		if seen[kept.Started] {
 			continue
 		}

@@ -128,9 +128,7 @@ func (s *sweepState) eachSharedRun(other *Campaign, visit func(n int)) {
 // keepOwn stops counting the runs that newer sweeps account for, and a superseded sweep's that are not in hand.
 func (s *sweepState) keepOwn(newer []trackedSweep) {
 	for _, other := range newer {
-		if !other.superseded || s.superseded {
-			s.eachSharedRun(other.Campaign, func(n int) { s.runs[n] = uncounted })
-		}
+		s.eachSharedRun(other.Campaign, func(n int) { s.runs[n] = uncounted })
 	}
 	for n, state := range s.runs {
 		if s.superseded && state != running && state != pending {

@@ -12,12 +12,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
 
 // unfinished ends the temporary name of a file that is being written.
 const unfinished = ".unfinished"
+
+// temporaryName matches such names, and none of a user's.
+var temporaryName = regexp.MustCompile(`^\.\d{8}T\d{6}-[a-z2-7]{8}\` + unfinished + `$`)
 
 // Unique returns a file name that no other attempt has. Names sort by time.
 func Unique() string {
@@ -179,7 +183,7 @@ func Remove(path string) error {
 func RemoveAbandoned(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), unfinished) {
+		if !temporaryName.MatchString(entry.Name()) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -46,7 +47,8 @@ func Published() []string {
 
 // Fetch downloads the files of which there is no sound copy yet, and returns the
 // folder to give to --data. It writes only in a sub-folder named after the data
-// set, and a file appears there only whole and with the right checksum.
+// set, and a file appears there only whole and with the right checksum. Another
+// file of its name is renamed, since it may be the user's own data.
 func Fetch(ctx context.Context, d Download) (root string, err error) {
 	s, ok := publishedSource(d.DataSet)
 	if !ok {
@@ -70,7 +72,11 @@ func Fetch(ctx context.Context, d Download) (root string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if err := safefile.Write(filepath.Join(folder, p.name+".gz"), archive); err != nil {
+		path := filepath.Join(folder, p.name+".gz")
+		if err := os.Rename(path, path+".replaced-"+safefile.Unique()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+		if err := safefile.Write(path, archive); err != nil {
 			return "", err
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
+	"msnsweep/internal/outputs"
 	"msnsweep/param"
 )
 
@@ -102,8 +103,11 @@ func (f *Figure) Write(w io.Writer, format string) error {
 	return err
 }
 
-// Save writes the figure to a file.
+// Save writes the figure to a file, unless that would replace one of the user's own.
 func (f *Figure) Save(path, format string) error {
+	if err := outputs.Check(path); err != nil {
+		return err
+	}
 	var out bytes.Buffer
 	if err := f.Write(&out, format); err != nil {
 		return err
