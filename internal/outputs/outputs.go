@@ -18,7 +18,7 @@ const headBytes = 8 << 20
 // openings match the start of each kind of output.
 var openings = []*regexp.Regexp{
 	// A report as text or Markdown, CSV, JSON, LaTeX and HTML.
-	regexp.MustCompile(`\A(?:# )?Results(?: of [^=]*?)?\s+\d+\sruns?\sof\s\d+\salgorithms?\son\s`),
+	regexp.MustCompile(`\A(?:# )?Results(?s: of .{1,500}?)?\s+\d+\sruns?\sof\s\d+\salgorithms?\son\s`),
 	regexp.MustCompile(`\Aalgorithm,algorithm_label,problem,problem_label,`),
 	regexp.MustCompile(`\A\{\n  "sweeps": [^{]*\n  "cost": "\w+",\n  "reference": `),
 	regexp.MustCompile(`\A\\documentclass\[a4paper\]\{article\}\n(?:.+\n){1,20}?` +
