@@ -1,68 +1,185 @@
 #!/usr/bin/env python3
-"""Time a cheap Python objective through msnsweep's pipe, and alone reading points from a file.
+"""Time what it costs to reach a Python objective through msnsweep, each beside the same work without it.
 
-Both are wall-clock times of whole commands, start-up included, the best of three.
+All are wall-clock times of whole commands, the best of three. Run it with a Python that has NumPy and Optuna.
 
-    programs.py ./msnsweep
+    programs.py ./msnsweep [function] [vector] [optuna] [runs] [command]
 """
 
 import argparse
 import json
 import random
+import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from measure import measure
 
 POPULATION = 50
-OBJECTIVE = """
+PYTHON = json.dumps(sys.executable)
+FUNCTION = f'function = "model.py:cost"\npython = {PYTHON}'
+SWEEP = """
+seeds = {seeds}
+population = {population}
+max_evaluations = {evaluations}
+
+[[algorithm]]
+{algorithm}
+
+[[problem]]
+name = "mine"
+{program}
+bounds = [[-5, 5]]
+dim = {dim}
+"""
+BUSY_FUNCTION = """
+def cost(x):
+    total = 0.0
+    for i in range({rounds}):
+        total += i * 0.5
+    return float(x @ x) + 0 * total
+"""
+PLAIN_LOOP = """
+import sys
+import numpy as np
+from model import cost
+
+points = list(np.random.default_rng(0).uniform(-5, 5, (1000, 10)))
+for _ in range(int(sys.argv[1]) // len(points)):
+    for x in points:
+        cost(x)
+"""
+OPTUNA = """
+import sys
+import numpy as np
+import optuna
+from model import cost
+
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+study.optimize(lambda trial: cost(np.array([trial.suggest_float(f"x{i}", -5, 5) for i in range(10)])), int(sys.argv[1]))
+"""
+NUDGE = """
+import numpy as np
+
+def search(f, run):
+    x = np.zeros(run.dim)
+    while True:
+        x[0] += 1e-6
+        f(x)
+"""
+COMMAND = """
 import sys
 
 for line in sys.stdin:
     print(sum(float(word) ** 2 for word in line.split()), flush=True)
 """
-SWEEP = """
-seeds = 1
-population = {population}
-max_steps = {steps}
-
-[[algorithm]]
-name = "random"
-
-[[problem]]
-name = "sphere"
-command = [{python}, "f.py"]
-bounds = [[-5, 5]]
-dim = {dim}
-"""
-ROW = "{:>4} {:>12} {:>12} {:>12} {:>6}"
 
 
-def compare(msnsweep: Path, dim: int, steps: int, folder: Path) -> str:
-    rng = random.Random(0)
-    batch = "".join(" ".join(repr(rng.uniform(-5, 5)) for _ in range(dim)) + "\n" for _ in range(POPULATION))
-    (folder / "points").write_text(batch * steps)
-    (folder / "f.py").write_text(OBJECTIVE)
-    sweep = SWEEP.format(population=POPULATION, steps=steps, python=json.dumps(sys.executable), dim=dim)
-    (folder / "sweep.toml").write_text(sweep)
-    alone, piped = [], []
-    for repeat in range(3):
-        alone.append(measure(sys.executable, folder / "f.py", stdin=folder / "points").seconds)
-        piped.append(measure(msnsweep, "run", folder / "sweep.toml", "--jobs", 1, "--out", folder / f"out{repeat}").seconds)
-    evaluations = POPULATION * steps
-    rates = (f"{evaluations / min(times):,.0f}" for times in (alone, piped))
-    return ROW.format(dim, f"{evaluations:,}", *rates, f"{min(alone) / min(piped):.2f}")
+class Bench:
+    def __init__(self, msnsweep: Path, folder: Path) -> None:
+        self.msnsweep = msnsweep
+        self.folder = folder
+
+    def write(self, name: str, text: str) -> Path:
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def sweep(
+        self,
+        evaluations: int,
+        dim: int = 10,
+        program: str = FUNCTION,
+        algorithm: str = 'name = "random"',
+        population: int = POPULATION,
+        seeds: int = 1,
+    ) -> float:
+        """Returns the seconds of a sweep, one run at a time."""
+        settings = {"dim": dim, "program": program, "algorithm": algorithm, "population": population, "seeds": seeds}
+        path = self.write("sweep.toml", SWEEP.format(evaluations=evaluations, **settings))
+        out = self.folder / "out"
+
+        def once() -> float:
+            shutil.rmtree(out, ignore_errors=True)
+            return measure(self.msnsweep, "run", path, "--jobs", 1, "--out", out).seconds
+
+        return best(once)
+
+    def script(self, text: str, *arguments: object, stdin: Path | None = None) -> float:
+        path = self.write("script.py", text)
+        return best(lambda: measure(sys.executable, path, *arguments, stdin=stdin).seconds)
+
+    def write_busy_function(self) -> None:
+        """Writes a cost that takes about 20 microseconds on this machine."""
+        rounds, calls = 1000, 20_000
+        for _ in range(2):
+            self.write("model.py", BUSY_FUNCTION.format(rounds=rounds))
+            shutil.rmtree(self.folder / "__pycache__", ignore_errors=True)
+            each = (self.script(PLAIN_LOOP, calls) - self.script(PLAIN_LOOP, 0)) / calls
+            rounds = round(rounds * 20e-6 / each)
+        self.write("model.py", BUSY_FUNCTION.format(rounds=rounds))
+        shutil.rmtree(self.folder / "__pycache__")
+
+    def function(self) -> None:
+        calls = 200_000
+        self.write_busy_function()
+        plain = self.script(PLAIN_LOOP, calls)
+        print(f"a function of {1e6 * plain / calls:.1f} us in a plain loop: {calls / plain:,.0f} /s")
+        for name in "random", "de":
+            seconds = self.sweep(calls, algorithm=f'name = "{name}"')
+            print(f"  under {name}: {calls / seconds:,.0f} /s, {plain / seconds:.2f} of that", flush=True)
+
+    def vector(self) -> None:
+        """Takes the difference of two budgets, which leaves out starting up and storing the best point."""
+        few, many, dim = 50, 550, 1_000_000
+        self.write("model.py", "def cost(x):\n    return x[0]\n")
+        self.write("nudge.py", NUDGE)
+        for name, algorithm in (
+            ("from random, which also draws it", 'name = "random"'),
+            ("from a Python optimizer", f'name = "nudge"\nfunction = "nudge.py:search"\npython = {PYTHON}'),
+        ):
+            short, long = (self.sweep(count, dim, algorithm=algorithm, population=2) for count in (few, many))
+            print(f"a vector of {dim:,} to a function, {name}: {1e3 * (long - short) / (many - few):.2f} ms", flush=True)
+
+    def optuna(self) -> None:
+        trials, evaluations = 2000, 100_000
+        self.write_busy_function()
+        theirs = trials / (self.script(OPTUNA, trials) - self.script(OPTUNA, 1))
+        ours = evaluations / self.sweep(evaluations)
+        print(f"Optuna's RandomSampler, start-up aside: {theirs:,.0f} /s; random: {ours:,.0f} /s, {ours / theirs:.0f} times")
+
+    def runs(self) -> None:
+        seeds = 20
+        self.write("model.py", "def cost(x):\n    return float(x @ x)\n")
+        each, importing = self.sweep(100, seeds=seeds) / seeds, self.script("import numpy")
+        print(f"a run of 100 evaluations: {1e3 * each:.0f} ms; Python importing NumPy: {1e3 * importing:.0f} ms")
+
+    def command(self) -> None:
+        rng = random.Random(0)
+        for dim, steps in (2, 4000), (10, 2000), (100, 400):
+            batch = "".join(" ".join(repr(rng.uniform(-5, 5)) for _ in range(dim)) + "\n" for _ in range(POPULATION))
+            alone = self.script(COMMAND, stdin=self.write("points", batch * steps))
+            evaluations = POPULATION * steps
+            piped = self.sweep(evaluations, dim, program=f'command = [{PYTHON}, "script.py"]')
+            rates = f"{evaluations / alone:,.0f} /s from a file, {evaluations / piped:,.0f} /s piped"
+            print(f"a command of dimension {dim}: {rates}, {alone / piped:.2f} of that", flush=True)
+
+
+def best(timed: Callable[[], float]) -> float:
+    return min(timed() for _ in range(3))
 
 
 def main() -> None:
+    parts = ["function", "vector", "optuna", "runs", "command"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("msnsweep", type=Path, help="path of the binary")
-    msnsweep = parser.parse_args().msnsweep.resolve()
-    print(ROW.format("dim", "evaluations", "alone /s", "piped /s", "ratio"))
-    for dim, steps in (2, 4000), (10, 2000), (100, 400):
+    parser.add_argument("parts", nargs="*", choices=parts, help="default: all")
+    arguments = parser.parse_args()
+    for part in arguments.parts or parts:
         with tempfile.TemporaryDirectory() as folder:
-            print(compare(msnsweep, dim, steps, Path(folder)), flush=True)
+            getattr(Bench(arguments.msnsweep.resolve(), Path(folder)), part)()
 
 
 if __name__ == "__main__":
