@@ -46,13 +46,11 @@ func (s *functionSession) start() error {
 	return err
 }
 
-func (s *functionSession) ask(
-	ctx context.Context, trials *design.Trials, indices []int, answered func(i int) error,
-) (int, error) {
+func (s *functionSession) ask(ctx context.Context, trials *design.Trials, indices []int) (int, error) {
 	if !s.objective.vectorized {
-		return s.askInParts(ctx, trials, indices, max(1, requestBytes/(8*s.launch.dim)), answered)
+		return s.askInParts(ctx, trials, indices, max(1, requestBytes/(8*s.launch.dim)))
 	}
-	done, cause := s.askInParts(ctx, trials, indices, len(indices), answered)
+	done, cause := s.askInParts(ctx, trials, indices, len(indices))
 	if cause == nil || len(indices)-done == 1 || !isCrash(cause) {
 		return done, cause
 	}
@@ -63,7 +61,7 @@ func (s *functionSession) ask(
 	if err := s.start(); err != nil {
 		return done, finalError{err}
 	}
-	more, cause := s.askInParts(ctx, trials, indices[done:], 1, answered)
+	more, cause := s.askInParts(ctx, trials, indices[done:], 1)
 	return done + more, cause
 }
 
@@ -74,25 +72,26 @@ func isCrash(cause error) bool {
 }
 
 func (s *functionSession) askInParts(
-	ctx context.Context, trials *design.Trials, indices []int, size int, answered func(i int) error,
+	ctx context.Context, trials *design.Trials, indices []int, size int,
 ) (done int, cause error) {
 	if err := s.launcher.awaitReady(ctx); err != nil {
 		if isCrash(err) && ctx.Err() == nil {
-			err = finalError{fmt.Errorf("while it was being loaded, its process %w", err)} // no design is to blame
+			err = fmt.Errorf("while it was being loaded, its process %w", err)
 		}
-		return 0, err
+		return 0, unreadError{err}
 	}
 	for done < len(indices) && cause == nil {
 		var more int
-		more, cause = s.request(ctx, trials, indices[done:min(done+size, len(indices))], answered)
+		more, cause = s.request(ctx, trials, indices[done:min(done+size, len(indices))])
 		done += more
+	}
+	if err := s.launcher.checkFiles(); err != nil {
+		return 0, err
 	}
 	return done, cause
 }
 
-func (s *functionSession) request(
-	ctx context.Context, trials *design.Trials, indices []int, answered func(i int) error,
-) (int, error) {
+func (s *functionSession) request(ctx context.Context, trials *design.Trials, indices []int) (int, error) {
 	l := s.launcher
 	s.seeds, s.designs = s.seeds[:0], s.designs[:0]
 	for _, i := range indices {
@@ -115,9 +114,6 @@ func (s *functionSession) request(
 		}
 		if err := s.objective.parseOutputs(line, trials.Outputs[i]); err != nil {
 			return done, err
-		}
-		if err := answered(i); err != nil {
-			return done, finalError{err}
 		}
 	}
 	if pace := time.Since(began) / time.Duration(len(indices)); s.pace == 0 || pace < s.pace {
@@ -173,4 +169,4 @@ func (s *functionSession) end(ctx context.Context, cause error) error {
 	return l.explain(ctx, cause)
 }
 
-func (s *functionSession) stderr() string { return string(s.launcher.process.stderr) }
+func (s *functionSession) stderr() string { return s.launcher.process.stderr.String() }

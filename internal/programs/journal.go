@@ -2,121 +2,131 @@ package programs
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"msnsweep/internal/design"
 )
 
-// A record is a point's key, its value, and a checksum of the two.
-const (
-	keySize    = 16
-	bodySize   = keySize + 8
-	recordSize = bodySize + crc32.Size
-)
-
-// A pointKey finds a value by its point, so it does not matter from which step a run
-// resumes, nor in what order processes answered.
-type pointKey [keySize]byte
+// journalSuffix ends the name of a file of records. Those of version 1 have none.
+const journalSuffix = ".v2"
 
 // A journal keeps a run's evaluations for its later attempts. Each attempt appends to
 // a file of its own, since two may be alive at once. With no folder it keeps nothing.
 type journal struct {
 	dir string
-	// earlier holds other attempts' values in order: a noisy program has several for a point.
-	earlier map[pointKey][]float64
+	// earlier holds other attempts' records by design, in order: a noisy program has several for one.
+	earlier map[designKey][]*record
+	// version1 is the same for the records of that version, which have other keys.
+	version1 map[designKey][]*record
 	// resumed says that there were some when it was opened.
-	resumed   bool
-	unwritten []byte
-	file      *os.File
+	resumed bool
+	file    *os.File
 }
 
 func openJournal(dir string) (*journal, error) {
-	j := &journal{dir: dir, earlier: map[pointKey][]float64{}}
-	if dir == "" {
-		return j, nil
+	j := &journal{dir: dir, earlier: map[designKey][]*record{}, version1: map[designKey][]*record{}}
+	err := readJournalFiles(dir, journalSuffix, func(data []byte) {
+		for _, r := range decodeRecords(data) {
+			j.earlier[r.Key] = append(j.earlier[r.Key], r)
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	// Another copy of the run may finish and remove the folder at any moment.
+	err = readJournalFiles(dir, "", func(data []byte) {
+		for _, r := range decodeVersion1(data) {
+			j.version1[r.Key] = append(j.version1[r.Key], r)
+		}
+	})
+	j.resumed = len(j.earlier)+len(j.version1) > 0
+	return j, err
+}
+
+// readJournalFiles passes on the contents of the files with that suffix, the oldest first.
+func readJournalFiles(dir, suffix string, take func([]byte)) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != suffix {
+			continue
+		}
 		var data []byte
 		if data, err = os.ReadFile(filepath.Join(dir, entry.Name())); err != nil {
 			break
 		}
-		j.load(data)
+		take(data)
 	}
+	// Another copy of the run may finish and remove the folder at any moment.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("reading the journal: %w", err)
+		return fmt.Errorf("reading the journal: %w", err)
 	}
-	j.resumed = len(j.earlier) > 0
-	return j, nil
+	return nil
 }
 
-// load skips records that were cut short or damaged: they are evaluated again.
-func (j *journal) load(data []byte) {
-	for record := range slices.Chunk(data, recordSize) {
-		if len(record) < recordSize {
-			break
+// createJournalFile makes a file whose name sorts after those of earlier attempts.
+func createJournalFile(dir, suffix string) (*os.File, error) {
+	return os.Create(filepath.Join(dir, time.Now().UTC().Format("20060102T150405-")+rand.Text()+suffix))
+}
+
+// replay returns a record or nil for each trial, or nothing if none is left. Each is handed out once.
+// A trial of the search that has no record with its own seed takes another of its design, unless that is noisy.
+func (j *journal) replay(trials *design.Trials, noisy bool) []*record {
+	if len(j.earlier)+len(j.version1) == 0 {
+		return nil
+	}
+	purpose := purposeOf(trials)
+	found, keys := make([]*record, len(trials.Designs)), make([]designKey, len(trials.Designs))
+	for i, seed := range trials.Seeds {
+		keys[i] = keyOf(trials.Designs[i])
+		found[i] = takeRecord(j.earlier, keys[i], func(r *record) bool { return r.Purpose == purpose && r.Seed == seed })
+	}
+	if trials.Repeat {
+		return found
+	}
+	ofSearch := func(r *record) bool { return r.Purpose == purpose }
+	for i := range found {
+		if found[i] == nil && !noisy {
+			found[i] = takeRecord(j.earlier, keys[i], ofSearch)
 		}
-		if crc32.ChecksumIEEE(record[:bodySize]) == binary.LittleEndian.Uint32(record[bodySize:]) {
-			key := pointKey(record)
-			j.earlier[key] = append(j.earlier[key], math.Float64frombits(binary.LittleEndian.Uint64(record[keySize:])))
+		if found[i] == nil && len(j.version1) > 0 {
+			found[i] = takeRecord(j.version1, version1Key(trials.Designs[i]), ofSearch)
 		}
 	}
+	return found
 }
 
-func keyOf(point []float64) pointKey {
-	data, _ := binary.Append(nil, binary.LittleEndian, point) // cannot fail on []float64
-	sum := sha256.Sum256(data)
-	return pointKey(sum[:])
+// takeRecord removes the first record of a design that fits, if there is one.
+func takeRecord(records map[designKey][]*record, key designKey, fits func(*record) bool) *record {
+	own := records[key]
+	at := slices.IndexFunc(own, fits)
+	if at < 0 {
+		return nil
+	}
+	taken := own[at]
+	records[key] = slices.Delete(own, at, at+1)
+	if len(own) == 1 {
+		delete(records, key)
+	}
+	return taken
 }
 
-// replay hands out each earlier value once.
-func (j *journal) replay(point []float64) (float64, bool) {
-	if len(j.earlier) == 0 {
-		return 0, false
-	}
-	key := keyOf(point)
-	values := j.earlier[key]
-	if len(values) == 0 {
-		return 0, false
-	}
-	j.earlier[key] = values[1:]
-	if len(values) == 1 {
-		delete(j.earlier, key)
-	}
-	return values[0], true
-}
-
-// add keeps an evaluation for the next write.
-func (j *journal) add(point []float64, value float64) {
-	if j.dir == "" {
-		return
-	}
-	key := keyOf(point)
-	body := binary.LittleEndian.AppendUint64(key[:], math.Float64bits(value))
-	j.unwritten = binary.LittleEndian.AppendUint32(append(j.unwritten, body...), crc32.ChecksumIEEE(body))
-}
-
-// write puts what was added beyond the reach of kill -9, and with sync of a node's crash.
-func (j *journal) write(sync bool) (err error) {
-	if len(j.unwritten) == 0 {
+// write puts records beyond the reach of kill -9, and with sync of a node's crash.
+func (j *journal) write(records []*record, sync bool) (err error) {
+	if len(records) == 0 || j.dir == "" {
 		return nil
 	}
 	if j.file == nil {
 		if err = os.MkdirAll(j.dir, 0o777); err == nil {
-			j.file, err = os.Create(filepath.Join(j.dir, rand.Text()))
+			j.file, err = createJournalFile(j.dir, journalSuffix)
 		}
 	}
 	if err == nil {
-		_, err = j.file.Write(j.unwritten)
-		j.unwritten = j.unwritten[:0]
+		_, err = j.file.Write(encodeRecords(records))
 	}
 	if err == nil && sync {
 		err = j.file.Sync()
@@ -127,14 +137,14 @@ func (j *journal) write(sync bool) (err error) {
 	return nil
 }
 
-// close can also discard the journal, so that no later attempt replays it.
-func (j *journal) close(discard bool) error {
+func (j *journal) close() {
 	if j.file != nil {
 		_ = j.file.Close() // a lost record costs an evaluation, which is no reason to fail the run
 		j.file = nil
 	}
-	if discard {
-		return os.RemoveAll(j.dir)
-	}
-	return nil
+}
+
+func (j *journal) discard() error {
+	j.close()
+	return os.RemoveAll(j.dir)
 }

@@ -73,6 +73,7 @@ type dialogue interface {
 type proposer struct {
 	dialogue   dialogue
 	process    *process
+	replay     *replayCheck
 	stopped    bool
 	box        search.Box
 	population int
@@ -89,12 +90,15 @@ func newProposer(p *program, setup optimizers.Setup) (optimizers.Optimizer, erro
 		seed: setup.Seed, dim: setup.Space.Dim(), params: p.params.encode(setup.Params),
 		workDir: setup.WorkDir, role: "optimizer", maxLine: maxPointsLine,
 	}
-	o := &proposer{box: setup.Space.Box, population: setup.Population}
+	replay, err := newReplayCheck(setup)
+	if err != nil {
+		return nil, err
+	}
+	o := &proposer{replay: replay, box: setup.Space.Box, population: setup.Population}
 	open := p.openTextDialogue
 	if p.isFunction() {
 		open = p.openFunctionDialogue
 	}
-	var err error
 	if o.dialogue, o.process, err = open(l, setup); err != nil {
 		return nil, err
 	}
@@ -106,6 +110,9 @@ func (o *proposer) Ask(ctx context.Context) (optimizers.Batch, error) {
 		var err error
 		if o.points, err = o.dialogue.readPoints(ctx, o.points); err == nil {
 			err = o.process.folder.check()
+		}
+		if err == nil {
+			err = o.replay.asked(o.points)
 		}
 		if err != nil {
 			return optimizers.Batch{}, o.end(ctx, err)
@@ -140,6 +147,7 @@ func (o *proposer) Tell(values []float64) error {
 	if len(o.values)*o.box.Dim() < len(o.points) {
 		return nil
 	}
+	o.replay.told(o.values)
 	err := o.dialogue.answer(o.values)
 	o.points, o.values = o.points[:0], o.values[:0]
 	return err
@@ -149,28 +157,29 @@ func (o *proposer) Tell(values []float64) error {
 func (o *proposer) Clipped() int64 { return o.clipped }
 
 // Stderr is the end of what the program wrote there.
-func (o *proposer) Stderr() string { return string(o.process.stderr) }
+func (o *proposer) Stderr() string { return o.process.stderr.String() }
 
 // end stops the program and tells whether it finished or failed.
 func (o *proposer) end(ctx context.Context, cause error) error {
 	p := o.process
 	o.stopped = true
 	o.dialogue.stop(cause != errEnded)
+	// A program that exits on Slurm's TERM has neither failed nor finished its search.
+	if !sleep(ctx, 2*tick) {
+		return ctx.Err()
+	}
 	if cause != errEnded || !p.cmd.ProcessState.Success() {
 		return p.explain(ctx, cause)
 	}
 	if !o.asked {
 		return p.explain(ctx, errors.New("ended without asking for the value of any point"))
 	}
-	// A program that exits cleanly on Slurm's TERM has not finished its search.
-	if !sleep(ctx, 2*tick) {
-		return ctx.Err()
-	}
 	return optimizers.ErrFinished
 }
 
 // Close ends the program's input, which is how it learns that the run is over.
 func (o *proposer) Close() error {
+	o.replay.close()
 	if !o.stopped {
 		o.stopped = true
 		o.dialogue.stop(false)

@@ -22,6 +22,8 @@ type duplex struct {
 	sent, read     int
 	// searched bytes after the read offset are known to hold no newline.
 	searched int
+	// refused says that the program had closed its input when something was sent.
+	refused bool
 }
 
 // newPipe returns a pipe's reading and writing ends, which no program inherits.
@@ -92,10 +94,14 @@ func (d *duplex) send() {
 	}
 	// A program that has closed its input is found out by its output.
 	d.sent += n
+	d.refused = err != nil
 	if err != nil || d.sent == len(d.unsent) {
 		d.unsent, d.sent = d.unsent[:0], 0
 	}
 }
+
+// hasRead tells whether the program has taken all that was sent to it.
+func (d *duplex) hasRead() bool { return len(d.unsent) == 0 && !d.refused && isDrained(d.input) }
 
 // endInput closes the program's input after a last send. It may be called again.
 func (d *duplex) endInput() {
@@ -146,8 +152,12 @@ func (d *duplex) doze(lines int, pace time.Duration) {
 		return
 	}
 	if d.send(); len(d.unsent) == 0 {
-		nap := time.Duration(lines)*pace*3/4 - lateness
-		timeout := unix.NsecToTimeval(int64(max(time.Microsecond, min(nap, time.Millisecond))))
-		_, _ = unix.Select(0, nil, nil, nil, &timeout) // Go's own timers are too coarse; waking early does no harm
+		nap(min(time.Duration(lines)*pace*3/4-lateness, time.Millisecond))
 	}
+}
+
+// nap sleeps for a time that Go's own timers are too coarse for. It may end early.
+func nap(duration time.Duration) {
+	timeout := unix.NsecToTimeval(int64(max(time.Microsecond, duration)))
+	_, _ = unix.Select(0, nil, nil, nil, &timeout)
 }

@@ -1,12 +1,14 @@
 package programs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -28,6 +30,7 @@ const (
 
 var (
 	errEnded     = errors.New("ended")
+	errTimeout   = errors.New("timeout")
 	errUnflushed = errors.New("is waiting for input while its own line has not arrived; " + flushAdvice)
 )
 
@@ -39,22 +42,35 @@ type process struct {
 	folder  *folder
 	cmd     *exec.Cmd
 	stderr  tail
-	// exited is closed once cmd.ProcessState and stderr may be read.
+	// exited is closed once cmd.ProcessState may be read.
 	exited chan struct{}
 	// release undoes tieToRunner.
 	release func()
 	// maxLine bounds the memory that a program can make us hold.
 	maxLine int
 	lines   int
+	// timeout, if not 0, takes the place of the command's.
+	timeout time.Duration
 }
 
 // A tail keeps the end of what is written to it.
-type tail []byte
+type tail struct {
+	mutex sync.Mutex
+	text  []byte
+}
 
 func (t *tail) Write(text []byte) (int, error) {
-	*t = append(*t, text...)
-	*t = (*t)[max(0, len(*t)-stderrKept):]
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.text = append(t.text, text...)
+	t.text = t.text[max(0, len(t.text)-stderrKept):]
 	return len(text), nil
+}
+
+func (t *tail) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return strings.TrimSpace(strings.ToValidUTF8(string(t.text), "?"))
 }
 
 // readLine sends what is unsent and waits for a line, valid until the next call.
@@ -69,13 +85,22 @@ func (p *process) readLine(ctx context.Context) ([]byte, error) {
 	// By its first line the program has read its files, which may have been edited as it started.
 	p.lines++
 	if p.lines == 1 {
-		return line, p.folder.check()
+		return line, p.checkFiles()
 	}
 	return line, nil
 }
 
+// checkFiles fails for good if the program has read files that are not those of the run's identity.
+func (p *process) checkFiles() error {
+	if err := p.folder.check(); err != nil {
+		return finalError{err}
+	}
+	return nil
+}
+
 func (p *process) awaitLine(ctx context.Context) ([]byte, error) {
 	var waited time.Duration
+	timeout := cmp.Or(p.timeout, p.command.timeout)
 	for stuck, last := 0, time.Now(); ctx.Err() == nil; {
 		gone := p.hasExited()
 		arrived, err := p.exchange(tick)
@@ -99,11 +124,11 @@ func (p *process) awaitLine(ctx context.Context) ([]byte, error) {
 			return nil, fmt.Errorf("printed a line of more than %d bytes", p.maxLine)
 		case stuck == stuckTicks:
 			return nil, errUnflushed
-		case waited > p.command.timeout && p.lines == 0:
-			return nil, fmt.Errorf("printed no line within the timeout of %v; if it is not just slow, %s",
-				p.command.timeout, flushAdvice)
-		case waited > p.command.timeout:
-			return nil, fmt.Errorf("printed no further line within the timeout of %v", p.command.timeout)
+		case waited > timeout && p.lines == 0:
+			return nil, fmt.Errorf("printed no line within the %w of %v; if it is not just slow, %s",
+				errTimeout, timeout, flushAdvice)
+		case waited > timeout:
+			return nil, fmt.Errorf("printed no further line within the %w of %v", errTimeout, timeout)
 		}
 	}
 	return nil, ctx.Err()
@@ -145,20 +170,19 @@ func (p *process) stop(busy bool) {
 }
 
 // explain describes what went wrong with a program that has been stopped. When a job
-// is cancelled, programs can get the signal before the runner does; so it waits for
-// the context, and returns the context's error if that ends.
+// is cancelled, programs can get the signal before the runner does; so for one that was
+// signalled it waits for the context, and returns the context's error if that ends.
 func (p *process) explain(ctx context.Context, cause error) error {
-	delay := 2 * tick
 	if errors.Is(cause, errEnded) && p.wasSignalled() {
-		delay = exitGrace
+		sleep(ctx, exitGrace)
 	}
-	if !sleep(ctx, delay) {
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if errors.Is(cause, errEnded) {
-		cause = fmt.Errorf("%w after printing %d lines (%v)", cause, p.lines, p.cmd.ProcessState)
+		cause = fmt.Errorf("%w (%v)", cause, p.cmd.ProcessState)
 	}
-	stderr := strings.TrimSpace(strings.ToValidUTF8(string(p.stderr), "?"))
+	stderr := p.stderr.String()
 	if stderr == "" {
 		return fmt.Errorf("%s: %w; its stderr is empty", p.command.identity, cause)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,24 +37,54 @@ func waitsForInput(pid int) bool {
 	return blocked && readers > 0
 }
 
-func blockedThreads(pid string) (readers int, all bool) {
-	threads, err := os.ReadDir("/proc/" + pid + "/task")
-	if err != nil {
-		return 0, false
-	}
+// isIdle tells whether a program is back at reading its input. Threads of its runtime may be at work meanwhile.
+func isIdle(pid int) bool {
+	reads := func(thread string) bool { return callOf(thread).readsInput() }
+	return slices.ContainsFunc(threadsOf(strconv.Itoa(pid)), reads) || waitsForInput(pid)
+}
+
+// isDrained tells whether a pipe is empty.
+func isDrained(pipe int) bool {
+	waiting, err := unix.IoctlGetInt(pipe, unix.TIOCINQ)
+	return err == nil && waiting == 0
+}
+
+// threadsOf returns the folders in /proc of a process's threads, or none if it is gone.
+func threadsOf(pid string) (dirs []string) {
+	threads, _ := os.ReadDir("/proc/" + pid + "/task")
 	for _, thread := range threads {
-		dir := "/proc/" + pid + "/task/" + thread.Name()
-		state, _ := os.ReadFile(dir + "/syscall") // when unreadable it fails to scan
-		var call int
-		var args [4]uint64
-		if _, err := fmt.Sscan(string(state), &call, &args[0], &args[1], &args[2], &args[3]); err != nil {
-			return 0, false
-		}
-		switch {
-		case call == unix.SYS_READ && args[0] == 0:
+		dirs = append(dirs, "/proc/"+pid+"/task/"+thread.Name())
+	}
+	return dirs
+}
+
+// A systemCall is the one that a thread is blocked in. Its number is -1 if there is none, or /proc does not tell.
+type systemCall struct {
+	number int
+	args   [4]uint64
+}
+
+func callOf(thread string) (c systemCall) {
+	state, _ := os.ReadFile(thread + "/syscall") // when unreadable it fails to scan
+	if _, err := fmt.Sscan(string(state), &c.number, &c.args[0], &c.args[1], &c.args[2], &c.args[3]); err != nil {
+		return systemCall{number: -1}
+	}
+	return c
+}
+
+func (c systemCall) readsInput() bool { return c.number == unix.SYS_READ && c.args[0] == 0 }
+
+func (c systemCall) waitsWithoutLimit() bool {
+	return c.number == unix.SYS_WAIT4 || c.number == unix.SYS_WAITID || c.number == unix.SYS_FUTEX && c.args[3] == 0
+}
+
+func blockedThreads(pid string) (readers int, all bool) {
+	threads := threadsOf(pid)
+	for _, dir := range threads {
+		call := callOf(dir)
+		if call.readsInput() {
 			readers++
-		case call == unix.SYS_WAIT4, call == unix.SYS_WAITID, call == unix.SYS_FUTEX && args[3] == 0:
-		default:
+		} else if !call.waitsWithoutLimit() {
 			return 0, false
 		}
 		children, err := os.ReadFile(dir + "/children")
@@ -68,5 +99,5 @@ func blockedThreads(pid string) (readers int, all bool) {
 			readers += more
 		}
 	}
-	return readers, true
+	return readers, len(threads) > 0
 }

@@ -7,3 +7,9 @@ func tieToRunner(int) (release func(), err error) { return func() {}, nil }
 
 // waitsForInput cannot tell here, so only the timeout ends the wait.
 func waitsForInput(int) bool { return false }
+
+// isIdle cannot tell here.
+func isIdle(int) bool { return false }
+
+// isDrained cannot tell here, and takes it that a program reads what it is sent.
+func isDrained(int) bool { return true }

@@ -3,48 +3,56 @@ package programs
 import (
 	"context"
 	"errors"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"msnsweep/internal/design"
 	"msnsweep/problems"
-	"msnsweep/search"
 )
 
-const (
-	// slowEvaluation is the mean time from which evaluations are journalled and spread over processes.
-	slowEvaluation = time.Millisecond
-	// evidence is the work that must be seen before a program counts as slow: less may be a hiccup.
-	evidence = 20 * time.Millisecond
-	// costlyEvaluation is journalled, and synced to disk, whatever the mean.
-	costlyEvaluation = 2 * time.Second
-	// headStart is the longest that one process works alone on a program of unknown speed.
-	headStart = time.Second
-)
+// A simulator keeps the processes of one run on an objective going, and journals their answers.
+type simulator struct {
+	objective  *objective
+	spec       design.Spec
+	setup      problems.Setup
+	workers    []*worker
+	journal    *journal
+	quarantine *quarantine
+	// ctx is that of the latest call, which Close heeds too.
+	ctx context.Context
+	// replayed is the time that the answers from the journal had cost.
+	replayed time.Duration
+	// probeRandom draws the designs that are tried while none is known to work.
+	probeRandom *rand.Rand
+	// shared says that another process has been at work beside one of ours.
+	shared atomic.Bool
 
-// An evaluator is the problem of one run on an objective.
-type evaluator struct {
-	*objective
-	space   search.Space
-	seed    uint64
-	workDir string
-	workers []*worker
-	// points and values are the batch in hand, and ctx is its context, which Close heeds too.
-	ctx    context.Context
-	trials *design.Trials
-
+	// mutex guards the rest, and the batch in hand.
 	mutex sync.Mutex
-	// queue holds the indices of the points that no worker has taken.
-	queue, queueStore []int
-	journal           *journal
-	// timed evaluations took busy in all. A process's first is left out: it includes starting up.
-	timed int
-	busy  time.Duration
-	// longest is the longest wait for a value so far.
-	longest time.Duration
+	pace  pace
+	tally tally
+	// good is a trial that was answered, or nil.
+	good *trial
+	// oneByOne says that points which were sent ahead have gone missing.
+	oneByOne bool
+	// lastStderr is that of the latest process that ended and wrote any.
+	lastStderr string
+}
+
+// A trial is a design with the seed of its evaluation and the place for its outputs.
+type trial struct {
+	design, outputs []float64
+	seed            uint32
+}
+
+func (t *trial) again() trial {
+	return trial{design: t.design, outputs: make([]float64, len(t.outputs)), seed: t.seed}
 }
 
 func newSimulator(o *objective, spec design.Spec, setup problems.Setup) (design.Simulator, error) {
@@ -52,133 +60,162 @@ func newSimulator(o *objective, spec design.Spec, setup problems.Setup) (design.
 	if err != nil {
 		return nil, err
 	}
-	e := &evaluator{objective: o, space: spec.Space, workDir: setup.WorkDir, seed: setup.Seed, journal: journal}
-	for range max(1, min(setup.Cores, o.processes)) {
-		e.workers = append(e.workers, &worker{evaluator: e})
+	s := &simulator{
+		objective: o, spec: spec, setup: setup, journal: journal, ctx: context.Background(),
+		quarantine:  &quarantine{journal: journal, stop: setup.Stop},
+		probeRandom: rand.New(rand.NewPCG(setup.Seed, 0)),
+		pace:        newPace(o.hint, spec.Width(), journal.resumed),
 	}
-	return e, nil
+	for range max(1, min(setup.Cores, o.processes)) {
+		s.workers = append(s.workers, &worker{simulator: s})
+	}
+	return s, nil
 }
 
-func (e *evaluator) point(i int) []float64 { return e.trials.Designs[i] }
+func (s *simulator) Simulate(ctx context.Context, trials *design.Trials) error {
+	s.ctx = ctx
+	b := &batch{simulator: s, trials: trials, queue: s.replay(trials), answeredAt: time.Now()}
+	s.quarantine.listen(trials)
+	defer s.quarantine.listen(nil)
 
-func (e *evaluator) Restart(context.Context) error { return e.Close() }
-func (e *evaluator) Settle(context.Context) error  { return nil }
-func (e *evaluator) Slow() bool                    { return e.isSlow() }
-func (e *evaluator) Shared() bool                  { return len(e.workers) > 1 }
-func (e *evaluator) Replayed() time.Duration       { return 0 }
-func (e *evaluator) Stderr() string                { return "" }
+	if s.Slow() && s.setup.Stop != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = cancelledBy(ctx, s.setup.Stop)
+		defer cancel()
+	}
+	err := b.complete(ctx)
+	if err == nil {
+		err = s.quarantine.failure()
+	}
+	return s.unlessStopped(err)
+}
 
-func (e *evaluator) Simulate(ctx context.Context, trials *design.Trials) error {
-	e.ctx, e.trials, e.queue = ctx, trials, e.queueStore[:0]
+// replay answers what it can from the journal, and returns the indices of the other trials.
+func (s *simulator) replay(trials *design.Trials) (open []int) {
+	records := s.journal.replay(trials, s.spec.Noisy)
+	open = make([]int, 0, len(trials.Designs))
 	for i := range trials.Designs {
-		var replayed bool
-		trials.Outputs[i][0], replayed = e.journal.replay(e.point(i))
-		if !replayed {
-			e.queue = append(e.queue, i)
+		if records == nil || records[i] == nil {
+			open = append(open, i)
+			continue
+		}
+		records[i].answer(trials, i)
+		s.replayed += records[i].Wall
+		s.noteGood(trials, i)
+	}
+	return open
+}
+
+// noteGood keeps the first trial that has outputs, to tell an outage by.
+func (s *simulator) noteGood(trials *design.Trials, i int) {
+	if s.good == nil && trials.Faults[i] == "" {
+		s.good = &trial{
+			design: slices.Clone(trials.Designs[i]), outputs: slices.Clone(trials.Outputs[i]), seed: trials.Seeds[i],
 		}
 	}
-	e.queueStore = e.queue
-	if len(e.workers) == 1 || len(e.queue) <= 1 || e.timed > 0 && !e.isSlow() {
-		// One write for the whole batch keeps a fast program busy.
-		return e.workers[0].evaluate(ctx, e.queue)
-	}
-	return e.spread(ctx)
 }
 
-// spread hands out the points one by one, so that uneven evaluations leave no process idle.
-func (e *evaluator) spread(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	firstDone := make(chan struct{})
-	for i, w := range e.workers[:min(len(e.workers), len(e.queue))] {
-		group.Go(func() error {
-			if i == 0 {
-				defer close(firstDone)
-			} else if !e.provesSlow(firstDone) {
-				return nil
-			}
-			for next := e.take(); next != nil; next = e.take() {
-				if err := w.evaluate(ctx, next); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+// unlessStopped returns errStopped where a stop signal may be behind the answers or the
+// error. When a job is cancelled, programs can get the signal before the runner does.
+func (s *simulator) unlessStopped(err error) error {
+	stopped := s.quarantine.stopped()
+	if err != nil && s.setup.Stop != nil {
+		stopped = errors.Is(s.quarantine.wait(s.ctx, shortestQuarantine), errStopped)
+	}
+	switch {
+	case stopped && s.Slow():
+		return errStopped // nothing that is in doubt has reached its journal, so that may stay
+	case isA[design.SpoiltError](err):
+		return errors.Join(err, s.quarantine.discard())
+	case stopped && err != nil:
+		return errStopped
+	}
+	return err
+}
+
+func (s *simulator) Restart(ctx context.Context) error {
+	s.ctx = ctx
+	return s.unlessStopped(s.endProcesses())
+}
+
+func (s *simulator) endProcesses() error {
+	var group errgroup.Group
+	for _, w := range s.workers {
+		w.warm = false
+		if w.session != nil {
+			group.Go(func() error { return w.end(s.ctx, nil) })
+		}
 	}
 	return group.Wait()
 }
 
-// provesSlow waits until another process is worth starting, or the batch is done without it.
-func (e *evaluator) provesSlow(done <-chan struct{}) bool {
-	for range headStart / evidence {
-		e.mutex.Lock()
-		slow := e.isSlow()
-		e.mutex.Unlock()
-		if slow {
-			break
+func (s *simulator) Settle(ctx context.Context) error {
+	if s.quarantine.stopped() && !s.Slow() && !s.isUnharmed(ctx) {
+		return errStopped
+	}
+	return s.quarantine.settle(ctx)
+}
+
+// isUnharmed tells whether a fast program still answers as it did. Its answers
+// have no quarantine, and a stop signal may have ended a helper of its own.
+func (s *simulator) isUnharmed(ctx context.Context) bool {
+	if s.good == nil || s.workers[0].session == nil {
+		return true
+	}
+	again := s.good.again()
+	if cause, err := s.probe(ctx, false, again); cause != nil || err != nil {
+		return false
+	}
+	if s.spec.Noisy {
+		return math.IsNaN(again.outputs[0]) == math.IsNaN(s.good.outputs[0])
+	}
+	return slices.Compare(again.outputs, s.good.outputs) == 0
+}
+
+func (s *simulator) hasWorked() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.good != nil
+}
+
+func (s *simulator) Slow() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.pace.isSlow()
+}
+
+func (s *simulator) Shared() bool { return s.shared.Load() }
+
+func (s *simulator) Replayed() time.Duration { return s.replayed }
+
+func (s *simulator) Stderr() string {
+	for _, w := range s.workers {
+		if w.session != nil && w.session.stderr() != "" {
+			return w.session.stderr()
 		}
+	}
+	return s.lastStderr
+}
+
+// Close also journals the answers that are still in quarantine, if no stop comes.
+func (s *simulator) Close() error {
+	err := s.endProcesses()
+	if err != nil {
+		err = s.unlessStopped(err)
+	}
+	s.quarantine.close(s.ctx)
+	return err
+}
+
+// cancelledBy returns a context that also ends when the channel is closed.
+func cancelledBy(parent context.Context, stop <-chan struct{}) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	go func() {
 		select {
-		case <-done:
-			return false
-		case <-time.After(evidence):
+		case <-stop:
+			cancel()
+		case <-ctx.Done():
 		}
-	}
-	return true
-}
-
-func (e *evaluator) take() (next []int) {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	if len(e.queue) > 0 {
-		next, e.queue = e.queue[:1], e.queue[1:]
-	}
-	return next
-}
-
-// isSlow believes the hint until there is evidence.
-func (e *evaluator) isSlow() bool {
-	if e.timed == 0 {
-		return e.hint >= slowEvaluation
-	}
-	return e.busy >= max(evidence, time.Duration(e.timed)*slowEvaluation)
-}
-
-// slowest is how long an evaluation may take. It believes the hint until one has been timed.
-func (e *evaluator) slowest() time.Duration {
-	if e.timed == 0 {
-		return max(e.longest, e.hint)
-	}
-	return e.longest
-}
-
-// record takes the value of point i from any worker.
-func (e *evaluator) record(i int, value float64, took time.Duration, startingUp bool) error {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.trials.Outputs[i][0], e.longest = value, max(e.longest, took)
-	if !startingUp {
-		e.timed++
-		e.busy += took
-	}
-	costly := took >= costlyEvaluation
-	// The first few wait in memory until it is clear whether the program is slow, unless it has been before.
-	undecided := e.timed <= int(evidence/slowEvaluation)
-	worthIt := costly || e.isSlow() || undecided && e.journal.resumed
-	if worthIt || undecided {
-		e.journal.add(e.point(i), value)
-	}
-	if worthIt {
-		return e.journal.write(costly)
-	}
-	return nil
-}
-
-// Close ends the programs. It fails if one printed more values than it was given points.
-func (e *evaluator) Close() error {
-	var group errgroup.Group
-	for _, w := range e.workers {
-		group.Go(w.close)
-	}
-	err := group.Wait()
-	suspect := slices.ContainsFunc(e.workers, func(w *worker) bool { return w.suspect })
-	return errors.Join(err, e.journal.close(suspect))
+	}()
+	return ctx, cancel
 }

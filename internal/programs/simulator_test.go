@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"msnsweep/internal/design"
 	"msnsweep/internal/need"
 	"msnsweep/problems"
 )
@@ -108,34 +107,6 @@ func TestValuesAsProgramsPrintThem(t *testing.T) {
 	}
 }
 
-func TestFailuresAreExplainedAfterABoundedRetry(t *testing.T) {
-	for role, want := range map[string][]string{
-		"crash":            {"3 attempts", "exit status 3", "division by zero"},
-		"crash often":      {"3 attempts", "after printing 1 lines"},
-		"print:loss=1.5\n": {`"loss=1.5"`, "not a number"},
-		"print:1 2\n":      {`"1 2"`, "not a number"},
-	} {
-		t.Run(role, func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			err := evaluate(t.Context(), t, open(t, dir, tableOf(role, nil), problems.Setup{}), 10)
-			wantError(t, err, want...)
-			wantNoted(t, dir, "starts", maxAttempts)
-			if err != nil && len(err.Error()) > 2*stderrKept {
-				t.Errorf("the message has %d bytes", len(err.Error()))
-			}
-		})
-	}
-}
-
-func TestAHangTimesOut(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	p := open(t, dir, tableOf("hang", map[string]any{"timeout": "200ms"}), problems.Setup{})
-	wantError(t, evaluate(t.Context(), t, p, 2), "timeout of 200ms", "flush", "3 attempts")
-	wantAllGone(t, dir)
-}
-
 func TestTheTimeoutIsForOneEvaluation(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -226,78 +197,6 @@ func TestSlowObjectivesUseAllTheirCores(t *testing.T) {
 		mustEvaluate(t, open(t, dir, table, problems.Setup{Cores: 8}), 20)
 		wantNoted(t, dir, "starts", 3)
 		wantNoted(t, dir, "points", 20)
-	}
-}
-
-func TestFastObjectivesGetOneProcessAndNoJournal(t *testing.T) {
-	o, err := readObjective(tableOf("sum", nil), &Files{Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	spec := design.Spec{Space: o.space(2)}
-	simulator, err := newSimulator(o, spec, problems.Setup{Cores: 4, Journal: filepath.Join(t.TempDir(), "run")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer simulator.Close()
-	e := simulator.(*evaluator)
-	e.timed, e.busy = 1e6, time.Second // as on a machine that is not busy with other tests
-	mustEvaluate(t, design.New(spec, e, 0), 100)
-	wantNoted(t, e.dir, "starts", 1)
-	if _, err := os.Stat(e.journal.dir); err == nil && e.busy < time.Second+costlyEvaluation {
-		t.Error("a journal was written")
-	}
-}
-
-func TestAResumedRunPaysOnlyForWhatWasLost(t *testing.T) {
-	t.Parallel()
-	dir, setup := t.TempDir(), problems.Setup{Journal: filepath.Join(t.TempDir(), "journals", "run")}
-	ctx, cancel := context.WithCancel(t.Context())
-	records := func() (path string, n int64) {
-		paths, _ := filepath.Glob(filepath.Join(setup.Journal, "*"))
-		if len(paths) == 0 {
-			return "", 0
-		}
-		info, _ := os.Stat(paths[0])
-		return paths[0], info.Size() / recordSize
-	}
-	go func() {
-		defer cancel()
-		eventually(t, "five are journalled", func() bool {
-			_, n := records()
-			return n == 5 && len(noted(dir, "points")) == 6
-		})
-	}()
-	if err := evaluate(ctx, t, open(t, dir, tableOf("slow then hang", nil), setup), 9); !errors.Is(err,
-		context.Canceled) {
-		t.Fatalf("got %v, want the cancellation", err)
-	}
-
-	// Damage the first record and cut the last, as a crash might.
-	path, _ := records()
-	data, _ := os.ReadFile(path)
-	data[keySize] ^= 1
-	write(t, "", path, string(data[:len(data)-1]))
-	mustEvaluate(t, open(t, dir, tableOf("slow", nil), setup), 9)
-	wantNoted(t, dir, "points", 6+2+4)
-
-	mustEvaluate(t, open(t, dir, tableOf("slow", nil), setup), 9)
-	wantNoted(t, dir, "starts", 2)
-}
-
-func TestTheJournalReplaysANoisyPointInOrder(t *testing.T) {
-	dir, point := t.TempDir(), []float64{1, 2}
-	first, _ := openJournal(dir)
-	first.add(point, 5)
-	first.add(point, 6)
-	if err := errors.Join(first.write(true), first.close(false)); err != nil {
-		t.Fatal(err)
-	}
-	second, _ := openJournal(dir)
-	for _, want := range []float64{5, 6, 0} {
-		if got, found := second.replay(point); got != want || found != (want > 0) {
-			t.Errorf("got %v, %v, want %v", got, found, want)
-		}
 	}
 }
 

@@ -1,0 +1,111 @@
+package programs
+
+import (
+	"errors"
+	"math"
+	"time"
+)
+
+const (
+	// falseBlame is the chance, at most, that accidents alone use up a design's attempts.
+	falseBlame = 1e-7
+	// A design that keeps crashing gets between minAttempts and maxAttempts, and one that times out timeoutAttempts.
+	minAttempts, maxAttempts = 3, 20
+	timeoutAttempts          = 2
+	// dearCrash is the time from which a crash gets minAttempts, until one is seen to be an accident.
+	dearCrash = time.Minute
+	// longestBackOff bounds the pause before a retry.
+	longestBackOff = 30 * time.Second
+	// maxOutages in one batch wipe out its designs' failures. Further ones may be those designs' own doing.
+	maxOutages = 3
+)
+
+// A failure is the attempts that one trial has lost so far.
+type failure struct {
+	count int
+	// cause and took are those of the latest.
+	cause error
+	took  time.Duration
+	// checked says that the program was seen to work after all attempts but the last.
+	checked bool
+}
+
+// backOff doubles with every failure, up to the time of an evaluation. So a fast program loses none of its speed.
+func (f *failure) backOff(evaluation time.Duration) time.Duration {
+	pause := min(evaluation, longestBackOff) >> max(0, 4-f.count)
+	if pause < time.Millisecond {
+		return 0
+	}
+	return pause
+}
+
+// A tally is how a run's attempts have gone.
+type tally struct {
+	// accidents counts the failures of trials that were answered in the end.
+	answers, accidents int
+	// timeoutsPass says that a timeout was among them.
+	timeoutsPass bool
+	// barren is the failures before the first answer.
+	barren barrenStart
+}
+
+func (t *tally) addAccidents(f *failure) {
+	t.accidents += f.count
+	t.timeoutsPass = t.timeoutsPass || errors.Is(f.cause, errTimeout)
+}
+
+// attempts is how often a design must fail in that way to be blamed: more often the more accidents the program has.
+func (t *tally) attempts(f *failure) int {
+	timedOut := errors.Is(f.cause, errTimeout)
+	switch {
+	case timedOut && t.timeoutsPass:
+		return 3 * timeoutAttempts
+	case timedOut:
+		return timeoutAttempts
+	case f.took >= dearCrash && t.accidents == 0:
+		return minAttempts
+	}
+	accidentRate := float64(t.accidents+1) / float64(t.answers+t.accidents+2)
+	needed := math.Ceil(math.Log(falseBlame) / math.Log(accidentRate))
+	return int(min(max(needed, minAttempts), maxAttempts))
+}
+
+// fail notes a lost attempt at trial i, and decides what comes next for it. An error fails the run.
+func (b *batch) fail(i int, cause error, took time.Duration) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.failures[i] == nil {
+		if b.failures == nil {
+			b.failures = map[int]*failure{}
+		}
+		b.failures[i] = &failure{}
+	}
+	f := b.failures[i]
+	f.count++
+	f.cause, f.took = cause, took
+
+	switch left := b.tally.attempts(f) - f.count; {
+	case b.good == nil:
+		b.suspects = append(b.suspects, i)
+		return b.tally.barren.add(cause, took)
+	case b.probe, left <= 1 && !f.checked:
+		b.suspects = append(b.suspects, i)
+	case left <= 0:
+		b.blame(i, f)
+	default:
+		b.retries = append(b.retries, i)
+	}
+	return nil
+}
+
+// reopenSuspects follows a sign that the program works. Failures that an outage explains are forgotten.
+func (b *batch) reopenSuspects(afterOutage bool) {
+	for _, i := range b.suspects {
+		f := b.failures[i]
+		if afterOutage {
+			f.count = 0
+		}
+		f.checked = b.tally.attempts(f)-f.count <= 1
+	}
+	b.retries, b.suspects = b.suspects, nil
+}

@@ -1,0 +1,139 @@
+package programs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"msnsweep/internal/design"
+)
+
+const (
+	// An outage is waited out for ten evaluations' time, within these limits.
+	shortestOutage, longestOutage = 20 * time.Second, 10 * time.Minute
+	// outageAttempts are made however long they take: fewer failures may be accidents.
+	outageAttempts = 12
+	// firstPause is that between the first probes.
+	firstPause = 25 * time.Millisecond
+
+	// A program that has given no value is given up after between fewestBarren and
+	// mostBarren designs, once they have taken barrenTime.
+	fewestBarren, mostBarren = 30, 100
+	barrenTime               = 10 * time.Second
+	// hopelessBarren failures are enough if none was a crash at a design: the program hung, or never read it.
+	hopelessBarren = 10
+)
+
+// A barrenStart is the failures of a program that has not yet given a value.
+type barrenStart struct {
+	failures, crashes int
+	took              time.Duration
+	// first is the cause of the first.
+	first error
+}
+
+// add returns an error once it is unlikely that any design works.
+func (s *barrenStart) add(cause error, took time.Duration) error {
+	if errors.Is(cause, errUnflushed) {
+		return cause
+	}
+	if s.failures == 0 {
+		s.first = cause
+	}
+	s.failures++
+	s.took += took
+	if !errors.Is(cause, errTimeout) && !isA[unreadError](cause) {
+		s.crashes++
+	}
+	hopeless := s.failures-s.crashes >= hopelessBarren && s.crashes == 0
+	if hopeless || s.failures >= mostBarren || s.failures >= fewestBarren && s.took >= barrenTime {
+		return fmt.Errorf("no value in %d attempts at different points: %w", s.failures, s.first)
+	}
+	return nil
+}
+
+// awaitWorking returns once the program has answered a design, so that no outage is
+// blamed on others. It tells whether there was one, and fails if that does not end.
+func (s *simulator) awaitWorking(ctx context.Context, alone bool) (wasDown bool, err error) {
+	if s.good == nil {
+		return false, s.findGood(ctx, alone)
+	}
+	began := time.Now()
+	patience := min(max(10*s.pace.mean(), shortestOutage), longestOutage)
+	for attempts, pause := 1, firstPause; ; attempts++ {
+		cause, err := s.probe(ctx, alone, s.good.again())
+		if cause == nil || err != nil {
+			return attempts > 1, err
+		}
+		enough := outageAttempts
+		if errors.Is(cause, errTimeout) {
+			enough = s.tally.attempts(&failure{cause: cause})
+		}
+		if waited := time.Since(began); waited >= patience && attempts >= enough {
+			return true, fmt.Errorf("the objective has stopped working, even at a point that it answered before; "+
+				"its answers so far are kept, so run it again once it is back: %w", cause)
+		}
+		// A new process may be all that it takes.
+		if err := s.endProcesses(); err != nil {
+			return true, err
+		}
+		if !sleep(ctx, pause) {
+			return true, ctx.Err()
+		}
+		pause = min(2*pause, patience/8)
+	}
+}
+
+// findGood tries random designs until one is answered. They are no part of the search.
+func (s *simulator) findGood(ctx context.Context, alone bool) error {
+	for s.good == nil {
+		probes := make([]trial, 1)
+		if s.pace.isSlow() {
+			probes = make([]trial, min(len(s.workers), fewestBarren))
+		}
+		for i := range probes {
+			probes[i] = trial{design: s.randomDesign(), outputs: make([]float64, 1+s.spec.Constraints)}
+		}
+		cause, err := s.probe(ctx, alone, probes...)
+		if err != nil {
+			return err
+		}
+		pause := firstPause
+		if isA[unreadError](cause) {
+			pause *= hopelessBarren
+		}
+		if s.good == nil && !sleep(ctx, pause) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (s *simulator) randomDesign() []float64 {
+	box := s.spec.Space.Start
+	point := make([]float64, box.Dim())
+	for i := range point {
+		point[i] = box.Lower[i] + s.probeRandom.Float64()*(box.Upper[i]-box.Lower[i])
+	}
+	if s.spec.Variables == nil {
+		return point
+	}
+	return s.spec.Variables.AppendDesign(nil, point)
+}
+
+// probe tries each trial once, and returns the cause if one fails. The error fails the run.
+func (s *simulator) probe(ctx context.Context, alone bool, probes ...trial) (cause, err error) {
+	trials := &design.Trials{Faults: make([]string, len(probes)), Alone: alone}
+	b := &batch{simulator: s, trials: trials, probe: true}
+	for i, probe := range probes {
+		trials.Designs = append(trials.Designs, probe.design)
+		trials.Seeds = append(trials.Seeds, probe.seed)
+		trials.Outputs = append(trials.Outputs, probe.outputs)
+		b.queue = append(b.queue, i)
+	}
+	if err := b.deal(ctx); err != nil || len(b.suspects) == 0 {
+		return nil, err
+	}
+	return b.failures[b.suspects[0]].cause, nil
+}
