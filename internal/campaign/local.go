@@ -34,11 +34,8 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	}
 	missing := c.grid.Missing(done)
 	resources, memory := c.resources(cores, gpus)
-	largest, needs := runner.Largest(c.grid, missing, resources.Cores)
-	if needs > memory {
-		return none, WrongInput(fmt.Errorf(
-			"a run of %v needs about %s of memory, and there is %s here; lower its population or size",
-			largest, humanize.IBytes(uint64(needs)), humanize.IBytes(uint64(memory))))
+	if err := c.checkMemory(missing, resources.Cores, memory); err != nil {
+		return none, WrongInput(err)
 	}
 	if err := c.grid.CheckFiles(missing); err != nil {
 		return none, WrongInput(err)
@@ -51,6 +48,7 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 
 	summary := none
 	if missing.Len() > 0 {
+		_, needs := runner.Largest(c.grid, missing, resources.Cores)
 		c.Log(words.Count(resources.Cores, "core") + memoryNote(needs, resources) + choice)
 		if jobs := c.overlappingJobs(ctx, missing); len(jobs) > 0 {
 			c.Log("job " + strings.Join(jobs, ", ") + " has some of these runs in hand; " +
@@ -80,10 +78,38 @@ func (c *Campaign) resources(cores int, gpus []compute.Backend) (runner.Resource
 	if len(gpus) > 0 {
 		memory = max(memory/2, memory-runner.DriverMemory)
 	}
+	cores = cmp.Or(cores, givenCores, runtime.GOMAXPROCS(0))
 	return runner.Resources{
-		Cores:  cmp.Or(cores, givenCores, runtime.GOMAXPROCS(0)),
-		Memory: runner.MemoryForRuns(memory), GPUs: gpus, DataDir: c.Source.DataDir,
+		Cores: cores, Memory: min(runner.MemoryForRuns(memory), runner.TightestLimit(cores).ForRuns),
+		GPUs: gpus, DataDir: c.Source.DataDir,
 	}, memory
+}
+
+// checkMemory refuses a run that cannot fit a process with that many bytes, even if its trace stays short.
+func (c *Campaign) checkMemory(runs sweep.Selection, cores int, memory int64) error {
+	for cell := range c.grid.Counts(runs) {
+		if needs := cell.Memory(cores) - cell.TraceMemory; needs > memory {
+			return fmt.Errorf("a run of %v needs about %s of memory, and there is %s here; lower its population or size",
+				cell, humanize.IBytes(uint64(needs)), humanize.IBytes(uint64(memory)))
+		}
+	}
+	return c.checkProcessLimit(runs, cores)
+}
+
+// checkProcessLimit refuses a run that may outgrow a ulimit, which would end the process and all its other runs.
+func (c *Campaign) checkProcessLimit(runs sweep.Selection, cores int) error {
+	largest, needs := runner.Largest(c.grid, runs, cores)
+	limit := runner.TightestLimit(cores)
+	if needs <= limit.ForRuns {
+		return nil
+	}
+	what := "population or size"
+	if largest.TraceMemory > needs/2 {
+		what = "budget, which bounds its trace"
+	}
+	return fmt.Errorf("a run of %v needs up to %s of memory, and `ulimit %s` of %s leaves about %s for runs; "+
+		"raise that limit, or lower the run's %s", largest, humanize.IBytes(uint64(needs)), limit.Flag,
+		humanize.IBytes(uint64(limit.Bytes)), humanize.IBytes(uint64(limit.ForRuns)), what)
 }
 
 func memoryNote(largest int64, resources runner.Resources) string {
@@ -105,19 +131,24 @@ func (c *Campaign) execute(
 	if err := beat.write(); err != nil || runs.Len() == 0 {
 		return runner.Summary{}, err
 	}
-	_, largest := runner.Largest(c.grid, runs, resources.Cores)
+	if err := c.checkProcessLimit(runs, resources.Cores); err != nil { // Slurm hands a shell's limits on to its tasks
+		return runner.Summary{}, err
+	}
+	largest, needs := runner.Largest(c.grid, runs, resources.Cores)
+	held := needs - largest.TraceMemory + c.gridBytes()
 	threads := resources.Cores
 	if c.gpuRuns(runs) < runs.Len() {
 		// A GPU's runs mostly wait for it. With a thread of their own, they need not also wait for the CPU's runs.
 		threads += len(resources.GPUs)
 	}
 	runtime.GOMAXPROCS(threads)
-	runner.LimitGarbage(largest + c.gridBytes())
+	runner.LimitGarbage(held)
 	return runner.Run(ctx, runner.Job{
 		Resources: resources, Grid: c.grid, Runs: runs, Folder: c.Folder, Notes: c.grid.Notes(c.Started),
 		Origin:       runner.Origin{Host: beat.Host, SlurmJob: beat.Job, Log: beat.LogPath, Version: c.Version},
 		Inheritances: extended.inheritances, SaveEvery: c.SaveEvery, Warn: c.Log,
 		Progress: func(status runner.Status) {
+			runner.LimitGarbage(max(held, runner.LiveHeap())) // traces grow
 			beat.update(status.Active)
 			c.Progress(status)
 		},

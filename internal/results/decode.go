@@ -34,6 +34,8 @@ type table struct {
 	footer    metadata.KeyValueMetadata
 	// leftOut is why reports leave the batch out, if a reader that takes its rows anyway has looked.
 	leftOut error
+	// firstGroup is the row group in which its rows begin. It is 0 but in a part of a file.
+	firstGroup int
 	// source gives the values as they are stored, and reader as Arrow arrays.
 	source *file.Reader
 	reader *pqarrow.FileReader
@@ -153,6 +155,16 @@ func decode[R any](t *table, columns []column[R], rows []int, records []R) error
 	return nil
 }
 
+// groups returns a table for each of the file's row groups.
+func (t *table) groups() (parts []*table) {
+	for i, group := range t.source.MetaData().RowGroups {
+		part := *t
+		part.firstGroup, part.rows = i, int(group.NumRows)
+		parts = append(parts, &part)
+	}
+	return parts
+}
+
 // read decodes the first n rows of a column.
 func (t *table) read(name string, n int) (chunks []arrow.Array, err error) {
 	if t.index(name) < 0 {
@@ -164,7 +176,7 @@ func (t *table) read(name string, n int) (chunks []arrow.Array, err error) {
 		leaves[leaf] = true
 	}
 	got := 0
-	for group := 0; group < len(footer.RowGroups) && got < n; group++ {
+	for group := t.firstGroup; group < len(footer.RowGroups) && got < n; group++ {
 		take := min(footer.RowGroups[group].NumRows, int64(n-got))
 		if take == 0 {
 			continue

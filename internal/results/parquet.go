@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"iter"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -78,7 +80,12 @@ func writerProperties(layout *schema.Schema, more ...parquet.WriterProperty) *pa
 }
 
 // encode builds a whole file in memory, because Arrow's writer hides write errors.
-func encode[R any](columns []column[R], records []R, format int, notes Notes) (data []byte, err error) {
+func encode[R any](columns []column[R], records []R, format int, notes Notes) ([]byte, error) {
+	return encodeGroups(columns, slices.Values([][]R{records}), format, notes)
+}
+
+// encodeGroups makes a row group of each list of records, and holds only one of them at a time.
+func encodeGroups[R any](columns []column[R], groups iter.Seq[[]R], format int, notes Notes) (data []byte, err error) {
 	defer recoverEncoding(&err)
 	notesJSON, err := json.Marshal(notes)
 	if err != nil {
@@ -110,7 +117,10 @@ func encode[R any](columns []column[R], records []R, format int, notes Notes) (d
 	if err != nil {
 		return nil, err
 	}
-	if len(records) > 0 {
+	for records := range groups {
+		if len(records) == 0 {
+			continue
+		}
 		writer.NewRowGroup()
 		for _, c := range columns {
 			builder := array.NewBuilder(memory.DefaultAllocator, c.kind)

@@ -3,7 +3,10 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
+
+	"msnsweep/internal/safefile"
 )
 
 // A trace is one run's improvements, in order.
@@ -28,23 +31,42 @@ var traceColumns = []column[traceRow]{
 	number("best_value", func(r *traceRow) *float64 { return &r.BestValue }).as(essential),
 }
 
-func encodeTraces(traces []trace, notes Notes, more *extras) ([]byte, error) {
-	total := 0
-	for _, t := range traces {
-		total += len(t.steps)
-	}
-	rows := make([]traceRow, 0, total)
-	for _, t := range traces {
-		id := RunID(t.cellID, t.seed)
-		for _, step := range t.steps {
-			rows = append(rows, traceRow{id, step})
+// groupRows bounds a row group of traces. A run can improve millions of times,
+// and rows take several times the memory of a trace while they are encoded or decoded.
+const groupRows = 1 << 17
+
+// traceGroups yields the rows of traces, in lists that are valid until the next.
+func traceGroups(traces []trace) iter.Seq[[]traceRow] {
+	return func(yield func([]traceRow) bool) {
+		var rows []traceRow
+		for _, t := range traces {
+			id := RunID(t.cellID, t.seed)
+			for _, step := range t.steps {
+				rows = append(rows, traceRow{id, step})
+				if len(rows) < groupRows {
+					continue
+				}
+				if !yield(rows) {
+					return
+				}
+				rows = rows[:0]
+			}
 		}
+		yield(rows)
 	}
-	data, err := encode(traceColumns, rows, firstFormat, notes)
+}
+
+func encodeTraces(traces []trace, notes Notes, more *extras) ([]byte, error) {
+	data, err := encodeGroups(traceColumns, traceGroups(traces), firstFormat, notes)
 	if err != nil {
 		return nil, err
 	}
-	return more.graft(data, func() []rowKey { return traceKeys(rows) })
+	return more.graft(data, func() (keys []rowKey) {
+		for rows := range traceGroups(traces) {
+			keys = append(keys, traceKeys(rows)...)
+		}
+		return keys
+	})
 }
 
 // checkTraces finds what is wrong with a file's columns. It decodes only the first row.
@@ -78,33 +100,60 @@ func decodeTraceKeys(t *table) ([]rowKey, error) {
 
 // decodeTraces reads a traces file. A rewritten one may hold its rows in any order, some twice.
 func decodeTraces(t *table) ([]trace, error) {
-	rows, err := decodeTraceRows(t)
+	all, stretches, err := decodeImprovements(t)
 	if err != nil {
 		return nil, err
 	}
 	var traces []trace
 	places := map[string]int{}
-	all := make([]Improvement, len(rows))
-	for start, end := 0, 0; start < len(rows); start = end {
-		id := rows[start].runID
-		for ; end < len(rows) && rows[end].runID == id; end++ {
-			all[end] = rows[end].Improvement
-		}
-		if place, seen := places[id]; seen {
-			traces[place].steps = append(traces[place].steps, all[start:end]...)
+	for _, s := range stretches {
+		steps := all[s.start:s.end:s.end]
+		if place, seen := places[s.runID]; seen {
+			traces[place].steps = append(traces[place].steps, steps...)
 			continue
 		}
-		cell, seed, ok := ParseRunID(id)
+		cell, seed, ok := ParseRunID(s.runID)
 		if !ok {
-			return nil, t.foreign(fmt.Errorf("its run_id %q is none of ours", id))
+			return nil, t.foreign(fmt.Errorf("its run_id %q is none of ours", s.runID))
 		}
-		places[id] = len(traces)
-		traces = append(traces, trace{cellID: cell, seed: seed, steps: all[start:end:end], piece: t.rewritten})
+		places[s.runID] = len(traces)
+		traces = append(traces, trace{cellID: cell, seed: seed, steps: steps, piece: t.rewritten})
 	}
 	for i := range traces {
 		traces[i].sortSteps()
 	}
 	return traces, nil
+}
+
+// A stretch is neighbouring rows of one run, from start up to but not including end.
+type stretch struct {
+	runID      string
+	start, end int
+}
+
+// decodeImprovements reads a file's rows group by group, and says whose they are.
+func decodeImprovements(t *table) (all []Improvement, stretches []stretch, err error) {
+	if err := requireKeys(t, traceColumns); err != nil {
+		return nil, nil, err
+	}
+	all = make([]Improvement, 0, t.rows)
+	for _, group := range t.groups() {
+		rows, err := decodeTraceRows(group)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, row := range rows {
+			if len(stretches) == 0 || stretches[len(stretches)-1].runID != row.runID {
+				stretches = append(stretches, stretch{runID: row.runID, start: len(all)})
+			}
+			all = append(all, row.Improvement)
+			stretches[len(stretches)-1].end = len(all)
+		}
+	}
+	if len(all) != t.rows {
+		return nil, nil, safefile.Damaged(t.path, fmt.Sprintf("its groups have %d of %d rows", len(all), t.rows))
+	}
+	return all, stretches, nil
 }
 
 // sortSteps also drops the steps that are there twice.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pbnjay/memory"
@@ -15,6 +16,8 @@ const (
 	overhead = 400 << 20
 	// DriverMemory is what the CUDA driver adds to that.
 	DriverMemory = 1 << 30
+	// garbage is about how much of it may pile up between two collections.
+	garbage = 128 << 20
 )
 
 // Resources are what runs may use.
@@ -54,6 +57,17 @@ func Largest(grid *sweep.Grid, runs sweep.Selection, cores int) (largest *sweep.
 // LimitGarbage lets a small heap triple between collections, and a large one
 // grow by little. held estimates the bytes in use.
 func LimitGarbage(held int64) {
-	const garbage = 128 << 20
-	debug.SetGCPercent(int(min(max(100*garbage/max(held, 1), 15), 200)))
+	percent := min(max(100*garbage/max(held, 1), 15), 200)
+	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+	metrics.Read(samples)
+	if samples[0].Value.Uint64() != uint64(percent) { // setting it stops the world
+		debug.SetGCPercent(int(percent))
+	}
+}
+
+// LiveHeap is the bytes that were in use at the latest collection.
+func LiveHeap() int64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64())
 }

@@ -19,6 +19,14 @@ const (
 // function's point: the point twice in float64, and the network's output twice in float32.
 const decodedBytes = 24
 
+const (
+	// improvementBytes is the most that an entry of a trace takes, while the trace grows, is stored or is read.
+	improvementBytes = 100
+	// Any step may improve a run. But a cap of more steps than this, or of more than
+	// traceSeconds of them, stands for "until it is solved", and is not paid for in full.
+	mostImprovements, traceSeconds = 20_000_000, 30 * 24 * 3600
+)
+
 // MaxSharers is the most runs that share a GPU's launches.
 const MaxSharers = 256
 
@@ -36,6 +44,8 @@ type Estimate struct {
 	Seconds float64
 	// memory is the bytes that it holds on the host, but for what each core adds.
 	memory int64
+	// TraceMemory is the part of that which it needs only if nearly every step improves it.
+	TraceMemory int64
 	// Sharers is how many such runs a GPU serves at once: at least 1.
 	Sharers int32
 	// HostBound says that it keeps its GPU waiting, while the host makes and uploads its candidates.
@@ -70,6 +80,7 @@ func estimate(c *Cell, d *Details) Estimate {
 	}
 
 	population := float64(d.Traits.StepEvaluations)
+	e.memory += problem.PointMemory * int64(d.Traits.StepEvaluations)
 	switch {
 	case !c.GPU && pool != nil:
 		e.memory += 4 * int64(pool.Slots+1) * int64(weights)
@@ -87,5 +98,8 @@ func estimate(c *Cell, d *Details) Estimate {
 		pooling /= gpuSpeed
 	}
 	e.Seconds = runSeconds + step*float64(d.Steps) + (scoring+pooling+uploading)*float64(d.Evaluations)
+	improvements := min(float64(d.Steps)*min(1, traceSeconds/e.Seconds), mostImprovements)
+	e.TraceMemory = improvementBytes * int64(improvements)
+	e.memory += e.TraceMemory
 	return e
 }
