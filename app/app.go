@@ -84,8 +84,8 @@ func newApp() *cli.App {
 			"msnsweep status out/paper", "what is done, and what to do next",
 			"msnsweep report out/paper", "the tables"),
 		Commands: []*cli.Command{
-			runCommand(), planCommand(), statusCommand(), reportCommand(), pictureCommand(), exportCommand(),
-			initCommand(), listCommand(),
+			runCommand(), planCommand(), statusCommand(), bestCommand(), reportCommand(), pictureCommand(),
+			exportCommand(), initCommand(), listCommand(),
 			evalCommand(), fetchCommand(), compactCommand(), completionCommand(), workCommand(),
 		},
 		DisableSliceFlagSeparator: true,

@@ -63,12 +63,18 @@ func (f Folder) OpenEvaluationLog(
 		if row.Number > kept {
 			return nil
 		}
-		return l.Add(row.Evaluation)
+		return l.put(*row)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return l, l.Flush()
+}
+
+// CopyEvaluations gives a run the first evaluations of another, whose row it has taken over.
+func (f Folder) CopyEvaluations(from, to string, count int64) error {
+	_, err := f.OpenEvaluationLog(to, nil, count, from)
+	return err
 }
 
 func (f Folder) countSegments(runID string) (int, error) {
@@ -154,12 +160,16 @@ func (l *EvaluationLog) Add(e Evaluation) error {
 		e.X = nil
 	}
 	e.X, e.Constraints = slices.Clone(e.X), slices.Clone(e.Constraints)
-	row := evaluationRow{runID: l.runID, Evaluation: e}
-	named := HasNames(l.variables) && e.X != nil
-	if named {
+	row := evaluationRow{Evaluation: e}
+	if HasNames(l.variables) && e.X != nil {
 		row.variables = string(AppendDesign(nil, l.variables, e.X))
 	}
-	index := int((e.Number - 1) / segmentLength(len(e.X), named))
+	return l.put(row)
+}
+
+func (l *EvaluationLog) put(row evaluationRow) error {
+	row.runID = l.runID
+	index := int((row.Number - 1) / segmentLength(len(row.X), row.variables != ""))
 	// Two stay open, since the evaluations of a step come in any order.
 	if l.open[index] == nil && len(l.open) >= 2 {
 		if err := l.Flush(); err != nil {
@@ -171,7 +181,7 @@ func (l *EvaluationLog) Add(e Evaluation) error {
 		return err
 	}
 	s.changed = true
-	if place, found := s.find(e.Number); found {
+	if place, found := s.find(row.Number); found {
 		s.rows[place] = row
 	} else {
 		s.rows = slices.Insert(s.rows, place, row)

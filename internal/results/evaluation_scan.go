@@ -6,6 +6,22 @@ import (
 	"msnsweep/internal/safefile"
 )
 
+// ScanEvaluations visits the logged evaluations. Beside a compaction it may visit one twice.
+// It returns the files that it could not read.
+func (f Folder) ScanEvaluations(visit func(cellID string, seed int64, e *Evaluation)) (unread []error, err error) {
+	var runID, cellID string
+	var seed int64
+	summary, err := scan(f, evaluationsDir, decodeEvaluations, func(row *evaluationRow) error {
+		if row.runID != runID {
+			runID = row.runID
+			cellID, seed, _ = ParseRunID(runID)
+		}
+		visit(cellID, seed, &row.Evaluation)
+		return nil
+	})
+	return summary.Damaged, err
+}
+
 // scanRunEvaluations visits what is stored of a run, from its segments or else from a merged file.
 func (f Folder) scanRunEvaluations(runID string, visit func(*evaluationRow) error) error {
 	for {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"msnsweep/search"
 )
 
@@ -12,7 +14,7 @@ import (
 type Evaluation struct {
 	// Number counts the run's evaluations from 1, and Step its steps.
 	Number, Step int64
-	// Seed is the one that the objective was given.
+	// Seed is the one that the objective was given, or -1 if it takes none.
 	Seed int64
 	// Value has the user's sign. It is not finite if the evaluation failed.
 	Value          float64
@@ -32,6 +34,10 @@ type evaluationRow struct {
 	variables string
 }
 
+var seedType = scalarType[int64]{
+	kind: arrow.PrimitiveTypes.Int64, isNull: func(seed int64) bool { return seed < 0 }, null: -1, reader: readWhole,
+}
+
 // All problems have the same columns, so that any reader can take the whole folder as one table.
 var evaluationColumns = []column[evaluationRow]{
 	text("run_id", func(r *evaluationRow) *string { return &r.runID }).as(identifying),
@@ -42,7 +48,7 @@ var evaluationColumns = []column[evaluationRow]{
 	point("x", func(r *evaluationRow) *[]float64 { return &r.X }),
 	text("variables", func(r *evaluationRow) *string { return &r.variables }),
 	point("constraints", func(r *evaluationRow) *[]float64 { return &r.Constraints }),
-	whole("seed", func(r *evaluationRow) *int64 { return &r.Seed }),
+	scalar("seed", seedType, func(r *evaluationRow) *int64 { return &r.Seed }),
 }
 
 // bytes is about what the row takes in memory.

@@ -1,6 +1,9 @@
 package results
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Detail says how much of each row a scan decodes.
 type Detail int
@@ -143,6 +146,10 @@ func formatOf(rows []Row) int {
 }
 
 func encodeRows(rows []Row, notes Notes, more *extras) ([]byte, error) {
+	for i := range rows {
+		// A program's stderr may be any bytes, and other readers refuse a file with text that is not UTF-8.
+		rows[i].Note = strings.ToValidUTF8(rows[i].Note, "\uFFFD")
+	}
 	data, err := encode(runColumns, rows, formatOf(rows), notes)
 	if err != nil {
 		return nil, err

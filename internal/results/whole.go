@@ -42,8 +42,26 @@ func (f Folder) ScanResults(wanted func(cellID string, seed int64) bool, visit f
 	return err
 }
 
-// decodePaired reads the wanted rows of a runs file. Of a file without any, it decodes only the identities.
-func (f Folder) decodePaired(t *table, wanted func(cellID string, seed int64) bool) ([]pairedRow, error) {
+// FindRuns visits the whole row of each wanted run once. A row holds on to no memory of its file.
+func (f Folder) FindRuns(wanted *RunSet, visit func(*Row)) error {
+	if len(wanted.blocks) == 0 {
+		return nil
+	}
+	var seen RunSet
+	decode := func(t *table) ([]Row, error) { return decodeWanted(t, wanted.Has) }
+	_, err := scan(f, runsDir, decode, func(row *Row) error {
+		if seen.Add(row.CellID, row.Seed) {
+			own := *row
+			own.BestX, own.Constraints = slices.Clone(row.BestX), slices.Clone(row.Constraints)
+			visit(&own)
+		}
+		return nil
+	})
+	return err
+}
+
+// decodeWanted reads the wanted rows of a runs file. Of a file without any, it decodes only the identities.
+func decodeWanted(t *table, wanted func(cellID string, seed int64) bool) ([]Row, error) {
 	rows, err := decodeRows(t, Identities)
 	if err != nil || !slices.ContainsFunc(rows, func(row Row) bool { return wanted(row.CellID, row.Seed) }) {
 		return nil, err
@@ -51,12 +69,19 @@ func (f Folder) decodePaired(t *table, wanted func(cellID string, seed int64) bo
 	if rows, err = decodeRows(t, Everything); err != nil {
 		return nil, err
 	}
+	return slices.DeleteFunc(rows, func(row Row) bool { return !wanted(row.CellID, row.Seed) }), nil
+}
+
+// decodePaired adds their traces.
+func (f Folder) decodePaired(t *table, wanted func(cellID string, seed int64) bool) ([]pairedRow, error) {
+	rows, err := decodeWanted(t, wanted)
+	if len(rows) == 0 {
+		return nil, err
+	}
 	traces := f.wholeTraces(filepath.Base(t.path))
-	var paired []pairedRow
+	paired := make([]pairedRow, len(rows))
 	for i := range rows {
-		if row := &rows[i]; wanted(row.CellID, row.Seed) {
-			paired = append(paired, pairedRow{row: row, trace: traces[cellSeed{row.CellID, row.Seed}]})
-		}
+		paired[i] = pairedRow{row: &rows[i], trace: traces[cellSeed{rows[i].CellID, rows[i].Seed}]}
 	}
 	return paired, nil
 }

@@ -75,7 +75,7 @@ func newCurve(cell *study.Cell, cost study.Cost) *Curve {
 		c.values[i] = make([]float64, 0, len(cell.Runs))
 	}
 	if cell.HasOptimum() {
-		c.targets = targets(cell.Tolerance)
+		c.targets = targets(cell.TargetGap())
 		c.Reached = make([]float64, len(c.Costs))
 	}
 	return c

@@ -135,7 +135,7 @@ func cocoFiles(
 				run := &cell.Runs[i]
 				if len(all[run]) > 0 {
 					fmt.Fprintf(&entries, ", %d:%.0f|%.1e", instance(cell, run), run.Evaluations,
-						cell.Badness(run, run.Best))
+						badness(cell, run, run.Best))
 					writeRun(&data, cell, run, all[run])
 				}
 			}
@@ -163,7 +163,10 @@ func writeRun(data *bytes.Buffer, cell *study.Cell, run *study.Run, history []re
 		"%% f evaluations | g evaluations | best noise-free fitness - Fopt (%.12e) + sum g_i+ | measured fitness | "+
 			"best measured fitness\n", run.Optimum)
 	for _, at := range history {
-		fmt.Fprintf(data, "%d 0 %+.9e %+.9e %+.9[3]e\n", at.Evaluations, max(0, cell.Badness(run, at.BestValue)),
-			at.BestValue)
+		value := at.BestValue
+		if math.IsNaN(value) {
+			value = noValue
+		}
+		fmt.Fprintf(data, "%d 0 %+.9e %+.9e %+.9[3]e\n", at.Evaluations, max(0, cell.Badness(run, value)), value)
 	}
 }

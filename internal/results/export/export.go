@@ -9,17 +9,31 @@ import (
 	"msnsweep/internal/results/study"
 )
 
-// histories returns each run's improvements. Each list ends with the run's last
-// evaluation, unless the run never had a value.
+// noValue stands for the badness of a run that has no finite or no feasible value. Both tools
+// need a number, and would otherwise leave the run out of their success rates and running times.
+const noValue = 1e99
+
+func badness(cell *study.Cell, run *study.Run, value float64) float64 {
+	if math.IsNaN(value) {
+		return noValue
+	}
+	return cell.Badness(run, value)
+}
+
+// histories returns each run's improvements. Each list ends with the last evaluation
+// that the run is charged, at a value of NaN if it never had one.
 func histories(s *study.Study) (map[*study.Run][]results.Improvement, error) {
 	all := map[*study.Run][]results.Improvement{}
 	err := s.Traces(func(_ *study.Cell, run *study.Run, trace []results.Improvement) {
 		trace = slices.DeleteFunc(slices.Clone(trace),
 			func(at results.Improvement) bool { return math.IsNaN(at.BestValue) })
-		if n, end := len(trace), int64(run.Evaluations); n > 0 && trace[n-1].Evaluations < end {
-			trace = append(trace, results.Improvement{
-				Step: int64(run.Steps), Evaluations: end, BestValue: trace[n-1].BestValue,
-			})
+		last := results.Improvement{BestValue: math.NaN()}
+		if len(trace) > 0 {
+			last = trace[len(trace)-1]
+		}
+		if end := int64(run.Evaluations); last.Evaluations < end {
+			last.Step, last.Evaluations = int64(run.Steps), end
+			trace = append(trace, last)
 		}
 		all[run] = trace
 	})

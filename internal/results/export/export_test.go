@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -99,5 +100,33 @@ func TestCOCORefusesToPoolTolerances(t *testing.T) {
 	_, err := NewCOCO(studyOf(t, rt.Runs(looser, 5)...))
 	if err == nil || !strings.Contains(err.Error(), "would pool") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestExportsKeepRunsThatFellShort(t *testing.T) {
+	cell := rt.Cell("a", "bbob-f3", func(c *results.Cell) { c.AlgorithmLabel, c.MaxSteps = label, 9 })
+	early := rt.Run(cell, 8, 1, 5)
+	early.Steps, early.Evaluations = 1, 50
+	s := studyOf(t, early, rt.Run(cell, 9))
+	var out strings.Builder
+	if err := IOH(&out, s); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`(?m)^450,5,.*,8,5$`, `(?m)^50,1e\+99,.*,9,$`, `(?m)^450,1e\+99,.*,9,$`} {
+		if !regexp.MustCompile(want).MatchString(out.String()) {
+			t.Errorf("no row matches %s in\n%s", want, &out)
+		}
+	}
+	coco, err := NewCOCO(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	folders, err := coco.Write(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	info, err := os.ReadFile(filepath.Join(folders[0], "bbobexp_f3.info"))
+	if !strings.Contains(string(info), ", 9:450|5.0e+00, 10:450|1.0e+99\n") {
+		t.Errorf("the index is %s (%v)", info, err)
 	}
 }

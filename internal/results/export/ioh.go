@@ -36,7 +36,6 @@ func IOH(w io.Writer, s *study.Study) error {
 }
 
 func writeIOHCell(out *csv.Writer, cell *study.Cell, all map[*study.Run][]results.Improvement) {
-	number := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
 	function := table.SpreadsheetText(functionOf(cell))
 	algorithm := table.SpreadsheetText(cell.AlgorithmLabel)
 	dim := ""
@@ -47,16 +46,23 @@ func writeIOHCell(out *csv.Writer, cell *study.Cell, all map[*study.Run][]result
 	for i := range cell.Runs {
 		run := &cell.Runs[i]
 		for _, count := range grid {
-			best := study.BestAt(all[run], study.Evaluations, float64(count))
-			if float64(count) > run.Evaluations || math.IsNaN(best) {
-				continue
+			if float64(count) > run.Evaluations {
+				break
 			}
+			best := study.BestAt(all[run], study.Evaluations, float64(count))
 			_ = out.Write([]string{
-				strconv.FormatInt(count, 10), number(cell.Badness(run, best)),
+				strconv.FormatInt(count, 10), number(badness(cell, run, best)),
 				function, algorithm, dim, strconv.FormatInt(run.Seed, 10), number(best),
 			})
 		}
 	}
+}
+
+func number(x float64) string {
+	if math.IsNaN(x) {
+		return ""
+	}
+	return strconv.FormatFloat(x, 'g', -1, 64)
 }
 
 // functionOf leaves out the dimension, which has its own column: IOHanalyzer

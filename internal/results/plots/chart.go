@@ -20,9 +20,10 @@ var dashes = [MaxSeries][]vg.Length{nil, {6, 2}, {2, 1.5}, {7, 2, 1.5, 2}, nil, 
 // An Axis has a range that the caller chooses, so that related charts can share it.
 // On a Log axis that range is positive.
 type Axis struct {
-	Label    string
-	Log      bool
-	Min, Max float64
+	Label string
+	// Whole asks for ticks at whole numbers only.
+	Log, Whole bool
+	Min, Max   float64
 }
 
 // A Series is a line, with a band from Low to High if those are given.
@@ -94,9 +95,11 @@ func (a Axis) apply(to *plot.Axis) {
 	}
 	if a.Log {
 		to.Tick.Marker = plot.ConstantTicks(decades(to.Min, to.Max))
-	} else {
-		to.Tick.Marker = plot.ConstantTicks(evenTicks(to.Min, to.Max))
+		return
 	}
+	to.Tick.Marker = plot.ConstantTicks(slices.DeleteFunc(evenTicks(to.Min, to.Max), func(tick plot.Tick) bool {
+		return a.Whole && math.Abs(tick.Value-math.Round(tick.Value)) > 1e-6
+	}))
 }
 
 // evenTicks marks multiples of 1, 2 or 5 times a power of ten.
@@ -140,10 +143,7 @@ func decades(from, to float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-// lines plots a chart's grid, bands and lines.
-type lines struct{ Chart }
-
-func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
+func drawGrid(c draw.Canvas, p *plot.Plot) {
 	toX, toY := p.Transforms(&c)
 	var grid vg.Path
 	for _, tick := range p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max) {
@@ -156,6 +156,14 @@ func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 	c.SetLineStyle(gridStyle)
 	c.Stroke(grid)
+}
+
+// lines plots a chart's grid, bands and lines.
+type lines struct{ Chart }
+
+func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
+	drawGrid(c, p)
+	toX, toY := p.Transforms(&c)
 	points := func(s Series, ys []float64) []vg.Point {
 		var path []vg.Point
 		for i, y := range ys {
@@ -184,11 +192,9 @@ func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
-// extend adds a point to a path. It rounds to a tenth of a printer's point and
-// merges level stretches, which halves a page of many charts.
+// extend adds a point to a path. It rounds and merges level stretches, which halves a page of many charts.
 func extend(path []vg.Point, next vg.Point) []vg.Point {
-	next.X = vg.Length(math.Round(float64(next.X)*10) / 10)
-	next.Y = vg.Length(math.Round(float64(next.Y)*10) / 10)
+	next = rounded(next)
 	if n := len(path); n >= 2 && path[n-1].Y == next.Y && path[n-2].Y == next.Y {
 		path = path[:n-1]
 	}

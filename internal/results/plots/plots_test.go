@@ -36,7 +36,7 @@ func textsOf(t interface{ Fatal(...any) }, f *Figure) []string {
 
 func chartOf(label string) Chart {
 	return Chart{
-		Title: "title", X: Axis{"steps", true, 1, 1000}, Y: Axis{"share", false, 0, 1},
+		Title: "title", X: Axis{Label: "steps", Log: true, Min: 1, Max: 1000}, Y: Axis{Label: "share", Min: 0, Max: 1},
 		Series: []Series{{Label: label, Style: 1, X: []float64{1, 1000}, Y: []float64{0, 1}}},
 	}
 }

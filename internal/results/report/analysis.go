@@ -42,6 +42,8 @@ type cell struct {
 	// best is of the runs' best values, and distance of how far those are from the optimum.
 	best, distance spread
 	mean           struct{ steps, evaluations, images, seconds, accuracy float64 }
+	faults         faults
+	noise          noise
 
 	// test is the rank test against the reference, and adjusted its p-value after Holm's correction.
 	test     stats.Test
@@ -79,8 +81,9 @@ func (r *Report) analyse() {
 	var jobs []job
 	for _, given := range r.study.Problems {
 		p := &problem{label: given.Label}
+		byValue := r.options.Budget != nil || !costsTell(given)
 		for _, c := range given.Cells {
-			p.cells = append(p.cells, &cell{Cell: c, byValue: r.options.Budget != nil || !c.HasTarget()})
+			p.cells = append(p.cells, &cell{Cell: c, byValue: byValue})
 			if c.AlgorithmLabel == r.reference {
 				p.reference = p.cells[len(p.cells)-1]
 			}
@@ -94,6 +97,18 @@ func (r *Report) analyse() {
 	inParallel(len(all), func(i int) { all[i].describe(r.cost) })
 	inParallel(len(jobs), func(i int) { r.compare(jobs[i].cells, jobs[i].reference) })
 	r.judge(all)
+}
+
+// costsTell says that the costs of reaching the target compare a problem's cells. A user's objective may have
+// a target that no search meets, such as its exact optimum, while a benchmark's unmet target is a finding.
+func costsTell(p *study.Problem) bool {
+	first := p.Cells[0]
+	if !first.HasTarget() || !first.IsObjective() {
+		return first.HasTarget()
+	}
+	solved := false
+	eachRun(p, func(run *study.Run) { solved = solved || run.Solved })
+	return solved
 }
 
 func inParallel(count int, do func(i int)) {
@@ -118,7 +133,12 @@ func (c *cell) describe(cost study.Cost) {
 		c.median = c.costs.Median()
 	}
 	badness, _ := c.sorted(func(run *study.Run) float64 { return c.Badness(run, run.Best) })
-	c.ranking = stats.Ranking{Costs: c.costs.Solved, Values: slices.Clone(badness[solved:])}
+	c.describeRemarks()
+	violations := c.faults.violations
+	c.ranking = stats.Ranking{
+		Costs: c.costs.Solved, Values: slices.Clone(badness[solved : len(badness)-len(violations)]),
+		Violations: violations,
+	}
 	if c.byValue {
 		// A solved run stopped at the target, so its value says no more than that.
 		c.ranking.Costs = make([]float64, solved)

@@ -18,7 +18,20 @@ import (
 type gallery struct {
 	// name starts the names of their files.
 	name, title, caption string
-	charts               []plots.Chart
+	charts               []drawing
+}
+
+// A drawing is a chart of any kind, which is drawn on demand.
+type drawing struct {
+	title string
+	chart interface{ Figure() *plots.Figure }
+}
+
+func drawings(charts []plots.Chart) (all []drawing) {
+	for _, chart := range charts {
+		all = append(all, drawing{chart.Title, chart})
+	}
+	return all
 }
 
 // A chartMaker makes the charts of a report.
@@ -49,6 +62,10 @@ func (r *Report) galleries() ([]gallery, error) {
 	p.placeAlgorithms()
 	const bands = "A line is the median over the runs, and its band spans the quartiles. " +
 		"A run that has ended keeps its last value."
+	ofNoise := ""
+	if slices.ContainsFunc(r.cells(), (*cell).IsNoisy) {
+		ofNoise = " A noisy run has one value, its score, from its end on."
+	}
 	targets := fmt.Sprintf("The share of (run, target) pairs that were reached within a cost; higher is better. "+
 		"The targets are gaps to the optimal value, %d to a decade, "+
 		"from the tolerance up to 100 (or over two decades, if that is more).", curves.TargetsPerDecade)
@@ -56,18 +73,18 @@ func (r *Report) galleries() ([]gallery, error) {
 		{"training", "Training loss", "The lowest loss so far on the training images. " + bands, nil},
 		{
 			"ecdf-pooled", "Runtime distributions across problems", targets + " Each problem has the same weight.",
-			p.pooledDistributions(),
+			drawings(p.pooledDistributions()),
 		},
-		{"convergence", "Convergence", "The best value so far. " + bands, nil},
+		{"convergence", "Convergence", "The best value so far. " + bands + ofNoise, nil},
 		{"ecdf", "Runtime distributions by problem", targets, nil},
 	}
 	for _, problem := range r.study.Problems {
 		if problem.Cells[0].DataSet {
-			all[0].charts = append(all[0].charts, p.convergence(problem)...)
+			all[0].charts = append(all[0].charts, drawings(p.convergence(problem))...)
 			continue
 		}
-		all[2].charts = append(all[2].charts, p.convergence(problem)...)
-		all[3].charts = append(all[3].charts, p.distributions(problem.Label, []*study.Problem{problem})...)
+		all[2].charts = append(all[2].charts, drawings(p.convergence(problem))...)
+		all[3].charts = append(all[3].charts, drawings(p.distributions(problem.Label, []*study.Problem{problem}))...)
 	}
 	return slices.DeleteFunc(all, func(g gallery) bool { return len(g.charts) == 0 }), err
 }
@@ -143,12 +160,15 @@ func (p *chartMaker) convergence(problem *study.Problem) []plots.Chart {
 		}
 	case first.HasOptimum():
 		chart.Y.Label = "gap to the optimal value"
-		if first.Tolerance > 0 {
-			chart.Target = &first.Tolerance
+		if gap := first.TargetGap(); gap > 0 {
+			chart.Target = &gap
 			// Runs stop at the target, so how far below it they fell means nothing.
-			chart.Y.Min = first.Tolerance
-			chart.Y.Max = max(chart.Y.Max, 2*first.Tolerance)
+			chart.Y.Min = gap
+			chart.Y.Max = max(chart.Y.Max, 2*gap)
 		}
+	case first.HasTarget():
+		chart.Target = &target
+		chart.Y.Min, chart.Y.Max = min(chart.Y.Min, target), max(chart.Y.Max, target)
 	}
 	return p.spread(chart, all)
 }
@@ -237,22 +257,26 @@ func (r *Report) WritePlots(dir string, formats []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	_, byVariable, err := r.designs()
+	if err != nil {
+		return 0, err
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return 0, err
 	}
-	var charts []plots.Chart
+	var charts []drawing
 	var names []string
 	var namer study.FileNames
-	for _, g := range galleries {
+	for _, g := range append(galleries, byVariable...) {
 		for _, chart := range g.charts {
-			names = append(names, namer.For(g.name+" "+chart.Title))
+			names = append(names, namer.For(g.name+" "+chart.title))
 			charts = append(charts, chart)
 		}
 	}
 	failures := make([]error, len(charts))
 	inParallel(len(charts), func(i int) {
 		for _, format := range formats {
-			failures[i] = charts[i].Figure().Save(filepath.Join(dir, names[i]+"."+format), format)
+			failures[i] = charts[i].chart.Figure().Save(filepath.Join(dir, names[i]+"."+format), format)
 			if failures[i] != nil {
 				return
 			}

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/study"
 	"msnsweep/internal/results/table"
 )
@@ -26,9 +25,9 @@ var pageTemplate string
 
 type page struct {
 	*table.Document
-	Sections  []section
-	Galleries []shownGallery
-	Sweep     string
+	Designs, Sections []section
+	Galleries         []shownGallery
+	Sweep             string
 	// Provenance has the settings of the algorithms and problems, and where the runs took place.
 	Provenance []section
 }
@@ -59,14 +58,19 @@ func (r *Report) writeHTML(w io.Writer) error {
 	} else if err != nil {
 		return err
 	}
+	best, byVariable, err := r.designs()
+	if err != nil {
+		return err
+	}
 	provenance, err := r.provenance()
 	if err != nil {
 		return err
 	}
 	room := pageBytes
+	p.Designs = sections(designTables(best), &room)
 	p.Sections = sections(p.Tables, &room)
 	p.Provenance = sections(provenance, &room)
-	for _, g := range galleries {
+	for _, g := range append(galleries, byVariable...) {
 		shown, err := show(g, &room)
 		if err != nil {
 			return err
@@ -115,13 +119,13 @@ func show(g gallery, room *int) (shownGallery, error) {
 }
 
 // inline draws a chart for use inside a page, where SVG needs no prolog and no namespaces.
-func inline(chart plots.Chart) (shownChart, error) {
+func inline(d drawing) (shownChart, error) {
 	var out bytes.Buffer
-	if err := chart.Figure().Write(&out, "svg"); err != nil {
-		return shownChart{}, fmt.Errorf("drawing %s: %w", chart.Title, err)
+	if err := d.chart.Figure().Write(&out, "svg"); err != nil {
+		return shownChart{}, fmt.Errorf("drawing %s: %w", d.title, err)
 	}
 	_, svg, _ := strings.Cut(out.String(), "<svg ")
 	attributes, _, _ := strings.Cut(svg, "xmlns=")
 	_, content, _ := strings.Cut(svg, ">")
-	return shownChart{chart.Title, template.HTML("<svg " + attributes + ">" + content)}, nil // vgsvg escapes all text
+	return shownChart{d.title, template.HTML("<svg " + attributes + ">" + content)}, nil // vgsvg escapes all text
 }

@@ -95,7 +95,8 @@ func TestAFullPageSaysWhatItLeavesOut(t *testing.T) {
 	if err != nil || len(shown.Charts) == 0 || shown.Omitted == 0 || len(shown.Charts)+shown.Omitted != 15 {
 		t.Errorf("%d charts are shown and %d left out (%v)", len(shown.Charts), shown.Omitted, err)
 	}
-	for _, chart := range galleries[2].charts {
+	for _, d := range galleries[2].charts {
+		chart := d.chart.(plots.Chart)
 		styles := map[int]bool{}
 		for _, series := range chart.Series {
 			styles[series.Style] = true

@@ -77,8 +77,8 @@ func (r *Report) distinct(of func(*study.Cell) float64) string {
 
 // notes are the warnings, and what else a reader needs to weigh the figures.
 func (r *Report) notes() []string {
-	more := withoutEmpty(r.olderNote(), r.study.ReplacedNote(), r.repeatedNote(), r.costNote(), r.budgetNote(),
-		r.shortNote(), r.referenceNote(), r.seedsNote())
+	more := withoutEmpty(r.noiseNote(), r.olderNote(), r.study.ReplacedNote(), r.repeatedNote(), r.costNote(),
+		r.budgetNote(), r.shortNote(), r.referenceNote(), r.seedsNote())
 	return slices.Concat(r.Warnings(), r.publishedNotes(), more)
 }
 
@@ -99,7 +99,7 @@ func (r *Report) Warnings() []string {
 	if missing+failed == "" {
 		missing = r.unevenNote()
 	}
-	return append(warnings, withoutEmpty(missing, failed, r.partialNote(), r.beyondNote(), r.valuelessNote())...)
+	return slices.Concat(warnings, withoutEmpty(missing, failed, r.partialNote(), r.beyondNote()), r.faultNotes())
 }
 
 // about fills a note's %s with the problems that have such a cell. Without any there is no note.
@@ -121,20 +121,16 @@ func labelsOf(problems []*problem) string {
 
 // beyondNote catches a wrong optimum or a forgotten maximize, under which runs seem solved at once.
 func (r *Report) beyondNote() string {
-	const rounding = 1e-9
+	// A mean of noisy values lies up to so many standard errors beyond the optimum by chance.
+	const rounding, chance = 1e-9, 5
 	return r.about("On %s, runs found values better than the optimum, so being solved means little there. "+
 		"Check the problem's optimum and maximize; noise can do this too.", func(c *cell) bool {
-		return -c.distance.top > max(c.Tolerance, rounding*max(1, math.Abs(c.Runs[0].Optimum)))
+		margin := max(c.Tolerance, rounding*max(1, math.Abs(c.Runs[0].Optimum)))
+		if c.noise.standardError > 0 {
+			margin += chance * c.noise.standardError
+		}
+		return -c.distance.top > margin
 	})
-}
-
-func (r *Report) valuelessNote() string {
-	cause := "no evaluation gave a finite number"
-	if r.options.Budget != nil {
-		cause = "no whole step within the budget gave one"
-	}
-	return r.about("On %s, some runs have no best value, and rank last: "+cause+".",
-		func(c *cell) bool { return math.IsInf(c.best.bottom, 0) })
 }
 
 // shortNote says that the title of a table at a budget promises more than the runs had.

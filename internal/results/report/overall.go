@@ -56,7 +56,7 @@ func (r *Report) overall(fewest int) *overall {
 	return o
 }
 
-// compareCells orders a problem's cells: by ERT, and after those by median best value.
+// compareCells orders a problem's cells: by ERT, after those by median best value, and then by median violation.
 func compareCells(a, b *cell) int {
 	key := func(c *cell) (tier int, figure float64) {
 		switch {
@@ -73,7 +73,8 @@ func compareCells(a, b *cell) int {
 	}
 	tierA, figureA := key(a)
 	tierB, figureB := key(b)
-	return cmp.Or(tierA-tierB, cmp.Compare(figureA, figureB))
+	return cmp.Or(tierA-tierB, cmp.Compare(figureA, figureB),
+		cmp.Compare(a.faults.medianViolation, b.faults.medianViolation))
 }
 
 func (r *Report) standing(common []*problem, column int) *standing {

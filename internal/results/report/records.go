@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/table"
@@ -63,6 +64,11 @@ func (r *Report) cellRecord(c *cell, into record) record {
 		{"tolerance", c.Tolerance}, {"budget", r.budget()}, {"direction", direction}, {"precision", c.Precision},
 		{"revision", c.Revision}, {"cell_id", c.CellID},
 		{"algorithm_params", json.RawMessage(c.AlgorithmParams)}, {"problem_params", json.RawMessage(c.ProblemParams)},
+		{"ended_early", float64(c.faults.early)}, {"no_value", float64(c.faults.valueless)},
+		{"infeasible", float64(c.faults.infeasible)}, {"least_violation", c.faults.leastViolation},
+		{"failed_points", float64(c.faults.failedPoints)}, {"clipped_points", float64(c.faults.clipped)},
+		{"repeats", c.noise.repeats}, {"standard_error", c.noise.standardError},
+		{"diagnostics", strings.Join(c.faults.diagnostics, " ")},
 	}...)
 }
 

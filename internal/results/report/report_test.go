@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"msnsweep/internal/results"
+	"msnsweep/internal/results/plots"
 	rt "msnsweep/internal/results/resultstest"
 	"msnsweep/internal/sweep"
 )
@@ -182,7 +183,7 @@ func TestBestValuesOfAMaximisedProblem(t *testing.T) {
 	if err != nil || len(galleries) != 1 {
 		t.Fatalf("%d galleries: %v", len(galleries), err)
 	}
-	if s := galleries[0].charts[0].Series[1]; s.Y[len(s.Y)-1] != 23 || s.Low[len(s.Y)-1] != 22 {
+	if s := galleries[0].charts[0].chart.(plots.Chart).Series[1]; s.Y[len(s.Y)-1] != 23 || s.Low[len(s.Y)-1] != 22 {
 		t.Errorf("the curve is %v above %v", s.Y, s.Low)
 	}
 }

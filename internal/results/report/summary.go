@@ -14,9 +14,16 @@ const (
 	summaryRows = 20
 )
 
-// WriteGlance writes the text format if that is short. For a large grid it writes the
-// best algorithms across problems, and names the command that gives the rest.
+// WriteGlance writes the text format if that is short. For a large grid it writes the best
+// algorithms across problems, and names the command that gives the rest. It ends with the best designs.
 func (r *Report) WriteGlance(w io.Writer, command string) error {
+	if err := r.writeShort(w, command); err != nil {
+		return err
+	}
+	return r.writeBest(w)
+}
+
+func (r *Report) writeShort(w io.Writer, command string) error {
 	cells := countCells(r.problems)
 	if cells <= summaryAbove {
 		return r.Write(w, "text")

@@ -32,7 +32,7 @@ func (r *Report) document(brief bool) *table.Document {
 	} else if len(byCost) > 0 {
 		d.Notes = append(d.Notes, "msnsweep report --details adds each cell's intervals, medians and rank test.")
 	}
-	tables = append(tables, r.valueTable(), r.overallTable(r.overall(2)))
+	tables = append(tables, r.valueTable(), r.overallTable(r.overall(2)), r.faultTable())
 	for _, t := range tables {
 		if len(t.Rows) > 0 {
 			d.Tables = append(d.Tables, withoutEmptyColumns(t))
@@ -163,23 +163,33 @@ func (r *Report) ertTable(problems []*problem) table.Table {
 }
 
 func (r *Report) runsTable(problems []*problem) table.Table {
+	onErrors := ""
+	if slices.ContainsFunc(problems, func(p *problem) bool { return p.cells[0].HasOptimum() }) {
+		onErrors = "The error is the gap between a run's best value and the optimal one."
+	}
+	digitsOn := digitsByLabel(problems)
 	return list(table.Table{
-		Title:  fmt.Sprintf("Success, typical %s and rank test", r.cost),
-		Header: []string{"Success", "Median", "Capped mean", "Median error", "p", "Verdict"},
+		Title: fmt.Sprintf("Success, typical %s and rank test", r.cost),
+		Header: []string{
+			"Success", "Median", "Capped mean", "Median error", "Median value", "Standard error", "p", "Verdict",
+		},
 		Caption: sentences("The median is a lower bound unless most runs were solved. "+
-			"The capped mean counts an unsolved run at what it spent.",
-			"The error is the gap between a run's best value and the optimal one.",
+			"The capped mean counts an unsolved run at what it spent.", onErrors,
 			r.testMeans("solved runs by cost, then unsolved ones by best value")),
 	}, problems, labelOf, func(c *cell) []string {
 		p, verdict := c.testWords()
-		success, distance := figure(100*float64(c.solved())/float64(len(c.Runs)), 2)+"%", ""
+		success, distance, best := figure(100*float64(c.solved())/float64(len(c.Runs)), 2)+"%", "", ""
 		if success == "100%" && c.solved() < len(c.Runs) {
 			success = ">99%"
 		}
 		if c.HasOptimum() {
 			distance = value(c.distance.median, 3)
+		} else if !c.DataSet {
+			best = value(c.best.median, digitsOn[c.ProblemLabel])
 		}
-		return []string{success, estimate(c.median), figure(c.costs.CappedMean(), 3), distance, p, verdict}
+		return []string{
+			success, estimate(c.median), figure(c.costs.CappedMean(), 3), distance, best, c.noise.words(), p, verdict,
+		}
 	})
 }
 
@@ -187,7 +197,7 @@ func (r *Report) valueTable() table.Table {
 	problems := r.problemsWhere(func(c *cell) bool { return c.byValue })
 	t := table.Table{
 		Title:   "Best values",
-		Header:  []string{"Runs", "Solved", "Median", "Quartiles", "p", "Verdict"},
+		Header:  []string{"Runs", "Solved", "Median", "Quartiles", "Standard error", "p", "Verdict"},
 		Caption: r.testMeans("runs by best value"),
 	}
 	if r.options.Budget != nil {
@@ -196,10 +206,7 @@ func (r *Report) valueTable() table.Table {
 			t.Caption)
 	}
 	t.Caption = sentences("The figures are over each run's best value.", t.Caption)
-	digitsOn := map[string]int{}
-	for _, p := range problems {
-		digitsOn[p.label] = digitsFor(p)
-	}
+	digitsOn := digitsByLabel(problems)
 	return list(t, problems, func(p *problem) string {
 		switch c := p.cells[0]; {
 		case c.HasOptimum():
@@ -219,7 +226,7 @@ func (r *Report) valueTable() table.Table {
 		}
 		p, verdict := c.testWords()
 		quartiles := "[" + value(min(s.upper, s.lower), digits) + ", " + value(max(s.upper, s.lower), digits) + "]"
-		return []string{runs, c.solvedWords(), value(s.median, digits), quartiles, p, verdict}
+		return []string{runs, c.solvedWords(), value(s.median, digits), quartiles, c.noise.words(), p, verdict}
 	})
 }
 

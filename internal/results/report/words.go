@@ -57,6 +57,14 @@ func digitsFor(p *problem) int {
 	return digits
 }
 
+func digitsByLabel(problems []*problem) map[string]int {
+	digits := map[string]int{}
+	for _, p := range problems {
+		digits[p.label] = digitsFor(p)
+	}
+	return digits
+}
+
 func estimate(e stats.Estimate) string {
 	if e.Bound == stats.Unknown {
 		return none

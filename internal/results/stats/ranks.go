@@ -13,11 +13,11 @@ import (
 const exactUpTo = 8
 
 // A Ranking orders a cell's runs: first the solved ones by their Costs, then the
-// others by their Values. Both lists ascend, and lower is better.
-type Ranking struct{ Costs, Values []float64 }
+// others by their Values, and last those without a value by their Violations. The lists ascend, and lower is better.
+type Ranking struct{ Costs, Values, Violations []float64 }
 
 // Runs counts the runs.
-func (r Ranking) Runs() int { return len(r.Costs) + len(r.Values) }
+func (r Ranking) Runs() int { return len(r.Costs) + len(r.Values) + len(r.Violations) }
 
 // A Test is the outcome of a rank test.
 type Test struct {
@@ -32,11 +32,16 @@ type Test struct {
 // the normal approximation with corrections for ties and continuity.
 func RankSum(a, b Ranking) Test {
 	m, n := a.Runs(), b.Runs()
-	costWins, costTies := countWins(a.Costs, b.Costs)
-	valueWins, valueTies := countWins(a.Values, b.Values)
-	wins := costWins + valueWins + float64(len(a.Costs))*float64(len(b.Values))
+	var wins, ties float64
+	below := n // the runs of b in later tiers
+	for _, tier := range [...][2][]float64{{a.Costs, b.Costs}, {a.Values, b.Values}, {a.Violations, b.Violations}} {
+		tierWins, tierTies := countWins(tier[0], tier[1])
+		below -= len(tier[1])
+		wins += tierWins + float64(len(tier[0]))*float64(below)
+		ties += tierTies
+	}
 	pairs := float64(m) * float64(n)
-	return Test{P: pValue(min(wins, pairs-wins), m, n, costTies+valueTies), Wins: wins / pairs}
+	return Test{P: pValue(min(wins, pairs-wins), m, n, ties), Wins: wins / pairs}
 }
 
 // countWins counts the pairs in which a's value is the lower, and sums t^3 - t over groups of t equal values.

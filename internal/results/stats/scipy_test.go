@@ -19,7 +19,7 @@ type sample struct {
 	Values []float64
 }
 
-func (s sample) ranking() Ranking { return Ranking{s.Solved, s.Values} }
+func (s sample) ranking() Ranking { return Ranking{Costs: s.Solved, Values: s.Values} }
 
 // randomSample has skewed costs, which are whole numbers and so often equal if `tied`.
 func randomSample(random *rand.Rand, runs int, success float64, tied bool) sample {

@@ -101,7 +101,8 @@ func TestRankSumIsSymmetric(t *testing.T) {
 			return x
 		})
 	rapid.Check(t, func(t *rapid.T) {
-		a, b := Ranking{list.Draw(t, "a"), list.Draw(t, "a values")}, Ranking{nil, list.Draw(t, "b values")}
+		a := Ranking{list.Draw(t, "a"), list.Draw(t, "a values"), list.Draw(t, "a violations")}
+		b := Ranking{nil, list.Draw(t, "b values"), list.Draw(t, "b violations")}
 		ab, ba := RankSum(a, b), RankSum(b, a)
 		if math.Abs(ab.P-ba.P) > 1e-12 || !(ab.P > 0 && ab.P <= 1) || math.Abs(ab.Wins+ba.Wins-1) > 1e-12 {
 			t.Fatalf("%+v one way, %+v the other", ab, ba)

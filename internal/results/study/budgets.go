@@ -56,12 +56,15 @@ func (s *Study) chooseBudgets(cells []*Cell, plans map[string]*plan) []*Cell {
 }
 
 // Reach is the most evaluations that the cell's search makes under a budget.
-func (c *Cell) Reach(budget results.Budget) int64 {
+func (c *Cell) Reach(budget results.Budget) int64 { return budget.Effective(c.wholeStep()).Evaluations }
+
+// wholeStep is the step's size as a whole number from 1 up.
+func (c *Cell) wholeStep() int64 {
 	perStep := c.stepSize()
 	if !(perStep >= 1) { // no run took a step
 		perStep = float64(c.Population)
 	}
-	return budget.Effective(int64(math.Round(perStep))).Evaluations
+	return max(1, int64(math.Round(perStep)))
 }
 
 // markReplaced sorts the cells of one search, the shortest first.

@@ -57,21 +57,81 @@ func (s *Study) StepsCompare() bool {
 	return true
 }
 
-// stepSize is the evaluations in a step. A last step may be cut short by the budget.
+// stepSize is the evaluations in a step. A last step may be cut short, and a start point may come before the first.
 func (c *Cell) stepSize() float64 {
 	population := float64(c.Population)
+	if isProgram(c.AlgorithmParams) {
+		return population
+	}
 	var steps, evaluations float64
 	regular, full := true, false
 	for i := range c.Runs {
 		run := &c.Runs[i]
 		steps, evaluations = steps+run.Steps, evaluations+run.Evaluations
-		regular = regular && math.Ceil(run.Evaluations/population) == run.Steps
-		full = full || run.Evaluations >= population
+		fits := func(count float64) bool { return math.Ceil(count/population) == run.Steps }
+		regular = regular && (fits(run.Evaluations) || fits(run.Evaluations-1))
+		full = full || run.Evaluations >= population || run.Early
 	}
 	if regular && full {
 		return population
 	}
 	return evaluations / steps
+}
+
+// chargeBudget gives a run that stopped early the costs of its whole budget, and any run without a
+// result at least the cell's usual time and images for its evaluations: failing must not look cheap.
+func (c *Cell) chargeBudget() {
+	budget := c.Budget()
+	if budget == (results.Budget{}) {
+		return
+	}
+	failing := false
+	for i := range c.Runs {
+		run := &c.Runs[i]
+		run.Early = c.endedEarly(run)
+		failing = failing || run.fellShort()
+	}
+	if !failing {
+		return
+	}
+	whole := budget.Effective(c.wholeStep())
+	seconds, images := c.pace()
+	for i := range c.Runs {
+		run := &c.Runs[i]
+		if run.Early {
+			run.Steps = max(run.Steps, float64(whole.Steps))
+			run.Evaluations = max(run.Evaluations, float64(whole.Evaluations))
+		}
+		if run.fellShort() {
+			run.Seconds = max(run.Seconds, seconds*run.Evaluations)
+			run.Images = max(run.Images, math.Round(images*run.Evaluations))
+		}
+	}
+}
+
+func (r *Run) fellShort() bool { return r.Early || math.IsNaN(r.Best) }
+
+func (c *Cell) endedEarly(run *Run) bool {
+	switch budget := c.Budget(); {
+	case run.Solved || run.Unfinished:
+		return false
+	case isProgram(c.AlgorithmParams): // its steps are of a known size, so an end within the last one shows too
+		return run.Evaluations < float64(budget.Effective(max(1, c.Population)).Evaluations)
+	default:
+		return !budget.Spent(int64(run.Steps), int64(run.Evaluations))
+	}
+}
+
+// pace is the seconds and images of an evaluation in the runs that did not fall short, or else in all.
+func (c *Cell) pace() (seconds, images float64) {
+	allFellShort := !slices.ContainsFunc(c.Runs, func(run Run) bool { return !run.fellShort() })
+	evaluations := 0.0
+	for i := range c.Runs {
+		if run := &c.Runs[i]; (allFellShort || !run.fellShort()) && !math.IsNaN(run.Seconds) {
+			seconds, images, evaluations = seconds+run.Seconds, images+run.Images, evaluations+run.Evaluations
+		}
+	}
+	return seconds / max(1, evaluations), images / max(1, evaluations)
 }
 
 // Longest is the most that any of the cell's runs spent.

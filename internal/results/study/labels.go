@@ -181,24 +181,38 @@ func differences(group []*variant) []string {
 		return differencesByName(group)
 	}
 	withCaps := shareProblem(group)
-	settings, keys := make([]map[string]string, len(group)), map[string]bool{}
+	settings := make([]map[string]string, len(group))
 	for i, v := range group {
 		settings[i] = v.settings(withCaps)
-		for key := range settings[i] {
+	}
+	for _, key := range differingKeys(settings) {
+		if key == variablesKey && nameVariables(group, suffixes) {
+			continue
+		}
+		appendWords(suffixes, settings, key)
+	}
+	return suffixes
+}
+
+// differingKeys returns, in order, the keys whose words are not the same in all the settings.
+func differingKeys(settings []map[string]string) []string {
+	keys := map[string]bool{}
+	for _, words := range settings {
+		for key := range words {
 			keys[key] = true
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if !slices.ContainsFunc(settings, func(s map[string]string) bool { return s[key] != settings[0][key] }) {
-			continue
-		}
-		for i := range group {
-			if words := settings[i][key]; words != "" {
-				suffixes[i] += " " + words
-			}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(keys)), func(key string) bool {
+		return !slices.ContainsFunc(settings, func(s map[string]string) bool { return s[key] != settings[0][key] })
+	})
+}
+
+func appendWords(suffixes []string, settings []map[string]string, key string) {
+	for i := range suffixes {
+		if words := settings[i][key]; words != "" {
+			suffixes[i] += " " + words
 		}
 	}
-	return suffixes
 }
 
 // differencesByName serves a label that was given to different algorithms, whose parameters do not compare.
@@ -255,13 +269,17 @@ func (id identity) settings(withCaps bool) map[string]string {
 		params = map[string]json.RawMessage{"params": json.RawMessage(id.params)}
 	}
 	for key, raw := range params {
-		value := strings.Trim(string(raw), `"`)
-		if len(value) > longValue {
-			value = fmt.Sprintf("#%.4x", sha256.Sum256(raw))
-		}
-		set(key, value)
+		set(key, abridged(string(raw)))
 	}
 	return words
+}
+
+// abridged gives a setting's value without its quotes, or its digest if it is long.
+func abridged(raw string) string {
+	if value := strings.Trim(raw, `"`); len(value) <= longValue {
+		return value
+	}
+	return fmt.Sprintf("#%.4x", sha256.Sum256([]byte(raw)))
 }
 
 // splitTwins parts an algorithm's cells that differ in nothing that a row shows, by naming their ids.

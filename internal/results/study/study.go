@@ -4,13 +4,10 @@ package study
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"msnsweep/internal/results"
 )
@@ -30,6 +27,12 @@ type Run struct {
 	Steps, Evaluations, Images, Seconds float64
 	Best, Optimum, Target, Accuracy     float64
 	Solved                              bool
+	// Early says that its optimizer stopped, unsolved, before the budget was spent. Its costs are the budget's.
+	Early bool
+	// Unfinished says that Best is the best so far, which nothing has confirmed.
+	Unfinished bool
+	// cut says that it was ended at an earlier cost, from its trace.
+	cut bool
 	// folder is the one that the run was read from, and so the one that has its trace.
 	folder int32
 }
@@ -51,6 +54,8 @@ type Cell struct {
 	// planned is the place among the planned cells, or math.MaxInt.
 	planned int
 	budgetRole
+	// remarks has the few runs that have any.
+	remarks map[runSource]Remarks
 }
 
 // HasTarget says that a run of the cell can be solved.
@@ -58,6 +63,20 @@ func (c *Cell) HasTarget() bool { return !math.IsNaN(c.Runs[0].Target) }
 
 // HasOptimum says that the problem's best possible value is known. A loss is reported as it is.
 func (c *Cell) HasOptimum() bool { return !c.DataSet && !math.IsNaN(c.Runs[0].Optimum) }
+
+// TargetGap is how far from a known optimum a run is solved: the tolerance, unless the problem has its own target.
+func (c *Cell) TargetGap() float64 {
+	if run := &c.Runs[0]; math.IsNaN(c.Tolerance) && c.HasTarget() {
+		return c.Badness(run, run.Target)
+	}
+	return c.Tolerance
+}
+
+// IsObjective says that the problem is a user's program or function.
+func (c *Cell) IsObjective() bool { return isProgram(c.ProblemParams) }
+
+// isProgram looks for the key without decoding the JSON, in whose strings a quote is escaped.
+func isProgram(params string) bool { return strings.Contains(params, `"command":`) }
 
 // Badness turns a run's value into one where lower is better: the distance to the
 // optimum, which may differ from seed to seed, or else the value with its sign set
@@ -110,130 +129,8 @@ type Study struct {
 	Disputed int
 	// Repeated counts the cells that LoadFor left out, as another has their settings at its tolerance.
 	Repeated int
-}
-
-// Load reads the folders. A run that several of them hold is taken from the first.
-func Load(dirs []string, planned []Planned) (*Study, error) { return LoadFor(dirs, planned, nil) }
-
-// LoadFor is Load for a study that is then loosened to a tolerance, if that is not nil.
-// Cells that differ only in tighter tolerances come together on one problem.
-func LoadFor(dirs []string, planned []Planned, tolerance *float64) (*Study, error) {
-	s := &Study{Dirs: dirs}
-	byID, plans := map[string]*Cell{}, plansOf(planned)
-	var notes []results.Notes
-	for i, dir := range dirs {
-		scanned, err := readFolder(dir, int32(i), byID, plans)
-		if err != nil {
-			return nil, err
-		}
-		s.Unread = append(s.Unread, scanned.Damaged...)
-		notes = append(notes, scanned.Notes)
-	}
-	s.takeNotes(notes)
-	cells := make([]*Cell, 0, len(byID))
-	for _, cell := range byID {
-		s.Disputed += cell.dropCopies()
-		cells = append(cells, cell)
-	}
-	s.takePlan(planned, plans, byID)
-	cells = s.chooseBudgets(cells, plans)
-	if tolerance != nil {
-		cells = s.unify(cells, *tolerance)
-	}
-	s.arrange(cells, notes)
-	return s, nil
-}
-
-func readFolder(dir string, number int32, byID map[string]*Cell, plans map[string]*plan) (results.ScanSummary, error) {
-	if info, err := os.Stat(dir); err != nil {
-		return results.ScanSummary{}, Refuse("cannot read the output folder: %w", err)
-	} else if !info.IsDir() {
-		return results.ScanSummary{}, Refuse("%s is a file; name the output folder, the one that holds runs/", dir)
-	}
-	var stored *results.Cell
-	var cell *Cell
-	scanned, err := results.Folder{Dir: dir}.ScanRuns(results.Outcomes, func(row *results.Row) error {
-		if row.Cell != stored {
-			stored = row.Cell
-			cell = byID[row.CellID]
-			if cell == nil {
-				cell = newCell(row)
-				if p := plans[row.CellID]; p != nil {
-					cell.Runs = make([]Run, 0, min(len(p.Seeds), 1<<20))
-				}
-				byID[row.CellID] = cell
-			}
-		}
-		cell.Runs = append(cell.Runs, Run{
-			Seed: row.Seed, Solved: row.Solved, Seconds: row.Seconds, folder: number,
-			Steps: float64(row.Steps), Evaluations: float64(row.Evaluations), Images: float64(row.Images),
-			Best: row.BestValue, Optimum: row.Optimum, Target: row.Target, Accuracy: row.ValidationAccuracy,
-		})
-		return nil
-	})
-	switch {
-	case err != nil || cell != nil:
-		return scanned, err
-	case len(scanned.Damaged) > 0 && results.IsUnusable(scanned.Damaged[0]):
-		return scanned, fmt.Errorf("no file is left to report on: %w", errors.Join(scanned.Damaged...))
-	case len(scanned.Damaged) > 0:
-		return scanned, Refuse("%s holds no results that can be read: %w", dir, scanned.Damaged[0])
-	}
-	return scanned, Refuse("%s holds no results: there is no finished run in runs/*.parquet%s", dir, nearbyFolder(dir))
-}
-
-// newCell returns the cell of a row, with no runs yet.
-func newCell(row *results.Row) *Cell {
-	c := &Cell{Cell: *row.Cell, DataSet: row.Images > 0 || row.ValidationAccuracy >= 0, planned: math.MaxInt}
-	c.MaxSteps = c.Budget().Plain().Steps
-	if !c.DataSet && math.IsNaN(row.Tolerance) && math.IsNaN(row.Target) {
-		c.Tolerance = math.Inf(-1) // a file stores that as null
-	}
-	return c
-}
-
-// nearbyFolder suggests an output folder one level above or below.
-func nearbyFolder(dir string) string {
-	below, _ := fs.Glob(os.DirFS(dir), "*/runs") // the pattern is sound
-	switch base := filepath.Base(dir); {
-	case base == "runs" || base == "traces":
-		return "; did you mean " + filepath.Join(dir, "..") + "?"
-	case len(below) > 0:
-		return "; did you mean " + filepath.Join(dir, below[0], "..") + "?"
-	}
-	return ""
-}
-
-// dropCopies sorts the runs and drops all but the first folder's copy of each. It counts the copies that differ.
-func (c *Cell) dropCopies() (disputed int) {
-	ascending := true
-	for i := 1; i < len(c.Runs) && ascending; i++ {
-		ascending = c.Runs[i-1].Seed < c.Runs[i].Seed
-	}
-	if ascending {
-		return 0
-	}
-	slices.SortFunc(c.Runs, func(a, b Run) int { return cmp.Or(cmp.Compare(a.Seed, b.Seed), int(a.folder-b.folder)) })
-	c.Runs = slices.CompactFunc(c.Runs, func(a, b Run) bool {
-		if a.Seed == b.Seed && (a.Steps != b.Steps || cmp.Compare(a.Best, b.Best) != 0) {
-			disputed++
-		}
-		return a.Seed == b.Seed
-	})
-	return disputed
-}
-
-func (s *Study) takeNotes(notes []results.Notes) {
-	for i, note := range notes {
-		if name := Printable(note.Name); name != "" && !slices.Contains(s.Names, name) {
-			s.Names = append(s.Names, name)
-		}
-		if i == 0 {
-			s.Cost = Cost(note.Cost)
-		} else if s.Cost != Cost(note.Cost) {
-			s.Cost = ""
-		}
-	}
+	// unfinished has the records of the runs that LoadAll found under way, by run id.
+	unfinished map[string]*results.Row
 }
 
 // Cells lists the cells, problem by problem.

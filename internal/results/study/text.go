@@ -29,6 +29,23 @@ func Printable(text string) string {
 	return out.String()
 }
 
+// Excerpt makes one printable line of a program's output. Of a long text it keeps
+// the start, and more of the end, where a traceback has its cause.
+func Excerpt(text string) string {
+	const start, end = 200, 300
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.Join(strings.Fields(line), " "); strings.Trim(line, "^~") != "" { // Python underlines the fault
+			lines = append(lines, line)
+		}
+	}
+	letters := []rune(Printable(strings.Join(lines, " | ")))
+	if len(letters) <= start+end {
+		return string(letters)
+	}
+	return string(letters[:start]) + " ... " + string(letters[len(letters)-end:])
+}
+
 // FileNames makes labels into names that are safe and distinct on any file system. The zero value is ready.
 type FileNames struct{ taken map[string]bool }
 

@@ -63,6 +63,34 @@ func (s *Study) Rows(visit func(cell *Cell, row *results.Row)) error {
 	return nil
 }
 
+// RowsOf returns the whole stored rows of some runs. It decodes only the files that have them.
+func (s *Study) RowsOf(runs map[*Run]*Cell) (map[*Run]*results.Row, error) {
+	rows := map[*Run]*results.Row{}
+	wanted := make([]results.RunSet, len(s.Dirs))
+	for run, cell := range runs {
+		if run.Unfinished {
+			rows[run] = s.unfinished[results.RunID(cell.CellID, run.Seed)]
+		} else {
+			wanted[run.folder].Add(cell.CellID, run.Seed)
+		}
+	}
+	cells := s.index()
+	for folder, dir := range s.Dirs {
+		err := results.Folder{Dir: dir}.FindRuns(&wanted[folder], func(row *results.Row) {
+			rows[cells.find(row.CellID, row.Seed, folder)] = row
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// FolderOf is the folder that a run was read from.
+func (s *Study) FolderOf(run *Run) results.Folder {
+	return results.Folder{Dir: s.Dirs[int(run.folder)%len(s.Dirs)]}
+}
+
 // Traces visits each run of the study once with its improvements, in no particular order.
 func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvement)) error {
 	cells, visited := s.index(), results.RunSet{}
@@ -173,12 +201,12 @@ func (c *Cell) loosen(run *Run, trace []results.Improvement, tolerance float64) 
 	if hit < 0 {
 		return
 	}
-	if float64(trace[hit].Step) < run.Steps {
+	if float64(trace[hit].Step) < run.Steps || run.Early {
 		run.forgetEnd()
 		run.Steps, run.Evaluations = float64(trace[hit].Step), float64(trace[hit].Evaluations)
 		run.Best = trace[hit].BestValue
 	}
-	run.Solved = true
+	run.Solved, run.Early = true, false
 }
 
 // Cut makes each run what it would have been with a budget in steps or evaluations.
@@ -200,5 +228,6 @@ func (s *Study) Cut(cost Cost, budget float64) error {
 // forgetEnd drops what was measured only at the end of a run.
 func (r *Run) forgetEnd() {
 	unknown := math.NaN()
+	r.cut = true
 	r.Steps, r.Evaluations, r.Images, r.Seconds, r.Accuracy = unknown, unknown, unknown, unknown, unknown
 }

@@ -76,7 +76,7 @@ func paginate(rows []Row, l layout) (pages [][]Row) {
 			}
 		}
 		page = append(page, row)
-		height += len(wrap(row.Cells[0], l.widths[0]))
+		height += len(Wrap(row.Cells[0], l.widths[0]))
 	}
 	return append(pages, page)
 }
@@ -112,7 +112,7 @@ func latexRow(row Row, l layout, block []int) string {
 }
 
 func latexLines(s string, width int, align string) string {
-	lines := wrap(s, width)
+	lines := Wrap(s, width)
 	for i, line := range lines {
 		lines[i] = latex(line)
 	}

@@ -131,8 +131,8 @@ func span(widths []int, gap int) (total int) {
 	return total - gap
 }
 
-// wrap breaks text into lines of at most that width, between words where it can.
-func wrap(s string, width int) []string {
+// Wrap breaks text into lines of at most that width, between words where it can.
+func Wrap(s string, width int) []string {
 	if text.StringWidth(s) <= width {
 		return []string{s}
 	}

@@ -35,7 +35,7 @@ type terminal struct{ *bufio.Writer }
 func (out terminal) line(s string) { _, _ = out.WriteString(strings.TrimRight(s, " ") + "\n") }
 
 func (out terminal) paragraph(bullet, s string) {
-	for _, line := range wrap(s, TextWidth-len(bullet)) {
+	for _, line := range Wrap(s, TextWidth-len(bullet)) {
 		out.line(bullet + line)
 		bullet = strings.Repeat(" ", len(bullet))
 	}
@@ -78,10 +78,10 @@ func (l layout) width(block []int) int {
 func (out terminal) row(l layout, block []int, row Row) {
 	cells := make([][]string, len(block))
 	for i, column := range block {
-		cells[i] = wrap(row.Cells[column], l.widths[column])
+		cells[i] = Wrap(row.Cells[column], l.widths[column])
 	}
 	if row.Kind == Minor {
-		cells[0] = wrap(row.Cells[0], l.widths[0]-len(indent))
+		cells[0] = Wrap(row.Cells[0], l.widths[0]-len(indent))
 		for i, part := range cells[0] {
 			cells[0][i] = indent + part
 		}
