@@ -128,8 +128,11 @@ func (l *launcher) queueBlock(mayShare bool, vectors ...[]float64) error {
 	return nil
 }
 
-// stop ends the process, as process.stop does, and frees the memory.
+// stop ends the process, as process.stop does, and frees the memory. It may be called again.
 func (l *launcher) stop(busy bool) {
-	l.process.stop(busy)
-	l.memory.close()
+	if l.memory != nil {
+		l.process.stop(busy)
+		l.memory.close()
+		l.memory = nil
+	}
 }

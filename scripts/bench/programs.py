@@ -7,14 +7,19 @@ All are wall-clock times of whole commands, the best of three. Run it with a Pyt
 """
 
 import argparse
+import functools
 import json
+import os
 import random
+import runpy
 import shutil
 import sys
 import tempfile
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from measure import measure
 
 POPULATION = 50
@@ -107,20 +112,17 @@ class Bench:
 
         return best(once)
 
-    def script(self, text: str, *arguments: object, stdin: Path | None = None) -> float:
+    def script(self, text: str, *arguments: object, stdin: Path | str = os.devnull) -> float:
         path = self.write("script.py", text)
         return best(lambda: measure(sys.executable, path, *arguments, stdin=stdin).seconds)
 
     def write_busy_function(self) -> None:
         """Writes a cost that takes about 20 microseconds on this machine."""
-        rounds, calls = 1000, 20_000
-        for _ in range(2):
-            self.write("model.py", BUSY_FUNCTION.format(rounds=rounds))
-            shutil.rmtree(self.folder / "__pycache__", ignore_errors=True)
-            each = (self.script(PLAIN_LOOP, calls) - self.script(PLAIN_LOOP, 0)) / calls
+        rounds = 500
+        for _ in range(3):
+            cost = runpy.run_path(str(self.write("model.py", BUSY_FUNCTION.format(rounds=rounds))))["cost"]
+            each = min(timeit.repeat(functools.partial(cost, np.ones(10)), number=50, repeat=100)) / 50
             rounds = round(rounds * 20e-6 / each)
-        self.write("model.py", BUSY_FUNCTION.format(rounds=rounds))
-        shutil.rmtree(self.folder / "__pycache__")
 
     def function(self) -> None:
         calls = 200_000
