@@ -152,7 +152,7 @@ func (d *functionDialogue) readPoints(ctx context.Context, points []float64) ([]
 		if err != nil {
 			return nil, err
 		}
-		shared, err := d.memory.first(size)
+		shared, err := d.memory.room(size)
 		copy(extend(size), shared)
 		return points, err
 	}

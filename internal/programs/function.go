@@ -1,11 +1,12 @@
 package programs
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
-	"time"
 
 	"msnsweep/internal/design"
 	"msnsweep/param"
@@ -20,8 +21,6 @@ type functionSession struct {
 	objective *objective
 	launch    launch
 	launcher  *launcher
-	// pace is the time for a design in the quickest request so far, which no hiccup can inflate.
-	pace time.Duration
 	// seeds and designs are those of the request in hand.
 	seeds   []float64
 	designs [][]float64
@@ -47,8 +46,9 @@ func (s *functionSession) start() error {
 }
 
 func (s *functionSession) ask(ctx context.Context, trials *design.Trials, indices []int) (int, error) {
-	if !s.objective.vectorized {
-		return s.askInParts(ctx, trials, indices, max(1, requestBytes/(8*s.launch.dim)))
+	if o := s.objective; !o.vectorized {
+		size := min(requestBytes/(8*s.launch.dim), (ledgerSize-1)/(1+o.constraints))
+		return s.askInParts(ctx, trials, indices, max(1, size))
 	}
 	done, cause := s.askInParts(ctx, trials, indices, len(indices))
 	if cause == nil || len(indices)-done == 1 || !isCrash(cause) {
@@ -65,11 +65,7 @@ func (s *functionSession) ask(ctx context.Context, trials *design.Trials, indice
 	return done + more, cause
 }
 
-func isCrash(cause error) bool {
-	_, isFinal := errors.AsType[finalError](cause)
-	_, isRaised := errors.AsType[raisedError](cause)
-	return !isFinal && !isRaised
-}
+func isCrash(cause error) bool { return !isA[finalError](cause) && !isA[raisedError](cause) }
 
 func (s *functionSession) askInParts(
 	ctx context.Context, trials *design.Trials, indices []int, size int,
@@ -91,6 +87,7 @@ func (s *functionSession) askInParts(
 	return done, cause
 }
 
+// request has the outputs come through the ledger, or as lines where the launcher has none or answers all at once.
 func (s *functionSession) request(ctx context.Context, trials *design.Trials, indices []int) (int, error) {
 	l := s.launcher
 	s.seeds, s.designs = s.seeds[:0], s.designs[:0]
@@ -100,26 +97,34 @@ func (s *functionSession) request(ctx context.Context, trials *design.Trials, in
 	if err := errors.Join(l.queueBlock(false, s.seeds), l.queueBlock(true, s.designs...)); err != nil {
 		return 0, err
 	}
-	began := time.Now()
-	for done, i := range indices {
-		if !s.objective.vectorized {
-			l.doze(len(indices)-done, s.pace)
+	ledger := l.memory.ledger()
+	ledger[0] = 0
+	done := 0
+	takeEntries := func(count int) {
+		for width := 1 + s.objective.constraints; done < count; done++ {
+			copy(trials.Outputs[indices[done]], ledger[1+done*width:])
 		}
+	}
+	for done < len(indices) {
 		line, err := l.readLine(ctx)
-		if err != nil {
+		switch count, isEntered := bytes.CutPrefix(line, []byte("!entered ")); {
+		case err != nil:
+			takeEntries(min(int(ledger[0]), len(indices)-1))
 			return done, err
-		}
-		if line[0] == '!' {
-			return done, s.locate(reportedError(line), trials.Designs[i])
-		}
-		if err := s.objective.parseOutputs(line, trials.Outputs[i]); err != nil {
-			return done, err
+		case isEntered:
+			entered, _ := strconv.Atoi(string(count))
+			takeEntries(entered)
+		case line[0] == '!':
+			takeEntries(int(ledger[0]))
+			return done, s.locate(reportedError(line), trials.Designs[indices[done]])
+		default:
+			if err := s.objective.parseOutputs(line, trials.Outputs[indices[done]]); err != nil {
+				return done, err
+			}
+			done++
 		}
 	}
-	if pace := time.Since(began) / time.Duration(len(indices)); s.pace == 0 || pace < s.pace {
-		s.pace = pace
-	}
-	return len(indices), nil
+	return done, nil
 }
 
 // locate adds the design to what the launcher has reported.

@@ -38,7 +38,7 @@ func (p *program) startLauncher(l launch, details any) (*launcher, error) {
 	}
 	greeting := map[string]any{
 		"function": p.function, "seed": l.seed, "dim": l.dim, "params": l.params, "details": details,
-		"shared_inode": memory.inode, "largest_inline": largestInline,
+		"shared_inode": memory.inode, "ledger_size": ledgerSize, "largest_inline": largestInline,
 	}
 	text, err := openingLines(l.role, greeting)
 	if err != nil {
@@ -118,7 +118,7 @@ func (l *launcher) queueBlock(mayShare bool, vectors ...[]float64) error {
 		return nil
 	}
 	l.unsent = append(l.unsent, 1)
-	room, err := l.memory.first(size)
+	room, err := l.memory.room(size)
 	if err != nil {
 		return finalError{fmt.Errorf("cannot share %d bytes with it: %w", size, err)}
 	}

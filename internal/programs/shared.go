@@ -7,7 +7,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A sharedMemory carries large vectors to and from a launcher. Only one side uses it at a time, and either may grow it.
+// ledgerSize is how many numbers the ledger holds. Their bytes are a whole number of pages.
+const ledgerSize = 1 << 14
+
+// A sharedMemory is a launcher's ledger, followed by room for one block of numbers.
+// Only one side uses the room at a time, and either may grow it.
 type sharedMemory struct {
 	file   *os.File
 	inode  uint64
@@ -19,29 +23,44 @@ func newSharedMemory() (*sharedMemory, error) {
 	if err != nil {
 		return nil, err
 	}
+	m := &sharedMemory{file: file}
 	var stat unix.Stat_t
-	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
-		file.Close()
-		return nil, os.NewSyscallError("fstat", err)
-	}
-	return &sharedMemory{file: file, inode: stat.Ino}, nil
-}
-
-// first returns so many bytes, valid until the next call.
-func (m *sharedMemory) first(size int) ([]byte, error) {
-	if size <= len(m.mapped) {
-		return m.mapped[:size], nil
-	}
-	m.unmap()
-	info, err := m.file.Stat()
-	if err == nil && info.Size() < int64(size) {
-		err = m.file.Truncate(int64(size))
+	if err = os.NewSyscallError("fstat", unix.Fstat(int(file.Fd()), &stat)); err == nil {
+		_, err = m.room(0)
 	}
 	if err != nil {
+		m.close()
 		return nil, err
 	}
-	m.mapped, err = unix.Mmap(int(m.file.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	return m.mapped, os.NewSyscallError("mmap", err)
+	m.inode = stat.Ino
+	return m, nil
+}
+
+// ledger holds how many designs of a request have been answered, and then their outputs. An answer
+// costs no system call there, and still outlives a crash. It is valid until the next call of room.
+func (m *sharedMemory) ledger() []float64 {
+	return unsafe.Slice((*float64)(unsafe.Pointer(&m.mapped[0])), ledgerSize)
+}
+
+// room returns so many bytes, valid until the next call.
+func (m *sharedMemory) room(size int) ([]byte, error) {
+	const start = 8 * ledgerSize
+	if end := start + size; end > len(m.mapped) {
+		info, err := m.file.Stat()
+		if err == nil && info.Size() < int64(end) {
+			err = m.file.Truncate(int64(end))
+		}
+		if err != nil {
+			return nil, err
+		}
+		larger, err := unix.Mmap(int(m.file.Fd()), 0, end, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		if err != nil {
+			return nil, os.NewSyscallError("mmap", err)
+		}
+		m.unmap()
+		m.mapped = larger
+	}
+	return m.mapped[start:][:size], nil
 }
 
 func (m *sharedMemory) unmap() {

@@ -41,7 +41,7 @@ func TestMistakesNameTheirVariable(t *testing.T) {
 		`range = [-1e308, 1e308]`:                     "overflows",
 		`range = [1, 4], integer = "yes"`:             "true or false",
 		`range = [1, 4], choices = [1]`:               "exactly one",
-		`rang = [1, 4]`:                              `nearest: "range"`,
+		`rang = [1, 4]`:                               `nearest: "range"`,
 		`choices = []`:                                "not empty",
 		`choices = ["a", "a"]`:                        "repeated",
 		`choices = ["a", "b"], start = "c"`:           "one of its choices",

@@ -29,6 +29,7 @@ class Channel:
         self.shares = os.fstat(SHARED_DESCRIPTOR).st_ino == self.greeting["shared_inode"]
         if self.shares:
             os.set_inheritable(SHARED_DESCRIPTOR, False)
+        self.ledger_bytes: int = 8 * self.greeting["ledger_size"]
         self.memory: Optional[mmap.mmap] = None
         self.forked = False
         if sys.version_info >= (3, 7):
@@ -41,11 +42,15 @@ class Channel:
             os.dup2(nothing.fileno(), self.requests.fileno(), inheritable=False)
             os.dup2(nothing.fileno(), self.answers, inheritable=False)
 
+    def ledger(self) -> "memoryview[float]":
+        """Returns the start of shared memory, which holds a count of answers and then their outputs."""
+        return memoryview(mmap.mmap(SHARED_DESCRIPTOR, self.ledger_bytes)).cast("d")
+
     def shared(self, size: int) -> memoryview:
         if self.memory is None or len(self.memory) < size:
-            if os.fstat(SHARED_DESCRIPTOR).st_size < size:
-                os.ftruncate(SHARED_DESCRIPTOR, size)
-            self.memory = mmap.mmap(SHARED_DESCRIPTOR, size)
+            if os.fstat(SHARED_DESCRIPTOR).st_size < self.ledger_bytes + size:
+                os.ftruncate(SHARED_DESCRIPTOR, self.ledger_bytes + size)
+            self.memory = mmap.mmap(SHARED_DESCRIPTOR, size, offset=self.ledger_bytes)
         return memoryview(self.memory)[:size]
 
     def receive(self) -> Optional["memoryview[float]"]:

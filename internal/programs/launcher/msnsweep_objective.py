@@ -1,13 +1,17 @@
-"""Calls a user's objective. A request is a block of seeds and a block of designs, and each design gets a line."""
+"""Calls a user's objective. A request is a block of seeds and a block of designs, and each design gets outputs."""
 
 import functools
-import os
+import itertools
+import math
+import sys
 import time
 from typing import Any, BinaryIO, Callable, Dict, Iterator, List, Optional
 
 from msnsweep_channel import Channel
 from msnsweep_loader import Mistake, check_signature, explain, find_numpy, load, takes_seed
 from msnsweep_random import Generators
+
+REPORT_EVERY = 0.02  # seconds: a timeout counts from the last line, so entries in the ledger are reported this often
 
 
 def flatten(result: Any) -> List[Any]:
@@ -36,6 +40,7 @@ class Objective:
     def __init__(self, channel: Channel) -> None:
         greeting, details = channel.greeting, channel.greeting["details"]
         self.channel = channel
+        self.ledger = channel.ledger() if channel.shares else None
         self.width: int = greeting["dim"]
         self.constraints: int = details["constraints"]
         self.vectorized: bool = details["vectorized"]
@@ -57,8 +62,12 @@ class Objective:
             return ({name: read(x) for (name, read), x in zip(self.readers, row)} for row in rows)
         return rows
 
-    def line(self, result: Any) -> bytes:
-        """Returns the line for a value, or for a value and its constraints."""
+    def outputs(self, result: Any) -> List[float]:
+        """Returns the value and then the constraints."""
+        if isinstance(result, tuple) and len(result) == 2 and type(result[1]) is list:
+            usual = [result[0], *result[1]]
+            if len(usual) == 1 + self.constraints and all(isinstance(item, float) for item in usual):
+                return usual
         items = flatten(result)
         numbers = []
         for i, item in enumerate(items):
@@ -68,11 +77,15 @@ class Objective:
                 advice = "; is a return missing? A design without a value can return nan" if item is None else ""
                 raise Mistake(f"returned {shown(result)}, want {self.wanted()}{advice}")
             numbers.append(float(item))
-        failed = len(numbers) == 1 and numbers[0] - numbers[0] != 0  # not finite, and so with no constraints to give
+        if len(numbers) == 1 and not math.isfinite(numbers[0]):  # a design that failed has no constraints to give
+            return numbers + [math.nan] * self.constraints
         value_is_first = not isinstance(result, (list, tuple)) or not result or len(flatten(result[0])) == 1
-        if len(numbers) != 1 + self.constraints and not failed or not value_is_first:
+        if len(numbers) != 1 + self.constraints or not value_is_first:
             raise Mistake(f"returned {shown(result)}, want {self.wanted()}")
-        return " ".join(map(repr, numbers)).encode() + b"\n"
+        return numbers
+
+    def line(self, result: Any) -> bytes:
+        return " ".join(map(float.__repr__, self.outputs(result))).encode() + b"\n"
 
     def wanted(self) -> str:
         if self.constraints:
@@ -80,19 +93,30 @@ class Objective:
         return "one number, as its table has no constraints"
 
     def answer_each(self, seeds: List[int], block: "memoryview[float]") -> None:
-        """Sends each line at once, so that a crash or a hang is known to be at the next design."""
-        function, wants_seed, generators = self.function, self.wants_seed, self.generators
-        write, answers, clock = os.write, self.channel.answers, time.perf_counter
+        """Passes on each answer before the next call, so that a crash or a hang is known to be at that one."""
+        function, wants_seed, generators, ledger = self.function, self.wants_seed, self.generators, self.ledger
+        channel, clock = self.channel, time.perf_counter
         plain = () if self.constraints else float
-        for seed, x in zip(seeds, self.designs(block)):
+        place, now = 1, clock()
+        report_at = now + REPORT_EVERY
+        for count, seed, x in zip(itertools.count(1), seeds, self.designs(block)):
             generators.seed = seed
-            if clock() >= generators.due:
+            if now >= generators.due:
                 generators.prepare()
             result = function(x, seed=seed) if wants_seed else function(x)
-            if isinstance(result, plain):
-                write(answers, b"%r\n" % float(result))
-            else:
-                self.channel.send(self.line(result))
+            now = clock()
+            if channel.forked:
+                sys.exit()  # a child that returns from the function has no answer to give
+            if ledger is None:
+                channel.send(self.line(result))
+                continue
+            for number in (result,) if isinstance(result, plain) else self.outputs(result):
+                ledger[place] = number
+                place += 1
+            ledger[0] = count
+            if now >= report_at or count == len(seeds):
+                channel.send(b"!entered %d\n" % count)
+                report_at = now + REPORT_EVERY
 
     def answer_together(self, seeds: List[int], block: "memoryview[float]") -> None:
         """Makes one call for all the designs. If that raises, a call for each finds the one at fault."""
