@@ -3,6 +3,7 @@ package problems
 
 import (
 	"context"
+	"io"
 
 	"msnsweep/internal/compute"
 	"msnsweep/param"
@@ -85,7 +86,8 @@ type Definition struct {
 	// Revision is raised when behaviour changes, so that old results are not taken for new ones.
 	Revision int
 	Params   param.Specs
-	// Describe refuses impossible settings before any work starts.
+	// Describe refuses impossible settings before any work starts. Without it,
+	// the problem is built once to ask its dimension.
 	Describe func(param.Values) (Traits, error)
 	// FromData, if not nil, returns the parameter values that follow from the files in
 	// the user's data folder. They replace defaults, and so enter the runs' identities.
@@ -99,4 +101,21 @@ type Definition struct {
 var Registry = param.Registry[*Definition]{What: "problem"}
 
 // Register adds a problem. Call it before the command line is read.
-func Register(def Definition) { Registry.Add(def.Name, &def) }
+func Register(def Definition) {
+	if def.Describe == nil {
+		def.Describe = def.describeByBuilding
+	}
+	Registry.Add(def.Name, &def)
+}
+
+func (def *Definition) describeByBuilding(params param.Values) (Traits, error) {
+	problem, err := def.New(Setup{Params: params, Cores: 1})
+	if err != nil {
+		return Traits{}, err
+	}
+	traits := Traits{Dim: problem.Space().Dim()}
+	if closer, ok := problem.(io.Closer); ok {
+		err = closer.Close()
+	}
+	return traits, err
+}

@@ -78,14 +78,8 @@ func (c *called) ask(designs ...[]float64) (outputs [][]float64, err error) {
 		trials.Outputs = append(trials.Outputs, make([]float64, 1+c.objective.constraints))
 		indices = append(indices, i)
 	}
-	done, err := c.session.ask(c.Context(), trials, indices, func(i int) error {
-		outputs = append(outputs, trials.Outputs[i])
-		return nil
-	})
-	if done != len(outputs) {
-		c.Errorf("%d were answered, but it counts %d", len(outputs), done)
-	}
-	return outputs, err
+	done, err := c.session.ask(c.Context(), trials, indices)
+	return trials.Outputs[:done], err
 }
 
 // want asks for designs whose first value counts from 0, one for each of the outputs.
