@@ -1,21 +1,34 @@
 package campaign
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/sweep"
+	"msnsweep/internal/workdir"
 	"msnsweep/param"
 )
 
-// keepEdition gives the sweep the defaults that its folder was started with, so that a new release redoes nothing.
+// keepEdition gives the sweep the defaults that its folder was started with, so that a new release redoes nothing,
+// and its programs the versions that their files are of.
 func (c *Campaign) keepEdition() error {
-	previous, err := ReadManifest(c.Folder.Dir)
-	if err != nil || previous.Source.Edition >= c.Source.Edition {
-		return nil // a manifest that cannot be read is dealt with when it is replaced
+	// A manifest that cannot be read is dealt with when it is replaced.
+	if previous, err := ReadManifest(c.Folder.Dir); err == nil {
+		edition, guessed := min(c.Source.Edition, previous.Source.Edition), previous.Source.Guesses()
+		if edition != c.Source.Edition || !maps.Equal(guessed, c.Source.Guessed) {
+			c.Source.Edition, c.Source.Guessed = edition, guessed
+			if err := c.reload(); err != nil {
+				return err
+			}
+		}
 	}
-	c.Source.Edition = previous.Source.Edition
+	return c.chooseVersions()
+}
+
+// reload follows a change to the source.
+func (c *Campaign) reload() error {
 	reloaded, err := New(c.Manifest, c.Folder.Dir, c.Reporter)
 	if err == nil {
 		reloaded.GPUsPerRun = c.GPUsPerRun
@@ -93,6 +106,7 @@ func (c *Campaign) begin(done *results.RunSet, missing sweep.Selection) (sweep.S
 	if err := c.writeManifest(); err != nil {
 		return nil, nil, err
 	}
+	workdir.Salvage(c.Folder.WorkDir())
 	x, err := c.extend(missing, done)
 	if err != nil {
 		return nil, nil, err

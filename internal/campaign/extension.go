@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"msnsweep/internal/results"
@@ -140,12 +139,6 @@ func (x *extension) takeRow(row *results.Row) error {
 		x.markRelated(n, relative)
 		if relative.Answers(row) {
 			x.answered.Add(n)
-			return
-		}
-		inherited := x.inheritance(n)
-		if len(inherited.Journals) > 0 && row.Evaluations > inherited.Evaluations && !math.IsNaN(row.Seconds) {
-			inherited.Evaluations, inherited.Seconds = row.Evaluations, row.Seconds
-			x.inheritances[x.grid.Run(n).ID()] = inherited
 		}
 	})
 	return nil

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"msnsweep/internal/inputs"
 	"msnsweep/param"
 )
 
@@ -32,6 +34,10 @@ type command struct {
 	timeout time.Duration
 	// identity is argv in a form that survives moving dir.
 	identity string
+	// workdir is the user's choice of a working folder, or empty for a private one.
+	workdir string
+	// versions are those of all the sweep's programs.
+	versions map[string]string
 }
 
 func readCommand(table map[string]any, files *Files, usualTimeout time.Duration) (*command, error) {
@@ -76,6 +82,14 @@ func (c *command) readOptions(table map[string]any, files *Files, usualTimeout t
 		return err
 	}
 	c.timeout = cmp.Or(timeout, usualTimeout)
+	c.versions = files.Versions
+	if value, given := table["workdir"]; given {
+		path, _ := value.(string)
+		if path == "" {
+			return refuse("workdir", value, `a folder, such as "." for the sweep file's own`)
+		}
+		c.workdir = files.key(path)
+	}
 	further, ok := words(table["files"])
 	if !ok && table["files"] != nil {
 		return refuse("files", table["files"], `a list of paths such as ["model.py", "data"]`)
@@ -111,8 +125,7 @@ func (c *command) add(files *Files, path string) error {
 }
 
 // addCode finds the user's code in the command: the scripts among the arguments, and
-// the program unless it is an installed interpreter. An installed program without a
-// script has the first file among its arguments taken for one.
+// the program unless it is an installed interpreter. All else is learnt as the program reads it.
 func (c *command) addCode(files *Files) error {
 	program, arguments := c.argv[0], c.argv[1:]
 	for i, argument := range arguments {
@@ -143,9 +156,22 @@ func (c *command) addCode(files *Files) error {
 		return nil
 	}
 	for i := 0; i < len(arguments) && !hasScript && err == nil; i++ {
-		hasScript, err = c.addIfFile(files, arguments[i])
+		if isScriptAt(c.argv, i+1) || files.wasGuessed(arguments[i]) {
+			hasScript, err = c.addIfFile(files, arguments[i])
+		}
 	}
 	return err
+}
+
+var interpreter = regexp.MustCompile(`^((ba|z|da|k|t?c|tcl)?sh|python[\d.]*|perl|ruby|Rscript|julia|node|lua|octave)$`)
+
+// isScriptAt says that a word without a script's suffix is code: as in `bash -e run`, or `mpirun -n 4 ./solver`.
+func isScriptAt(argv []string, i int) bool {
+	if strings.HasPrefix(argv[i], "./") && filepath.Ext(argv[i]) == "" && !strings.HasPrefix(argv[i-1], "-") {
+		return true
+	}
+	isOperand := func(word string) bool { return !strings.HasPrefix(word, "-") }
+	return interpreter.MatchString(filepath.Base(argv[0])) && !slices.ContainsFunc(argv[1:i], isOperand)
 }
 
 func (c *command) addIfFile(files *Files, argument string) (bool, error) {
@@ -156,16 +182,35 @@ func (c *command) addIfFile(files *Files, argument string) (bool, error) {
 	return true, c.add(files, argument)
 }
 
-// specs carry the command and its files into a run's identity.
-func (c *command) specs() param.Specs {
+func (c *command) key(path string) string { return keyIn(c.dir, path) }
+
+// filesDigest covers the files that are known to be code before the program has run.
+func (c *command) filesDigest() string {
 	sum := sha256.New()
 	for _, path := range slices.Sorted(maps.Keys(c.digests)) {
 		fmt.Fprintf(sum, "%q %s\n", path, c.digests[path])
 	}
-	return param.Specs{
+	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
+}
+
+// program is its name in an output folder, and version that of the other files that it reads.
+func (c *command) program() string { return inputs.Program(c.identity, c.filesDigest()) }
+func (c *command) version() string { return c.versions[c.program()] }
+
+// specs carry the command and its files into a run's identity, where inputs.Identify finds them.
+func (c *command) specs() param.Specs {
+	specs := param.Specs{
 		fixed("command", c.identity, "the program and its arguments"),
-		fixed("files", fmt.Sprintf("%x", sum.Sum(nil)[:8]), "a digest of the program's files"),
+		fixed("files", c.filesDigest(), "a digest of the program's files"),
 	}
+	if version := c.version(); version != "" {
+		specs = append(specs, fixed("code", version, "the version of the other files that it reads"))
+	}
+	// A folder of the study is chosen for what it holds, and one elsewhere for its room or its speed.
+	if c.workdir != "" && c.workdir != "." && !filepath.IsAbs(c.workdir) {
+		specs = append(specs, fixed("workdir", c.workdir, "the folder that it works in"))
+	}
+	return specs
 }
 
 // verify makes sure that the files are still those of the run's identity.
@@ -176,8 +221,7 @@ func (c *command) verify() error {
 			return fmt.Errorf("%s: %w", c.identity, err)
 		}
 		if digest != c.digests[path] {
-			return fmt.Errorf("%s has changed since the sweep was started or planned: "+
-				"put it back, or run or plan the sweep again to make new runs", resolve(c.dir, path))
+			return &inputs.ChangedError{Path: resolve(c.dir, path)}
 		}
 	}
 	return nil

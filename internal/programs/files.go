@@ -4,15 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
-	"time"
 
-	"golang.org/x/sys/unix"
+	"msnsweep/internal/inputs"
 )
 
 // Files says where a sweep's programs are and what they held when it was first read.
@@ -23,11 +20,18 @@ type Files struct {
 	// path outside it. A folder's path ends in a slash; an argument that names no file
 	// has an empty digest. An entry is trusted until a program is checked or started.
 	Digests map[string]string
+	// Guessed holds the digests of the files that release 0.1.0 may have taken for code, as it did the first
+	// argument that names a file. Such a file counts for as long as it has that content.
+	Guessed map[string]string
+	// Versions holds the version of each program's code, by its inputs.Program. The first is empty.
+	Versions map[string]string
 }
 
 // key gives the form of a path that survives moving Dir.
-func (f *Files) key(path string) string {
-	if relative, err := filepath.Rel(f.Dir, path); err == nil && filepath.IsLocal(relative) {
+func (f *Files) key(path string) string { return keyIn(f.Dir, path) }
+
+func keyIn(dir, path string) string {
+	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
 		return relative
 	}
 	return filepath.Clean(path)
@@ -52,6 +56,16 @@ func (f *Files) addArgument(argument string) (bool, error) {
 	}
 	_, err := f.add(argument)
 	return true, err
+}
+
+// wasGuessed says that an argument names a file that stored runs have in their identity.
+func (f *Files) wasGuessed(argument string) bool {
+	key := f.key(argument)
+	if f.Guessed[key] == "" {
+		return false
+	}
+	found, err := f.addArgument(argument)
+	return found && err == nil && f.Digests[key] == f.Guessed[key]
 }
 
 // add records a file or folder that must exist, and returns its key.
@@ -93,7 +107,8 @@ func digestOf(path string) (string, error) {
 	case err != nil:
 		return "", err
 	case info.Mode().IsRegular():
-		return digestOfFile(path)
+		file, err := inputs.Hash(path)
+		return file.Digest, err
 	case !info.IsDir():
 		return "", &fs.PathError{Op: "hash", Path: path, Err: fs.ErrInvalid}
 	}
@@ -112,44 +127,4 @@ func digestOf(path string) (string, error) {
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
-}
-
-// A fileVersion changes whenever a file is written or replaced.
-type fileVersion struct {
-	path    string
-	inode   uint64
-	size    int64
-	changed unix.Timespec
-}
-
-// knownDigests maps a fileVersion to its digest, so that large files are not read for every run.
-var knownDigests sync.Map
-
-func digestOfFile(path string) (string, error) {
-	// A file written within this time may be written again under the same time stamp.
-	const stampResolution = 2 * time.Second
-	// On NFS only opening a file is sure to refresh its attributes.
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
-		return "", &fs.PathError{Op: "stat", Path: path, Err: err}
-	}
-	version := fileVersion{path, stat.Ino, stat.Size, stat.Ctim}
-	if digest, known := knownDigests.Load(version); known {
-		return digest.(string), nil
-	}
-	settled := time.Since(time.Unix(stat.Ctim.Unix())) > stampResolution
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return "", err
-	}
-	digest := hex.EncodeToString(sum.Sum(nil))
-	if settled {
-		knownDigests.Store(version, digest)
-	}
-	return digest, nil
 }

@@ -36,7 +36,7 @@ func (c *command) start(l launch) (*process, error) {
 	}
 	defer stdin.Close()
 	defer stdout.Close()
-	cmd := exec.Command(c.argv[0], slices.Concat(c.argv[1:], l.arguments)...)
+	cmd := exec.Command(folder.argv[0], slices.Concat(folder.argv[1:], l.arguments)...)
 	p := &process{duplex: pipes, command: c, folder: folder, cmd: cmd, exited: make(chan struct{}), maxLine: l.maxLine}
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = folder.dir, stdin, stdout, &p.stderr
 	// A process is given one core. The last value wins, so the user's own setting stands.

@@ -25,9 +25,6 @@ type Inheritance struct {
 	Journals []string
 	// Obsolete are the paths of what is of no more use once the run is stored.
 	Obsolete []string
-	// Evaluations and Seconds are those of its longest row, or 0. They stand for the time of the journals.
-	Evaluations int64
-	Seconds     float64
 }
 
 // inheritJournals adds the inherited records to the run's own journal. They

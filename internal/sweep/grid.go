@@ -65,6 +65,9 @@ func (g *Grid) CheckFiles(runs Selection) error {
 	return nil
 }
 
+// Identity is the name and the parameters that the problem's rows have.
+func (p *Problem) Identity() [2]string { return [2]string{p.Def.Name, p.paramsJSON} }
+
 // Fingerprint is a hash of the cells' identities, in order.
 func (g *Grid) Fingerprint() string {
 	hash := sha256.New()

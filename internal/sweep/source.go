@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"msnsweep/internal/programs"
 	"msnsweep/param"
 )
 
@@ -35,13 +36,31 @@ type Source struct {
 	Edition int `json:"edition,omitempty"`
 	// DataDir is the absolute folder of the user's data sets, or empty for the cache folder.
 	DataDir string `json:"data_dir,omitempty"`
+	// Versions holds, for each of the user's programs whose code is not the output folder's first, the version that it is.
+	Versions map[string]string `json:"versions,omitempty"`
 
 	// Load fills in the rest from the disk, unless an earlier Load has.
 
 	// Digests identify users' program files.
 	Digests map[string]string `json:"digests,omitempty"`
+	// Guessed are the Digests of a folder that release 0.1.0 started. See programs.Files. It is nil only in that release's.
+	Guessed map[string]string `json:"guessed"`
 	// FromData holds, by problem, the parameters that follow from DataDir.
 	FromData map[string]map[string]any `json:"from_data,omitempty"`
+}
+
+// Guesses returns Guessed, also of a source that release 0.1.0 stored.
+func (s *Source) Guesses() map[string]string {
+	if s.Guessed == nil {
+		return filled(s.Digests)
+	}
+	return s.Guessed
+}
+
+// files returns the user's files, and makes the source keep all that is found out about them.
+func (s *Source) files() *programs.Files {
+	s.Guessed, s.Digests = s.Guesses(), filled(s.Digests)
+	return &programs.Files{Dir: s.Dir, Digests: s.Digests, Guessed: s.Guessed, Versions: s.Versions}
 }
 
 //go:embed presets/*.toml

@@ -1,0 +1,64 @@
+package workdir
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// A stamp changes when a file is written or replaced.
+type stamp struct {
+	Inode uint64 `json:"inode"`
+	Size  int64  `json:"size"`
+	// Modified is in Unix nanoseconds.
+	Modified int64       `json:"modified"`
+	Mode     fs.FileMode `json:"mode"`
+}
+
+func stampOf(info fs.FileInfo) stamp {
+	return stamp{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano(), info.Mode()}
+}
+
+// stampAt does not follow a link. It gives the zero stamp where there is nothing.
+func stampAt(path string) stamp {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return stamp{}
+	}
+	return stampOf(info)
+}
+
+// copyFile makes a new file with the mode and the time of another, which make and Python go by.
+// A tap sees the content. Without one, a file system that can share blocks between files does so.
+func copyFile(from, to string, tap io.Writer) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Mode()&0o111 != 0 {
+		// A child that is forked now would hold the file open for writing, and so keep it from being executed.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o400)
+	if err != nil {
+		return err
+	}
+	var content io.Reader = source
+	if tap != nil {
+		content = io.TeeReader(source, tap)
+	}
+	_, err = io.Copy(target, content)
+	if err := errors.Join(err, target.Close()); err != nil {
+		os.Remove(to)
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}
