@@ -6,13 +6,15 @@ package outputs
 import (
 	"bytes"
 	"fmt"
+	"image/color"
+	"image/png"
 	"io"
 	"os"
 	"regexp"
 	"slices"
 )
 
-// headBytes is how much of a file is looked at. A PDF names its font only after the drawing.
+// headBytes is how much of a file is looked at. A PNG is read whole, and a PDF names its font last.
 const headBytes = 8 << 20
 
 // openings match the start of each kind of output.
@@ -33,12 +35,19 @@ var openings = []*regexp.Regexp{
 	regexp.MustCompile(`\A%PDF-1\.\d\n3 0 obj\n<</Type /Page\n/Parent 1 0 R\n(?s:.*)/BaseFont /LiberationSans\n`),
 }
 
-// isFigurePNG knows Go's encoder: opaque 8-bit colour, no chunk between header and pixels, and those in pieces of 32 KiB.
-func isFigurePNG(head []byte) bool {
-	const signature, formatAt, pixelsAt = "\x89PNG\r\n\x1a\n", 24, 33
-	return len(head) > pixelsAt && bytes.HasPrefix(head, []byte(signature)) &&
-		bytes.HasPrefix(head[formatAt:], []byte{8, 2, 0, 0, 0}) &&
-		bytes.HasPrefix(head[pixelsAt:], []byte("\x00\x00\x80\x00IDAT"))
+// isFigurePNG knows a figure by its white margin, and by the bytes that Go's encoder makes of its pixels.
+func isFigurePNG(data []byte) bool {
+	const mostPixels = 100 << 20
+	size, err := png.DecodeConfig(bytes.NewReader(data))
+	if err != nil || size.Width*size.Height > mostPixels {
+		return false
+	}
+	picture, err := png.Decode(bytes.NewReader(data))
+	if err != nil || picture.At(0, 0) != (color.RGBA{R: 255, G: 255, B: 255, A: 255}) {
+		return false
+	}
+	var again bytes.Buffer
+	return png.Encode(&again, picture) == nil && bytes.Equal(again.Bytes(), data)
 }
 
 // A ForeignError refuses to replace a file that msnsweep did not write.
