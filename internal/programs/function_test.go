@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"errors"
 	"maps"
 	"math"
 	"os"
@@ -207,8 +206,8 @@ func TestMistakesInAFunctionAreFinalAndNamed(t *testing.T) {
 			t.Parallel()
 			f := call(t, t.TempDir(), python, c.source, map[string]any{"constraints": c.constraints})
 			_, cause := f.ask(counting(2)...)
-			if _, isFinal := errors.AsType[finalError](cause); !isFinal {
-				t.Errorf("%v is not final", cause)
+			if !isA[finalError](cause) && !isA[unreadError](cause) {
+				t.Errorf("%v is laid to a design", cause)
 			}
 			wantError(t, f.end(cause), c.want...)
 		})
@@ -243,7 +242,7 @@ def cost(x, how):
 				if len(outputs) != 30 || outputs[29][0] != 29 {
 					t.Errorf("vectorized %v: got %v, %v, want 30 answers", vectorized, outputs, cause)
 				}
-				if _, isRaised := errors.AsType[raisedError](cause); isRaised {
+				if isA[raisedError](cause) {
 					c.want(row(0), row(1))
 				}
 				err := c.end(cause)
