@@ -24,6 +24,9 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	if err := c.keepEdition(); err != nil {
 		return none, err
 	}
+	if err := c.confirmCode(ctx, cores); err != nil {
+		return none, err
+	}
 	done, err := c.storedRuns()
 	if err != nil {
 		return none, err
@@ -143,6 +146,7 @@ func (c *Campaign) execute(
 	}
 	runtime.GOMAXPROCS(threads)
 	runner.LimitGarbage(held)
+	defer c.closeWorkFolders()
 	return runner.Run(ctx, runner.Job{
 		Resources: resources, Grid: c.grid, Runs: runs, Folder: c.Folder, Notes: c.grid.Notes(c.Started),
 		Origin:       runner.Origin{Host: beat.Host, SlurmJob: beat.Job, Log: beat.LogPath, Version: c.Version},
