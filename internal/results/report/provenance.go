@@ -11,6 +11,7 @@ import (
 	"msnsweep/internal/results/study"
 	"msnsweep/internal/results/table"
 	"msnsweep/param"
+	"msnsweep/search"
 )
 
 // provenance tabulates what was run, and where.
@@ -67,9 +68,27 @@ func settingWords(params string) string {
 	}
 	var words []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		words = append(words, key+"="+string(values[key]))
+		words = append(words, key+"="+settingValue(key, values[key]))
 	}
 	return strings.Join(words, " ")
+}
+
+// settingValue cuts a long value, such as the bounds of a million weights.
+func settingValue(key string, raw json.RawMessage) string {
+	const longest = 2000
+	value := string(raw)
+	var variables search.Variables
+	if key == "variables" && json.Unmarshal(raw, &variables) == nil && results.HasNames(variables) {
+		parts := make([]string, len(variables))
+		for i := range variables {
+			parts[i] = variables[i].Name + "=" + study.Definition(&variables[i])
+		}
+		value = "(" + strings.Join(parts, "; ") + ")"
+	}
+	if len(value) > longest {
+		return strings.ToValidUTF8(value[:longest], "") + "..."
+	}
+	return value
 }
 
 // places counts the runs of each release and device.

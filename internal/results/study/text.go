@@ -29,10 +29,20 @@ func Printable(text string) string {
 	return out.String()
 }
 
-// Excerpt makes one printable line of a program's output. Of a long text it keeps
-// the start, and more of the end, where a traceback has its cause.
-func Excerpt(text string) string {
-	const start, end = 200, 300
+// Excerpt makes one printable line of a row's note: of its program's stderr, and of its first failed point.
+func Excerpt(note string) string {
+	const failedPoint = "\nthe point "
+	stderr, points, found := strings.Cut("\n"+note, failedPoint)
+	if !found {
+		return shortened(stderr)
+	}
+	first, _, _ := strings.Cut(points, failedPoint)
+	return strings.TrimPrefix(shortened(stderr)+" | "+shortened(failedPoint+first), " | ")
+}
+
+// shortened joins lines. Of a long text it keeps the start, and the end, where a traceback has its cause.
+func shortened(text string) string {
+	const start, end = 200, 250
 	var lines []string
 	for line := range strings.Lines(text) {
 		if line = strings.Join(strings.Fields(line), " "); strings.Trim(line, "^~") != "" { // Python underlines the fault

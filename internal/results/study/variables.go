@@ -39,7 +39,7 @@ func nameVariables(group []*variant, suffixes []string) bool {
 		}
 		settings[i] = map[string]string{}
 		for _, variable := range variables {
-			settings[i][variable.Name] = Printable(variable.Name + "=" + abridged(Domain(&variable)+marks(&variable)))
+			settings[i][variable.Name] = Printable(variable.Name + "=" + abridged(Definition(&variable)))
 			orders[i] = append(orders[i], variable.Name)
 		}
 	}
@@ -67,8 +67,11 @@ func nameVariables(group []*variant, suffixes []string) bool {
 	return len(names) > 0
 }
 
-// Domain gives a variable's range, its choices or its one value.
-func Domain(v *search.Variable) string {
+// Definition gives all that a sweep file says of a variable but its name, in few letters.
+func Definition(v *search.Variable) string { return domain(v) + marks(v) }
+
+// domain gives a variable's range, its choices or its one value.
+func domain(v *search.Variable) string {
 	if v.Choices == nil && !v.Fixed() {
 		return fmt.Sprintf("%v..%v", v.Typed(v.Lower), v.Typed(v.Upper))
 	}
