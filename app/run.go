@@ -163,6 +163,9 @@ func runSweep(c *cli.Context) error {
 	case err != nil:
 		return err
 	case interrupted:
+		if err := work.WriteBestSoFar(c.App.Writer); err != nil && !errors.Is(err, syscall.EPIPE) {
+			display.log("the best design so far cannot be shown: " + err.Error())
+		}
 		return fmt.Errorf("interrupted with %d of %d runs finished; "+
 			"they and the checkpoints are saved, and the same command carries on", summary.Finished, summary.Total)
 	}

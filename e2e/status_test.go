@@ -65,6 +65,24 @@ func TestWatchFollowsRunsOfAnySweepToTheirEnd(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedRunEndsWithTheBestDesignSoFar(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.write("f.sh", `while read -r x; do sleep 0.05; echo "$x"; done`)
+	u.write("s.toml", "seeds = 1\npopulation = 4\nmax_steps = 100000\nalgorithm = [{name = 'de'}]\n"+
+		"problem = [{name = 'wing', command = ['sh', 'f.sh'], variables = [{name = 'span', range = [1, 4]}]}]")
+	run := u.background("exec msnsweep run s.toml >printed")
+	rig.Await(t, "a value", func() bool {
+		output, _ := u.command("msnsweep status out/s").Output()
+		return bytes.Contains(output, []byte(", best "))
+	})
+	u.check(run.Process.Signal(os.Interrupt))
+	_ = run.Wait()
+	if printed := u.read("printed"); run.ProcessState.ExitCode() != 1 || !strings.Contains(printed, "span") {
+		t.Errorf("run ended with %v, and printed %q", run.ProcessState, printed)
+	}
+}
+
 func TestStatusSaysHowToFinishEachSweep(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
@@ -91,6 +109,7 @@ func TestACopyOrAMovedStudyUsesItsOwnFiles(t *testing.T) {
 	u.write("study/f.sh", answering("1234"))
 	u.expect(0, "cd study && msnsweep run s.toml && msnsweep plan out/s --seeds 2 && cp -a . ../copy")
 	u.write("copy/f.sh", answering("5678"))
+	u.expect(1, "msnsweep status copy/out/s", "f.sh has changed")
 	u.expect(0, "msnsweep run copy/out/s && msnsweep report copy/out/s --format csv", "5678", "has moved")
 
 	u.expect(0, "mv study moved && SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0 msnsweep work moved/out/s/plans/*/plan.json")

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"msnsweep/internal/inputs"
 	"msnsweep/internal/sweep"
 )
 
@@ -65,6 +67,22 @@ func (m *Manifest) Changes(program, dir string) (notes []string) {
 		notes = append(notes, fmt.Sprintf("the sweep file and its programs are no longer in %s. If they have moved:\n  %s",
 			m.Source.Dir, m.commandFor(program, file, dir)))
 	}
+	return notes
+}
+
+// codeChanges tells of the programs whose files are no longer those that the sweep was started with.
+func (c *Campaign) codeChanges(resume string) (notes []string) {
+	for id, p := range c.programs() {
+		history, err := c.history(id)
+		if err != nil {
+			continue // it only informs
+		}
+		if changed, ok := errors.AsType[*inputs.ChangedError](history.Verify(p.version)); ok {
+			notes = append(notes, fmt.Sprintf("%s has changed since the sweep was started, and these are the runs "+
+				"of the former code. For those of the code as it is now:\n  %s", changed.Path, resume))
+		}
+	}
+	slices.Sort(notes)
 	return notes
 }
 

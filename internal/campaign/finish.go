@@ -121,6 +121,16 @@ func (c *Campaign) WriteTables(w io.Writer, program string) error {
 	return built.WriteGlance(w, command)
 }
 
+// WriteBestSoFar prints the best designs of a sweep that was interrupted.
+func (c *Campaign) WriteBestSoFar(w io.Writer) error {
+	const quickToRead = 20_000
+	if len(c.programs()) == 0 && c.grid.Runs() > quickToRead {
+		return nil // a benchmark has none, and its user is waiting for the prompt
+	}
+	dirs := []string{c.Folder.Dir}
+	return report.WriteBestSoFar(w, dirs, ReportOptions(dirs, c.Log))
+}
+
 func (c *Campaign) buildReport() (*report.Report, error) {
 	dirs := []string{c.Folder.Dir}
 	options := ReportOptions(dirs, c.Log)

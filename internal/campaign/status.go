@@ -133,17 +133,24 @@ func (s *Status) add(sweep *sweepState, newer []trackedSweep, program string) er
 	if sweep.noSlurm != nil {
 		s.NoSlurm = sweep.noSlurm.Error()
 	}
-	for _, note := range sweep.Changes(program, sweep.Folder.Dir) {
-		if !sweep.superseded && !slices.Contains(s.Notes, note) {
-			s.Notes = append(s.Notes, note)
-		}
-	}
 	part := SweepStatus{
 		File: sweep.origin(), Flags: strings.Join(sweep.flagWords(), " "), Counts: whole, Superseded: sweep.superseded,
 	}
 	part.advise(sweep, program)
 	s.Sweeps = append(s.Sweeps, part)
+	if !sweep.superseded {
+		s.addNotes(sweep.Changes(program, sweep.Folder.Dir))
+		s.addNotes(sweep.codeChanges(part.resume))
+	}
 	return nil
+}
+
+func (s *Status) addNotes(notes []string) {
+	for _, note := range notes {
+		if !slices.Contains(s.Notes, note) {
+			s.Notes = append(s.Notes, note)
+		}
+	}
 }
 
 // addTasks lists a task once, though it may hold runs of several sweeps.
