@@ -12,6 +12,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"msnsweep/internal/inputs"
+	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 )
 
@@ -70,20 +71,43 @@ func (m *Manifest) Changes(program, dir string) (notes []string) {
 	return notes
 }
 
-// codeChanges tells of the programs whose files are no longer those that the sweep was started with.
-func (c *Campaign) codeChanges(resume string) (notes []string) {
-	for id, p := range c.programs() {
-		history, err := c.history(id)
-		if err != nil {
-			continue // it only informs
-		}
-		if changed, ok := errors.AsType[*inputs.ChangedError](history.Verify(p.version)); ok {
-			notes = append(notes, fmt.Sprintf("%s has changed since the sweep was started, and these are the runs "+
-				"of the former code. For those of the code as it is now:\n  %s", changed.Path, resume))
+// codeChanges tells if the user's programs are no longer those that the sweep was started with.
+func (c *Campaign) codeChanges(resume string) []string {
+	changed := c.changedCode()
+	if len(changed) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s changed since the sweep was started, and these are the runs of the former code. "+
+		"For those of the code as it is now:\n  %s", someOf(changed), resume)}
+}
+
+// changedCode names such files, among those that the sweep names and those that its programs were seen to read.
+// What cannot be read is left out: it only informs.
+func (c *Campaign) changedCode() (paths []string) {
+	found := c.programs()
+	if len(found) == 0 {
+		return nil
+	}
+	afresh := c.Source
+	afresh.Digests = nil
+	if now, err := sweep.Load(afresh, slurm.Keys); err == nil {
+		for name, digest := range now.Source.Digests {
+			if former := c.Source.Digests[name]; former != "" && former != digest {
+				paths = append(paths, name)
+			}
 		}
 	}
-	slices.Sort(notes)
-	return notes
+	for id, p := range found {
+		history, err := c.history(id)
+		if err != nil {
+			continue
+		}
+		if changed, ok := errors.AsType[*inputs.ChangedError](history.Verify(p.version)); ok {
+			paths = append(paths, changed.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // commandFor starts a sweep file in a folder in the way that this sweep was started.
