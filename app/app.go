@@ -86,7 +86,7 @@ func newApp() *cli.App {
 		Commands: []*cli.Command{
 			runCommand(), planCommand(), statusCommand(), bestCommand(), reportCommand(), pictureCommand(),
 			exportCommand(), initCommand(), listCommand(),
-			evalCommand(), fetchCommand(), compactCommand(), completionCommand(), workCommand(),
+			evalCommand(), fetchCommand(), compactCommand(), completionCommand(), workCommand(), hostCommand(),
 		},
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,

@@ -98,3 +98,14 @@ func workCommand() *cli.Command {
 		},
 	}
 }
+
+func hostCommand() *cli.Command {
+	return &cli.Command{
+		Name: campaign.HostCommand, Usage: "run evaluations for a job's first node", Hidden: true,
+		Action: func(c *cli.Context) error {
+			ctx, release := runner.Signals(c.Context)
+			defer release()
+			return campaign.Host(ctx, os.Stdin, os.Stdout, newDisplay(c.App.ErrWriter).reporter())
+		},
+	}
+}

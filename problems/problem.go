@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"msnsweep/internal/compute"
+	"msnsweep/internal/nodes"
 	"msnsweep/param"
 	"msnsweep/search"
 )
@@ -40,6 +41,8 @@ type Setup struct {
 	Journal string
 	// WorkDir is a folder of this run's own, not yet made, for the files that a user's program writes. It may be empty.
 	WorkDir string
+	// Nodes, if not nil, lends a user's slow program the cores of other nodes.
+	Nodes *nodes.Borrower
 	// Stop is closed when the job is told to stop. It may be nil.
 	Stop <-chan struct{}
 	// Warn, if not nil, takes a line for the user.
@@ -65,6 +68,8 @@ type Traits struct {
 	Simulator bool
 	// Parallel says that one run can keep several cores busy.
 	Parallel bool
+	// Processes is the most that a run of a user's program may have at once.
+	Processes int
 	// SharesCores says that it does so with goroutines. Every run is then offered all
 	// the cores, and Go's scheduler shares them out.
 	SharesCores bool
@@ -95,6 +100,8 @@ type Definition struct {
 	// CheckFiles, if not nil, makes sure that the files which runs will read are sound.
 	CheckFiles func(params param.Values, dataDir string) error
 	New        func(Setup) (Problem, error)
+	// Program is the user's program behind it, for other nodes to start, or nil.
+	Program any
 }
 
 // Registry holds every problem that a sweep can name.

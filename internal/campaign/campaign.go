@@ -82,6 +82,8 @@ type Campaign struct {
 	Folder results.Folder
 	// GPUsPerRun is how many GPUs share the images of one run on this machine. 0 means 1.
 	GPUsPerRun int
+	// plannedNodes is how many nodes a task's plan has asked for, and 0 outside a task.
+	plannedNodes int
 	// grid is the sweep's, once Device is settled.
 	grid *sweep.Grid
 }

@@ -144,6 +144,12 @@ func (c *Campaign) execute(
 		// A GPU's runs mostly wait for it. With a thread of their own, they need not also wait for the CPU's runs.
 		threads += len(resources.GPUs)
 	}
+	pool, release, err := c.openNodes(ctx, runs)
+	if err != nil {
+		return runner.Summary{}, err
+	}
+	defer release()
+	resources.Nodes = pool
 	runtime.GOMAXPROCS(threads)
 	runner.LimitGarbage(held)
 	defer c.closeWorkFolders()

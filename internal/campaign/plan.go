@@ -26,6 +26,8 @@ type plan struct {
 	Tasks   int    `json:"tasks"`
 	// GPUsPerRun is the setting of that name, or 0.
 	GPUsPerRun int `json:"gpus_per_run,omitempty"`
+	// Nodes is how many each task asks for, or 0 for one.
+	Nodes int `json:"nodes,omitempty"`
 	// Runs are those that were missing, and Check fingerprints what their numbers mean.
 	Runs  sweep.Selection `json:"runs"`
 	Check string          `json:"check"`
@@ -35,7 +37,11 @@ type plan struct {
 
 func readPlan(path string) (*plan, error) {
 	p := &plan{dir: results.PlanDirOf(path)}
-	return p, safefile.ReadJSON(path, recordFormat, p)
+	if err := safefile.ReadJSON(path, recordFormat, p); err != nil {
+		return p, err
+	}
+	p.relocate(p.dir.Folder().Dir)
+	return p, nil
 }
 
 // fingerprint covers the runs and their share-out, so that no task works from a plan that has changed.
@@ -132,7 +138,7 @@ func (c *Campaign) freeze(folder results.Folder, runs sweep.Selection, request *
 	}
 	return array, safefile.WriteJSON(dir.PlanPath(), recordFormat, plan{
 		Manifest: c.Manifest, JobName: name, User: os.Getuid(),
-		Tasks: array.Tasks, GPUsPerRun: request.GPUsPerRun,
+		Tasks: array.Tasks, GPUsPerRun: request.GPUsPerRun, Nodes: request.Nodes,
 		Runs: runs, Check: fingerprint(c.grid, runs, array.Tasks),
 	})
 }

@@ -44,6 +44,7 @@ func Work(ctx context.Context, planPath string, reporter Reporter) error {
 	if err != nil {
 		return err
 	}
+	c.plannedNodes = max(p.Nodes, 1)
 	beat := newTaskHeartbeat(p.dir.HeartbeatPath(task.Index), c.SaveEvery)
 	summary, err := c.doShare(ctx, p, task, beat)
 	if cause := context.Cause(ctx); err == nil && cause != nil && !summary.complete {
@@ -130,6 +131,9 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, beat *
 		}
 	}
 	share := c.grid.Share(p.Runs, p.Tasks, task.Index)
+	if err := c.confirmPlannedCode(ctx, share.Intersect(c.grid.Missing(done))); err != nil {
+		return shareSummary{}, err
+	}
 	// An array that this one waited for may have made some of its runs under a smaller budget.
 	extended, err := c.extend(share.Intersect(c.grid.Missing(done)), done)
 	if err != nil {

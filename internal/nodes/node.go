@@ -142,6 +142,12 @@ func (n *Node) call(method string, args, reply any) error {
 	return nil
 }
 
+// Abandon gives up a node that is of no use.
+func (n *Node) Abandon(cause error) { n.lose(cause) }
+
+// Lost is closed once the node is lost or closed.
+func (n *Node) Lost() <-chan struct{} { return n.alive.Done() }
+
 // Cause says why the node is lost, and is nil until it is.
 func (n *Node) Cause() error { return context.Cause(n.alive) }
 

@@ -30,6 +30,7 @@ func Serve(
 		return err
 	}
 	defer service.Close()
+	defer cancel()
 	server := rpc.NewServer()
 	if err := errors.Join(server.RegisterName("Service", service), server.RegisterName("Node", pinged{})); err != nil {
 		return err

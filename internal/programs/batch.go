@@ -5,13 +5,8 @@ import (
 	"math"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"msnsweep/internal/design"
 )
-
-// headStart is the longest that one process works alone on a program of unknown speed.
-const headStart = time.Second
 
 // A batch is trials while they are dealt out to a simulator's workers. The simulator's mutex guards it.
 type batch struct {
@@ -42,50 +37,6 @@ func (b *batch) complete(ctx context.Context) error {
 	}
 }
 
-// deal hands the trials to workers as they come free, so that uneven evaluations leave no process idle.
-func (b *batch) deal(ctx context.Context) error {
-	for waiting := b.waiting(); waiting > 0; waiting = b.waiting() {
-		workers := b.workers[:min(len(b.workers), waiting)]
-		if len(workers) == 1 || b.trials.Alone || b.pace.isProvenFast() {
-			return b.workers[0].work(ctx, b)
-		}
-		group, ctx := errgroup.WithContext(ctx)
-		firstDone := make(chan struct{})
-		for i, w := range workers {
-			group.Go(func() error {
-				if i == 0 {
-					defer close(firstDone)
-				} else if !b.provesSlow(firstDone) {
-					return nil
-				}
-				return w.work(ctx, b)
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *batch) waiting() int { return len(b.queue) + len(b.retries) }
-
-// provesSlow waits until another process is worth starting, or the batch is done without it.
-func (b *batch) provesSlow(done <-chan struct{}) bool {
-	const look = evidence * slowEvaluation
-	for range headStart / look {
-		if b.Slow() {
-			break
-		}
-		select {
-		case <-done:
-			return false
-		case <-time.After(look):
-		}
-	}
-	return true
-}
-
 // A turn is what a worker asks its process for at once.
 type turn struct {
 	indices []int
@@ -95,16 +46,30 @@ type turn struct {
 	decisive bool
 }
 
+// waiting counts the trials that a worker could take.
+func (b *batch) waiting() int {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.hopeless() != nil {
+		return 0
+	}
+	return len(b.queue) + len(b.retries)
+}
+
 // take returns the next turn, which is empty if none is left. Retries come last, so that an accident can pass.
-func (b *batch) take() (next turn) {
+func (b *batch) take(w *worker) (next turn) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	switch {
+	case b.hopeless() != nil:
 	case len(b.queue) > 0:
 		count := b.turnSize()
 		next.indices, b.queue = b.queue[:count:count], b.queue[count:]
 	case len(b.retries) > 0:
 		failed := b.failures[b.retries[0]]
+		if failed.checked && w.node != nil {
+			break // the program was seen to work here, which says nothing of that node
+		}
 		next = turn{indices: []int{b.retries[0]}, pause: failed.backOff(b.pace.mean()), decisive: failed.checked}
 		b.retries = b.retries[1:]
 	}
@@ -142,6 +107,9 @@ func (b *batch) accept(w *worker, indices []int, took time.Duration) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.pace.add(len(indices), took, !w.warm)
+	if b.good == nil && !b.probe {
+		b.retries, b.suspects = append(b.retries, b.suspects...), nil
+	}
 	b.noteGood(b.trials, indices[0])
 	b.tally.answers += len(indices)
 	if failed := b.failures[indices[0]]; failed != nil {

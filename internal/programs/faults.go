@@ -70,8 +70,8 @@ func (t *tally) attempts(f *failure) int {
 	return int(min(max(needed, minAttempts), maxAttempts))
 }
 
-// fail notes a lost attempt at trial i, and decides what comes next for it. An error fails the run.
-func (b *batch) fail(i int, cause error, took time.Duration) error {
+// fail notes a lost attempt at trial i, and decides what comes next for it.
+func (b *batch) fail(w *worker, i int, cause error, took time.Duration) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.failures[i] == nil {
@@ -84,10 +84,14 @@ func (b *batch) fail(i int, cause error, took time.Duration) error {
 	f.count++
 	f.cause, f.took = cause, took
 
-	switch left := b.tally.attempts(f) - f.count; {
-	case b.good == nil:
-		b.suspects = append(b.suspects, i)
-		return b.tally.barren.add(cause, took)
+	left := b.tally.attempts(f) - f.count
+	if b.good == nil {
+		left = min(left, minAttempts-f.count) // the program may not work at all
+		if w.node == nil {
+			b.tally.barren.add(f)
+		}
+	}
+	switch {
 	case b.probe, left <= 1 && !f.checked:
 		b.suspects = append(b.suspects, i)
 	case left <= 0:
@@ -95,7 +99,6 @@ func (b *batch) fail(i int, cause error, took time.Duration) error {
 	default:
 		b.retries = append(b.retries, i)
 	}
-	return nil
 }
 
 // reopenSuspects follows a sign that the program works. Failures that an outage explains are forgotten.

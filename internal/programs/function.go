@@ -81,7 +81,7 @@ func (s *functionSession) askInParts(
 		more, cause = s.request(ctx, trials, indices[done:min(done+size, len(indices))])
 		done += more
 	}
-	if err := s.launcher.checkFiles(); err != nil {
+	if err := s.launcher.folder.check(); err != nil {
 		return 0, err
 	}
 	return done, cause

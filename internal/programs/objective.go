@@ -64,6 +64,7 @@ func Objective(name string, table map[string]any, files *Files) (*problems.Defin
 		Describe:   o.describe,
 		CheckFiles: func(param.Values, string) error { return o.checkFiles() },
 		New:        func(setup problems.Setup) (problems.Problem, error) { return o.newProblem(setup) },
+		Program:    o,
 	}, rest, err
 }
 
@@ -194,7 +195,7 @@ func (o *objective) describe(params param.Values) (problems.Traits, error) {
 	width := o.width(params)
 	passing := o.passingCost()
 	traits := problems.Traits{
-		Dim: width, Maximize: o.maximize, Simulator: true,
+		Dim: width, Maximize: o.maximize, Simulator: true, Processes: o.processes,
 		// Without a hint it may be slow; further processes are started only if it proves so.
 		Parallel: o.processes > 1 && (o.hint == 0 || o.hint >= slowEvaluation),
 		Seconds:  max(cmp.Or(o.hint.Seconds(), usualSeconds), passing.seconds*float64(width)),

@@ -21,34 +21,47 @@ const (
 	// mostBarren designs, once they have taken barrenTime.
 	fewestBarren, mostBarren = 30, 100
 	barrenTime               = 10 * time.Second
-	// hopelessBarren failures are enough if none was a crash at a design: the program hung, or never read it.
-	hopelessBarren = 10
+	// mostStalls are enough if it has done nothing else.
+	mostStalls = 10
 )
 
 // A barrenStart is the failures of a program that has not yet given a value.
 type barrenStart struct {
-	failures, crashes int
-	took              time.Duration
+	// designs counts those that have failed, and stalls the failures in which the program hung or never read one.
+	designs, stalls int
+	// crashed says that there were other failures too.
+	crashed bool
+	took    time.Duration
 	// first is the cause of the first.
 	first error
 }
 
-// add returns an error once it is unlikely that any design works.
-func (s *barrenStart) add(cause error, took time.Duration) error {
-	if errors.Is(cause, errUnflushed) {
-		return cause
+func (s *barrenStart) add(f *failure) {
+	if s.first == nil {
+		s.first = f.cause
 	}
-	if s.failures == 0 {
-		s.first = cause
+	if f.count == 1 {
+		s.designs++
 	}
-	s.failures++
-	s.took += took
-	if !errors.Is(cause, errTimeout) && !isA[unreadError](cause) {
-		s.crashes++
+	s.took += f.took
+	if errors.Is(f.cause, errTimeout) || isA[unreadError](f.cause) {
+		s.stalls++
+	} else {
+		s.crashed = true
 	}
-	hopeless := s.failures-s.crashes >= hopelessBarren && s.crashes == 0
-	if hopeless || s.failures >= mostBarren || s.failures >= fewestBarren && s.took >= barrenTime {
-		return fmt.Errorf("no value in %d attempts at different points: %w", s.failures, s.first)
+}
+
+// hopeless returns an error while it is unlikely that any design works. One that is under way may still do so.
+func (s *simulator) hopeless() error {
+	barren := &s.tally.barren
+	switch {
+	case s.good != nil:
+		return nil
+	case errors.Is(barren.first, errUnflushed):
+		return barren.first
+	case barren.stalls >= mostStalls && !barren.crashed, barren.designs >= mostBarren,
+		barren.designs >= fewestBarren && barren.took >= barrenTime:
+		return fmt.Errorf("no value at any point that was tried: %w", barren.first)
 	}
 	return nil
 }
@@ -101,7 +114,7 @@ func (s *simulator) findGood(ctx context.Context, alone bool) error {
 		}
 		pause := firstPause
 		if isA[unreadError](cause) {
-			pause *= hopelessBarren
+			pause *= mostStalls
 		}
 		if s.good == nil && !sleep(ctx, pause) {
 			return ctx.Err()

@@ -51,6 +51,8 @@ type process struct {
 	lines   int
 	// timeout, if not 0, takes the place of the command's.
 	timeout time.Duration
+	// failure is why the latest wait for a line has failed, or nil.
+	failure error
 }
 
 // A tail keeps the end of what is written to it.
@@ -77,25 +79,16 @@ func (t *tail) String() string {
 func (p *process) readLine(ctx context.Context) ([]byte, error) {
 	line, ok := p.line()
 	if !ok {
-		var err error
-		if line, err = p.awaitLine(ctx); err != nil {
-			return nil, err
+		if line, p.failure = p.awaitLine(ctx); p.failure != nil {
+			return nil, p.failure
 		}
 	}
 	// By its first line the program has read its files, which may have been edited as it started.
 	p.lines++
 	if p.lines == 1 {
-		return line, p.checkFiles()
+		return line, p.folder.check()
 	}
 	return line, nil
-}
-
-// checkFiles fails for good if the program has read files that are not those of the run's identity.
-func (p *process) checkFiles() error {
-	if err := p.folder.check(); err != nil {
-		return finalError{err}
-	}
-	return nil
 }
 
 func (p *process) awaitLine(ctx context.Context) ([]byte, error) {
@@ -166,7 +159,13 @@ func (p *process) stop(busy bool) {
 	_ = unix.Kill(group, unix.SIGKILL)
 	<-p.exited
 	p.release()
-	p.folder.close(p.cmd.ProcessState.Success())
+	p.folder.close(!p.failedByItself())
+}
+
+// failedByItself tells whether a program that has been stopped had crashed or hung.
+func (p *process) failedByItself() bool {
+	crashed := p.failure == errEnded && !p.cmd.ProcessState.Success() && !p.wasSignalled()
+	return crashed || errors.Is(p.failure, errTimeout)
 }
 
 // explain describes what went wrong with a program that has been stopped. When a job

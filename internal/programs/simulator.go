@@ -21,7 +21,6 @@ type simulator struct {
 	objective  *objective
 	spec       design.Spec
 	setup      problems.Setup
-	workers    []*worker
 	journal    *journal
 	quarantine *quarantine
 	// ctx is that of the latest call, which Close heeds too.
@@ -31,12 +30,17 @@ type simulator struct {
 	// probeRandom draws the designs that are tried while none is known to work.
 	probeRandom *rand.Rand
 	// shared says that another process has been at work beside one of ours.
-	shared atomic.Bool
+	shared     atomic.Bool
+	warnOfNode sync.Once
 
 	// mutex guards the rest, and the batch in hand.
 	mutex sync.Mutex
-	pace  pace
-	tally tally
+	// workers are those on this node, and then any on others. Only Simulate's goroutine changes the list.
+	workers []*worker
+	// largestBatch is the most trials that have been asked for at once.
+	largestBatch int
+	pace         pace
+	tally        tally
 	// good is a trial that was answered, or nil.
 	good *trial
 	// oneByOne says that points which were sent ahead have gone missing.
@@ -66,7 +70,7 @@ func newSimulator(o *objective, spec design.Spec, setup problems.Setup) (design.
 		probeRandom: rand.New(rand.NewPCG(setup.Seed, 0)),
 		pace:        newPace(o.hint, spec.Width(), journal.resumed),
 	}
-	for range max(1, min(setup.Cores, o.processes)) {
+	for range s.ownCores() {
 		s.workers = append(s.workers, &worker{simulator: s})
 	}
 	return s, nil
@@ -75,6 +79,7 @@ func newSimulator(o *objective, spec design.Spec, setup problems.Setup) (design.
 func (s *simulator) Simulate(ctx context.Context, trials *design.Trials) error {
 	s.ctx = ctx
 	b := &batch{simulator: s, trials: trials, queue: s.replay(trials), answeredAt: time.Now()}
+	s.largestBatch = max(s.largestBatch, len(trials.Designs))
 	s.quarantine.listen(trials)
 	defer s.quarantine.listen(nil)
 
@@ -142,9 +147,7 @@ func (s *simulator) endProcesses() error {
 	var group errgroup.Group
 	for _, w := range s.workers {
 		w.warm = false
-		if w.session != nil {
-			group.Go(func() error { return w.end(s.ctx, nil) })
-		}
+		group.Go(func() error { return w.retire(s.ctx) })
 	}
 	return group.Wait()
 }
@@ -170,6 +173,18 @@ func (s *simulator) isUnharmed(ctx context.Context) bool {
 		return math.IsNaN(again.outputs[0]) == math.IsNaN(s.good.outputs[0])
 	}
 	return slices.Compare(again.outputs, s.good.outputs) == 0
+}
+
+func (s *simulator) warn(message string) {
+	if s.setup.Warn != nil {
+		s.setup.Warn(message)
+	}
+}
+
+func (s *simulator) meanTime() time.Duration {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.pace.mean()
 }
 
 func (s *simulator) hasWorked() bool {
@@ -203,6 +218,7 @@ func (s *simulator) Close() error {
 	if err != nil {
 		err = s.unlessStopped(err)
 	}
+	s.leaveNodes()
 	s.quarantine.close(s.ctx)
 	return err
 }

@@ -66,7 +66,7 @@ func (t *textSession) ask(ctx context.Context, trials *design.Trials, indices []
 		}
 	}
 	if done > 0 {
-		if err := p.checkFiles(); err != nil {
+		if err := p.folder.check(); err != nil {
 			return 0, err
 		}
 	}

@@ -3,9 +3,12 @@ package programs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"msnsweep/internal/design"
+	"msnsweep/internal/nodes"
+	"msnsweep/internal/workdir"
 	"msnsweep/problems"
 )
 
@@ -19,17 +22,29 @@ type worker struct {
 	warm bool
 	// raised says that the process's latest trial ended in an exception.
 	raised bool
+
+	// node is where the process runs, or nil for this one.
+	node *nodes.Node
+	// busy says that a batch has set it to work.
+	busy bool
+	// failures counts its latest in a row. On another node, too many make it rest until restsUntil.
+	failures   int
+	restsUntil time.Time
 }
 
 // work takes turns until the batch has none left.
 func (w *worker) work(ctx context.Context, b *batch) error {
-	for next := b.take(); len(next.indices) > 0; next = b.take() {
+	for w.isFit() {
+		next := b.take(w)
+		if len(next.indices) == 0 {
+			break
+		}
 		if next.pause > 0 && !sleep(ctx, next.pause) {
 			return ctx.Err()
 		}
 		// An exception can leave a process broken for every design.
-		if next.decisive && w.raised && len(b.workers) > 1 && b.Slow() {
-			if err := w.end(ctx, nil); err != nil {
+		if next.decisive && w.raised && b.Slow() {
+			if err := w.retire(ctx); err != nil {
 				return err
 			}
 		}
@@ -38,6 +53,11 @@ func (w *worker) work(ctx context.Context, b *batch) error {
 		}
 	}
 	return nil
+}
+
+// isFit is always so on this node.
+func (w *worker) isFit() bool {
+	return w.node == nil || w.node.Cause() == nil && time.Now().After(w.restsUntil)
 }
 
 // do asks the process for some trials, and tells the batch what came of them. An error fails the run.
@@ -62,7 +82,7 @@ func (w *worker) do(ctx context.Context, b *batch, indices []int) error {
 	if done > 0 {
 		w.answers += done
 		b.accept(w, indices[:done], took)
-		w.warm = true
+		w.warm, w.failures = true, 0
 	}
 	w.raised = isA[raisedError](cause) && !isA[unreadError](cause)
 	if cause == nil {
@@ -73,6 +93,9 @@ func (w *worker) do(ctx context.Context, b *batch, indices []int) error {
 
 func (w *worker) open() (session, error) {
 	s := w.simulator
+	if w.node != nil {
+		return newRemoteSession(w.node, s.setup)
+	}
 	return s.objective.open(s.setup)
 }
 
@@ -93,6 +116,12 @@ func (w *worker) recover(ctx context.Context, b *batch, unanswered []int, cause 
 	// What has loaded before and does not now may be waiting for a licence.
 	mayPass := isA[unreadError](cause) && b.hasWorked()
 	switch {
+	case w.node != nil && isA[unreadError](cause) && isA[finalError](cause):
+		// If the fault is the program's, a process on this node will find it too.
+		b.warnOfNode.Do(func() { b.warn(fmt.Sprintf("its objective does not start on node %s: %v", w.node.Name, err)) })
+		w.restsUntil = time.Now().Add(max(b.meanTime(), shortestOutage))
+		b.putBack(unanswered)
+		return nil
 	case isA[design.SpoiltError](err), isA[finalError](cause) && !mayPass:
 		return err
 	case ctx.Err() != nil:
@@ -102,12 +131,29 @@ func (w *worker) recover(ctx context.Context, b *batch, unanswered []int, cause 
 		b.oneByOne = true
 		b.mutex.Unlock()
 		fallthrough
-	case errors.Is(err, errRetired):
+	case errors.Is(err, errRetired), errors.Is(err, nodes.ErrLost), isA[*workdir.CollisionError](cause):
 		b.putBack(unanswered)
 		return nil
 	}
 	b.putBack(unanswered[1:])
-	return b.fail(unanswered[0], err, took)
+	b.fail(w, unanswered[0], err, took)
+	w.failures++
+	if w.node != nil && w.failures >= minAttempts {
+		// A node that is broken would otherwise fail its way through the whole batch.
+		w.restsUntil = time.Now().Add(b.meanTime())
+	}
+	return nil
+}
+
+// retire ends the process, if there is one. It fails if that was out of step.
+func (w *worker) retire(ctx context.Context) error {
+	if w.session == nil {
+		return nil
+	}
+	if err := w.end(ctx, nil); !errors.Is(err, nodes.ErrLost) {
+		return err
+	}
+	return nil
 }
 
 // end stops the process, as session.end does.

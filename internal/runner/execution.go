@@ -93,6 +93,9 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 		Backend: given.device.Backend, Cores: given.cores, DataDir: j.DataDir, Journal: e.journalPath,
 		WorkDir: j.Folder.WorkPath(id), Stop: j.stop, Warn: e.warn,
 	}
+	if j.Nodes != nil {
+		setup.Nodes = j.Nodes.Borrower(slices.Index(j.Grid.Problems, run.Problem))
+	}
 	result, err := e.complete(ctx, setup)
 	closeErr := e.close()
 	if err == nil {

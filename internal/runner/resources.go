@@ -8,6 +8,7 @@ import (
 	"github.com/pbnjay/memory"
 
 	"msnsweep/internal/compute"
+	"msnsweep/internal/nodes"
 	"msnsweep/internal/sweep"
 )
 
@@ -27,6 +28,8 @@ type Resources struct {
 	Memory  int64
 	GPUs    []compute.Backend
 	DataDir string
+	// Nodes is nil unless other nodes lend their cores to users' programs.
+	Nodes *nodes.Pool
 }
 
 // MachineMemory is the bytes that this process may use: the machine's, or its control group's.

@@ -60,14 +60,14 @@ type Partition struct {
 	Default, GPU bool
 	// MaxTime is 0 where there is no limit.
 	MaxTime time.Duration
-	// CPUs is the size of its largest node.
-	CPUs int
+	// CPUs is the size of its largest node, and Nodes how many it has.
+	CPUs, Nodes int
 }
 
 var gpuResource = regexp.MustCompile(`(^|,)gpu\b`)
 
 func queryPartitions(ctx context.Context) ([]Partition, error) {
-	rows, err := query(ctx, "sinfo", "--noheader", "--exact", "--format=%P|%a|%l|%c|%G")
+	rows, err := query(ctx, "sinfo", "--noheader", "--exact", "--format=%P|%a|%l|%c|%G|%D")
 	var all []Partition
 	for _, row := range rows {
 		if len(row) < 5 || row[1] != "up" {
@@ -82,6 +82,10 @@ func queryPartitions(ctx context.Context) ([]Partition, error) {
 		}
 		cpus, _ := strconv.Atoi(strings.TrimSuffix(row[3], "+"))
 		all[i].CPUs = max(all[i].CPUs, cpus)
+		if len(row) > 5 {
+			nodes, _ := strconv.Atoi(row[5])
+			all[i].Nodes += nodes
+		}
 		all[i].GPU = all[i].GPU || gpuResource.MatchString(row[4])
 	}
 	return all, err

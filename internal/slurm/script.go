@@ -56,17 +56,20 @@ func (a Array) Script() string {
 	directive("account", a.Account)
 	directive("qos", a.QOS)
 	directive("time", a.Time)
-	directive("nodes", "1")
+	directive("nodes", strconv.Itoa(max(a.Nodes, 1)))
 	directive("cpus-per-task", strconv.Itoa(a.CPUs))
 	directive("mem", a.Mem)
 	directive("gres", a.Gres)
 	directive("output", a.logPattern())
 	directive("open-mode", "append")
-	directive("signal", fmt.Sprintf("B:USR1@%.0f", a.warningLead().Seconds()))
+	directive("signal", fmt.Sprintf("B:USR1@%.0f", warningLead(a.timeLimit()).Seconds()))
 	if len(a.After) > 0 {
 		directive("dependency", "afterany:"+strings.Join(a.After, ":"))
 	}
 	script.WriteString("#SBATCH --requeue\n")
+	if a.Nodes > 1 {
+		script.WriteString("#SBATCH --no-kill\n") // the task goes on without a node that is lost
+	}
 	for line := range strings.Lines(a.Extra) {
 		line = strings.TrimSpace(line)
 		// One option with a bare value is quoted; anything else stands as the user wrote it.
@@ -99,14 +102,16 @@ func (a Array) logPattern() string {
 	return escaped.LogPath("%A", "%a")
 }
 
+// timeLimit is an hour where it is not known.
+func (a Array) timeLimit() time.Duration {
+	extra, _ := a.extraOption("--time", "-t")
+	limit, _ := ParseTime(cmp.Or(extra, a.Time))
+	return cmp.Or(limit, time.Hour)
+}
+
 // warningLead leaves time to save without eating much of a short limit. Slurm
 // may warn up to a minute earlier still.
-func (a Array) warningLead() time.Duration {
-	extra, _ := a.extraOption("--time", "-t")
-	limit, ok := ParseTime(cmp.Or(extra, a.Time))
-	if !ok {
-		limit = time.Hour
-	}
+func warningLead(limit time.Duration) time.Duration {
 	return min(max(limit/20, 10*time.Second), 2*time.Minute)
 }
 

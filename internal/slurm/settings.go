@@ -21,7 +21,8 @@ var Keys = param.Specs{
 	textKey("account", "account to charge"),
 	textKey("qos", "quality of service"),
 	textKey("time", "time limit of a task, as sbatch takes it (default: estimated)"),
-	countKey("cpus", "cores of a task (default: 1, or 4 with a GPU, a data set or a slow program)"),
+	countKeyUpTo(4096, "nodes", "nodes of a task, over which a slow program's evaluations are spread (default: 1)"),
+	countKey("cpus", "cores of a task on each node (default: 1, or 4 with a GPU, a data set or a slow program)"),
 	textKey("mem", "memory of a task, as sbatch takes it (default: estimated)"),
 	textKey("gres", "generic resources of a task (default: the GPUs of one run, when a GPU is used)"),
 	GPUsPerRun,
@@ -110,7 +111,7 @@ func checkExtra(line string) error {
 // Settings are the site's rules and a task's resources. Empty fields are left to Slurm.
 type Settings struct {
 	Partition, Account, QOS, Time, Mem, Gres string
-	CPUs, Tasks, Throttle, GPUsPerRun        int
+	Nodes, CPUs, Tasks, Throttle, GPUsPerRun int
 	// Extra and Setup hold one entry a line.
 	Extra, Setup string
 	// siteGres says that Gres, if set, is only the site's default.
@@ -136,7 +137,7 @@ func Merge(site param.Values, layers ...param.Values) (Settings, error) {
 		Partition: v.Text("partition"), Account: v.Text("account"), QOS: v.Text("qos"),
 		Time: v.Text("time"), Mem: v.Text("mem"), Gres: v.Text("gres"),
 		CPUs: v.Int("cpus"), Tasks: v.Int("tasks"), Throttle: v.Int("throttle"), GPUsPerRun: v.Int("gpus_per_run"),
-		Extra: v.Text("extra"), Setup: v.Text("setup"), siteGres: siteGres,
+		Nodes: v.Int("nodes"), Extra: v.Text("extra"), Setup: v.Text("setup"), siteGres: siteGres,
 	}, nil
 }
 

@@ -22,6 +22,10 @@ const (
 	defaultArraySize = 1001
 	// Short jobs start sooner, and a task that needs longer requeues itself.
 	longestDefault = 4 * time.Hour
+	// Slow evaluations get a limit that holds evaluationsPerAttempt: a requeue loses those under way.
+	evaluationsPerAttempt = 4
+	// startingTime is what a limit allows for starting up and saving.
+	startingTime = 10 * time.Minute
 	// parallelCPUs is the default for tasks whose runs can use several cores.
 	parallelCPUs = 4
 )
@@ -38,7 +42,7 @@ type Workload struct {
 type demand struct {
 	// dataSetRuns counts those on a GPU that have images to split.
 	runs, gpuRuns, dataSetRuns int
-	// cpuSeconds is the time of one core, and gpuSeconds that of one GPU.
+	// cpuSeconds is the time of one core on each node, and gpuSeconds that of one GPU.
 	cpuSeconds, gpuSeconds float64
 	// longest is the wall time in seconds of the longest run, which no split can shorten.
 	longest float64
@@ -46,17 +50,23 @@ type demand struct {
 	functionMemory, dataSetMemory, gpuMemory int64
 	// parallel says that some run on the CPU can use several cores.
 	parallel bool
+	// processes is how many programs the runs on the CPU can have at work together.
+	processes int
 }
 
-// add counts that many runs of a cell, in a task with that many CPUs.
-func (d *demand) add(cell *sweep.Cell, runs, cpus int) {
+// add counts that many runs of a cell, in a task with that many nodes and CPUs on each.
+func (d *demand) add(cell *sweep.Cell, runs, nodes, cpus int) {
 	traits := cell.Problem.Traits
 	memory := cell.Memory(cpus)
 	seconds := cell.Seconds * float64(runs)
 	d.runs += runs
-	if traits.Parallel && !cell.GPU {
+	switch {
+	case traits.Simulator && !cell.GPU:
+		d.longest = max(d.longest, programSeconds(cell, nodes*cpus))
+		seconds += traits.Seconds * float64(runs) // each confirms its result
+	case traits.Parallel && !cell.GPU:
 		d.longest = max(d.longest, cell.Seconds/float64(cpus))
-	} else {
+	default:
 		d.longest = max(d.longest, cell.WallSeconds())
 	}
 	if cell.GPU {
@@ -68,7 +78,11 @@ func (d *demand) add(cell *sweep.Cell, runs, cpus int) {
 		}
 		return
 	}
+	if UsableCores(cell) > 0 {
+		seconds /= float64(nodes)
+	}
 	d.cpuSeconds += seconds
+	d.processes += runs * max(1, UsableCores(cell))
 	d.parallel = d.parallel || traits.Parallel
 	if traits.SharesCores {
 		d.dataSetMemory = max(d.dataSetMemory, memory)
@@ -85,24 +99,32 @@ func (d *demand) seconds(cpus int) float64 {
 // memory is the bytes that the runs in flight hold in such a task. A run on a data
 // set uses all the cores, so one at a time is enough.
 func (d *demand) memory(cpus int) int64 {
-	functions := d.functionMemory * int64(min(cpus, d.runs))
+	functions := d.functionMemory * int64(min(cpus, max(d.runs, d.processes)))
 	return max(functions, d.dataSetMemory) + d.gpuMemory
 }
 
 // Size fills in the resources that the user has left open.
 func (r *JobRequest) Size(work Workload) error {
+	if err := r.checkNodes(work); err != nil {
+		return err
+	}
 	r.chooseCPUs(work)
 	var total demand
 	for cell, count := range work.Grid.Counts(work.Runs) {
-		total.add(cell, count, r.CPUs)
+		total.add(cell, count, r.Nodes, r.CPUs)
 	}
 	r.chooseTasks(total)
+	r.dropIdleNodes(work)
 	if err := r.chooseGPUs(total); err != nil {
 		return err
 	}
 	seconds, runBytes := r.largestTask(work)
 	memory := work.TaskMemory(runBytes, total.gpuRuns > 0)
-	r.chooseLimits(seconds, memory)
+	evaluation, slowest := work.longestEvaluation()
+	r.chooseLimits(seconds, evaluation, memory)
+	if err := r.checkEvaluationFits(evaluation, slowest); err != nil {
+		return err
+	}
 	r.noteSize(total, seconds, memory)
 	r.noteHostBound(work)
 	return nil
@@ -112,7 +134,7 @@ func (r *JobRequest) Size(work Workload) error {
 func (r *JobRequest) largestTask(work Workload) (seconds float64, runBytes int64) {
 	tasks := make([]demand, r.Tasks)
 	for n, task := range work.Grid.Split(work.Runs, r.Tasks) {
-		tasks[task].add(work.Grid.Run(n).Cell, 1, r.CPUs)
+		tasks[task].add(work.Grid.Run(n).Cell, 1, r.Nodes, r.CPUs)
 	}
 	for _, task := range tasks {
 		seconds = max(seconds, task.seconds(r.CPUs))
@@ -129,13 +151,19 @@ func (r *JobRequest) chooseCPUs(work Workload) {
 	if r.CPUs > 0 {
 		return
 	}
-	r.CPUs = 1
+	largest := cmp.Or(r.targetPartition().CPUs, parallelCPUs)
+	widest, _ := work.widestRun()
+	if r.Nodes > 1 {
+		r.CPUs = min((widest+r.Nodes-1)/r.Nodes, largest)
+		return
+	}
+	wanted := max(1, widest)
 	for cell := range work.Grid.Counts(work.Runs) {
-		if cell.GPU || cell.Problem.Traits.Parallel {
-			r.CPUs = min(parallelCPUs, cmp.Or(r.targetPartition().CPUs, parallelCPUs))
-			return
+		if traits := cell.Problem.Traits; cell.GPU || traits.Parallel && !traits.Simulator {
+			wanted = parallelCPUs
 		}
 	}
+	r.CPUs = min(wanted, parallelCPUs, largest)
 }
 
 func (r *JobRequest) chooseTasks(total demand) {
@@ -165,9 +193,10 @@ func (r *JobRequest) estimateTasks(total demand) int {
 	return min(int(min(byTime, defaultTasks)), useful)
 }
 
-func (r *JobRequest) chooseLimits(seconds float64, memory int64) {
+func (r *JobRequest) chooseLimits(seconds float64, evaluation time.Duration, memory int64) {
 	if _, inExtra := r.extraOption("--time", "-t"); r.Time == "" && !inExtra {
-		limit := time.Duration(min(2*seconds+600, longestDefault.Seconds())) * time.Second
+		longest := max(longestDefault, evaluationsPerAttempt*evaluation+startingTime)
+		limit := time.Duration(min(2*seconds+startingTime.Seconds(), longest.Seconds())) * time.Second
 		r.Time = FormatTime(min(limit, cmp.Or(r.targetPartition().MaxTime, limit)))
 	}
 	if limit, ok := ParseTime(r.Time); ok && seconds > limit.Seconds() {
@@ -181,6 +210,9 @@ func (r *JobRequest) chooseLimits(seconds float64, memory int64) {
 // noteSize sums up the request, and the estimates for its largest task.
 func (r *JobRequest) noteSize(total demand, seconds float64, memory int64) {
 	resources := []string{words.Count(r.CPUs, "CPU")}
+	if r.Nodes > 1 {
+		resources[0] = fmt.Sprintf("%d nodes of %s", r.Nodes, resources[0])
+	}
 	for _, setting := range []struct{ name, value string }{
 		{"time", r.Time}, {"mem", r.Mem}, {"gres", r.Gres}, {"partition", r.Partition},
 	} {
