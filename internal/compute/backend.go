@@ -56,10 +56,13 @@ type Sharer interface {
 	Waited() time.Duration
 }
 
-// Examples are inputs, stored one after another, and their classes if they have any.
+// Examples are inputs, stored one after another, and what the network should make of them, if that is known.
 type Examples struct {
 	Inputs []float32
-	Labels []uint8
+	// Labels has each example's class.
+	Labels []int32
+	// Targets stands in place of Labels in a regression. It has a value for each example and output, by example.
+	Targets []float32
 }
 
 // A Pool is many copies of one network that all see the same examples. It is
@@ -72,7 +75,8 @@ type Pool interface {
 	Show(examples Examples) error
 	// Select narrows later calls to the examples with these numbers, in that order. Nil selects all.
 	Select(numbers []int32) error
-	// Losses writes each slot's mean cross-entropy. An overflow gives NaN or +Inf.
+	// Losses writes each slot's mean cross-entropy, or for Targets the squared error's mean over examples and outputs.
+	// An overflow gives NaN or +Inf.
 	Losses(ctx context.Context, slots []int, losses []float64) error
 	// Outputs writes the last layer's values, by slot, then example, then output.
 	Outputs(ctx context.Context, slots []int, outputs []float32) error

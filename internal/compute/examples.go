@@ -15,8 +15,14 @@ func (e Examples) Count(net *Network) (int, error) {
 	if len(e.Labels) != 0 && len(e.Labels) != count {
 		return 0, fmt.Errorf("%d labels for %d examples", len(e.Labels), count)
 	}
+	if len(e.Labels) != 0 && len(e.Targets) != 0 {
+		return 0, errors.New("the examples have both labels and targets")
+	}
+	if len(e.Targets) != 0 && len(e.Targets) != count*classes {
+		return 0, fmt.Errorf("%d targets for %d examples and %d outputs", len(e.Targets), count, classes)
+	}
 	for _, label := range e.Labels {
-		if int(label) >= classes {
+		if label < 0 || int(label) >= classes {
 			return 0, fmt.Errorf("an example has label %d, but the network has only %d outputs", label, classes)
 		}
 	}
@@ -50,9 +56,11 @@ var ErrNoExamples = errors.New("the pool has been shown no examples")
 
 // Gather replaces the examples with the numbered ones of a set, reusing their memory. An input has size values.
 func (e *Examples) Gather(set Examples, numbers []int32, size int) {
-	e.Inputs, e.Labels = e.Inputs[:0], e.Labels[:0]
+	e.Inputs, e.Labels, e.Targets = e.Inputs[:0], e.Labels[:0], e.Targets[:0]
+	outputs := len(set.Targets) / max(len(set.Inputs)/size, 1)
 	for _, number := range numbers {
 		e.Inputs = append(e.Inputs, set.Inputs[int(number)*size:][:size]...)
+		e.Targets = append(e.Targets, set.Targets[int(number)*outputs:][:outputs]...)
 		if len(set.Labels) > 0 {
 			e.Labels = append(e.Labels, set.Labels[number])
 		}

@@ -13,12 +13,17 @@ type Kind int
 
 // The kinds of layer. Each behaves like PyTorch's module of the same name.
 const (
-	Conv    Kind = iota // square kernel, stride 1, zero padding
-	MaxPool             // square window and equal stride; leftover rows and columns are dropped
+	Conv    Kind = iota // zero padding
+	MaxPool             // the stride equals the window; leftover rows and columns are dropped
 	Dense               // reads its input flattened by channel, row, column
 	PReLU               // one slope for the whole layer
 	ReLU
+	Tanh
+	Sigmoid
 )
+
+// IsActivation says whether the kind maps each value by itself.
+func (k Kind) IsActivation() bool { return k != Conv && k != MaxPool && k != Dense }
 
 // InitialSlope is a fresh PReLU's slope.
 const InitialSlope = 0.25
@@ -29,6 +34,9 @@ type Shape struct{ Channels, Height, Width int }
 // Size is the number of values.
 func (s Shape) Size() int { return s.Channels * s.Height * s.Width }
 
+// String writes the shape as "3x32x32".
+func (s Shape) String() string { return fmt.Sprintf("%dx%dx%d", s.Channels, s.Height, s.Width) }
+
 // A Layer is one stage of a network.
 type Layer struct {
 	Kind Kind
@@ -36,6 +44,10 @@ type Layer struct {
 	Units int
 	// Kernel is the side of a convolution's kernel or of a pooling window.
 	Kernel, Padding int
+	// Stride is the step between a convolution's windows. New turns a convolution's 0 into 1.
+	Stride int
+	// Signal makes the kernel or window one row high, with padding at the sides only. Its input is one row high too.
+	Signal bool
 
 	// New fills in the rest.
 	In, Out Shape
@@ -53,11 +65,27 @@ func (s Span) End() int { return s.Offset + s.Len }
 // Of returns the span's part of a vector.
 func (s Span) Of(vector []float32) []float32 { return vector[s.Offset:s.End()] }
 
+// KernelHeight is the number of rows in a convolution's kernel or a pooling window. Kernel is that of columns.
+func (l Layer) KernelHeight() int {
+	if l.Signal {
+		return 1
+	}
+	return l.Kernel
+}
+
+// PaddingHeight is the number of rows of zeros above a convolution's input, and below it.
+func (l Layer) PaddingHeight() int {
+	if l.Signal {
+		return 0
+	}
+	return l.Padding
+}
+
 // Deviation is that of a convolution's or dense layer's fresh weights (Xavier normal).
 func (l Layer) Deviation() float64 {
 	fanIn, fanOut := l.Weights.Len/l.Units, l.Units
 	if l.Kind == Conv {
-		fanOut *= l.Kernel * l.Kernel
+		fanOut *= l.KernelHeight() * l.Kernel
 	}
 	return math.Sqrt(2 / float64(fanIn+fanOut))
 }
@@ -77,7 +105,7 @@ func New(input Shape, layers []Layer) (*Network, error) {
 		layer.In = net.Output
 		weights, biases, err := layer.resolve()
 		if err != nil {
-			return nil, fmt.Errorf("layer %d: %w", i+1, err)
+			return nil, fmt.Errorf("layer %d (%q): %w", i+1, layer, err)
 		}
 		layer.Weights = Span{net.Parameters, weights}
 		layer.Biases = Span{layer.Weights.End(), biases}
@@ -96,12 +124,12 @@ func (l *Layer) resolve() (weights, biases int, err error) {
 	l.Out = in
 	switch l.Kind {
 	case Conv:
-		growth := 2*l.Padding - l.Kernel + 1
-		l.Out = Shape{l.Units, in.Height + growth, in.Width + growth}
-		weights, biases = l.Units*in.Channels*l.Kernel*l.Kernel, l.Units
+		l.Stride = max(l.Stride, 1)
+		height := positions(in.Height+2*l.PaddingHeight(), l.KernelHeight(), l.Stride)
+		l.Out = Shape{l.Units, height, positions(in.Width+2*l.Padding, l.Kernel, l.Stride)}
+		weights, biases = l.Units*in.Channels*l.KernelHeight()*l.Kernel, l.Units
 	case MaxPool:
-		window := max(l.Kernel, 1)
-		l.Out = Shape{in.Channels, in.Height / window, in.Width / window}
+		l.Out = Shape{in.Channels, in.Height / max(l.KernelHeight(), 1), in.Width / max(l.Kernel, 1)}
 	case Dense:
 		l.Out = Shape{l.Units, 1, 1}
 		weights, biases = l.Units*in.Size(), l.Units
@@ -111,10 +139,21 @@ func (l *Layer) resolve() (weights, biases int, err error) {
 	switch {
 	case (l.Kind == Conv || l.Kind == MaxPool) && l.Kernel < 1, l.Out.Channels < 1, l.Padding < 0:
 		err = errors.New("sizes must be at least 1")
+	case l.Signal && in.Height != 1:
+		err = fmt.Errorf("the window must be square, because its %v input is more than one row high", in)
 	case l.Out.Height < 1 || l.Out.Width < 1:
-		err = fmt.Errorf("its %dx%d window does not fit its %dx%d input", l.Kernel, l.Kernel, in.Height, in.Width)
+		err = fmt.Errorf("its %dx%d window does not fit its %v input (channels x height x width)",
+			l.KernelHeight(), l.Kernel, in)
 	}
 	return weights, biases, err
+}
+
+// positions counts the places of a window along a line.
+func positions(length, window, stride int) int {
+	if window > length {
+		return 0
+	}
+	return (length-window)/stride + 1
 }
 
 // FLOP counts the multiplications and additions of one input's direct forward pass.

@@ -14,12 +14,13 @@ import (
 // The limits of a parsed network.
 const (
 	MaxLayers     = 64
-	MaxUnits      = 8192
-	MaxKernel     = 28
+	MaxUnits      = 1 << 16
+	MaxKernel     = 256
 	MaxParameters = 50_000_000
-	// MaxActivation bounds one input's values after any layer, and the values
-	// that a convolution reads for it, counted once for each window.
+	// MaxActivation bounds one input's values after any layer.
 	MaxActivation = 1 << 22
+	// MaxWindowValues bounds the values that a convolution reads for one input, counted once for each window.
+	MaxWindowValues = 1 << 25
 )
 
 const separators = ",;\n"
@@ -39,32 +40,43 @@ type syntax struct {
 	sizes *regexp.Regexp
 }
 
-const windowPattern = `(?P<kernel>\d+)(?: ?[x×] ?(?P<width>\d+))?`
+const (
+	windowPattern  = `(?:(?P<height>\d+) ?[x×] ?)?(?P<kernel>\d+)`
+	stridePattern  = ` stride ?=? ?(?P<stride>\d+)`
+	paddingPattern = ` pad(?:ding|ded by)? ?=? ?(?P<padding>\d+)`
+	// optionsPattern takes a stride and a padding in either order.
+	optionsPattern = `(?:` + stridePattern + `(?:` + paddingPattern + `)?|` +
+		paddingPattern + `(?:` + stridePattern + `)?)?`
+)
 
 var syntaxes = [...]syntax{
 	Conv: {
-		[]string{"conv", "conv2d", "convolution"}, `"conv 3x3 32" or "conv 3x3 32 pad 1"`,
-		regexp.MustCompile(`^` + windowPattern + ` (?P<units>\d+)(?: pad(?:ding|ded by)? ?=? ?(?P<padding>\d+))?$`),
+		[]string{"conv", "conv1d", "conv2d", "convolution"}, `"conv 3x3 32" or "conv 3x3 32 stride 2 pad 1"`,
+		regexp.MustCompile(`^` + windowPattern + ` (?P<units>\d+)` + optionsPattern + `$`),
 	},
 	MaxPool: {
-		[]string{"maxpool", "maxpool2d", "maxpooling", "pool"}, `"maxpool 2"`,
+		[]string{"maxpool", "maxpool1d", "maxpool2d", "maxpooling", "pool"}, `"maxpool 2"`,
 		regexp.MustCompile(`^` + windowPattern + `$`),
 	},
-	Dense: {[]string{"dense", "linear", "fc"}, `"dense 10"`, regexp.MustCompile(`^(?P<units>\d+)$`)},
-	PReLU: {[]string{"prelu"}, `"prelu"`, regexp.MustCompile(`^$`)},
-	ReLU:  {[]string{"relu"}, `"relu"`, regexp.MustCompile(`^$`)},
+	Dense:   {[]string{"dense", "linear", "fc"}, `"dense 10"`, regexp.MustCompile(`^(?P<units>\d+)$`)},
+	PReLU:   {[]string{"prelu"}, `"prelu"`, regexp.MustCompile(`^$`)},
+	ReLU:    {[]string{"relu"}, `"relu"`, regexp.MustCompile(`^$`)},
+	Tanh:    {[]string{"tanh"}, `"tanh"`, regexp.MustCompile(`^$`)},
+	Sigmoid: {[]string{"sigmoid", "logistic"}, `"sigmoid"`, regexp.MustCompile(`^$`)},
 }
 
-var layerWord = regexp.MustCompile(`^[\pL_ -]*(?:2d)?`)
+var layerWord = regexp.MustCompile(`^[\pL_ -]*(?:[12]d)?`)
 
 // Parse builds "paper", "small" or a list of layers such as
 // "conv 3x3 32 pad 1, prelu, maxpool 2, dense 10". Commas, semicolons and line
-// ends all separate layers, and letter case does not matter.
+// ends all separate layers, and letter case does not matter. On an input that is
+// one row high, a window that is given as one number is one row high too.
 func Parse(text string, input Shape) (*Network, error) {
 	if layers, ok := named[param.Fold(text)]; ok {
 		text = layers
 	}
 	var layers []Layer
+	signal := input.Height == 1
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		item = strings.Join(strings.Fields(strings.ToLower(item)), " ")
 		if item == "" || item == "flatten" { // a dense layer flattens its input by itself
@@ -73,10 +85,12 @@ func Parse(text string, input Shape) (*Network, error) {
 		if len(layers) == MaxLayers {
 			return nil, fmt.Errorf("the network has more than %d layers", MaxLayers)
 		}
-		layer, err := parseLayer(item)
+		layer, err := parseLayer(item, signal)
 		if err != nil {
 			return nil, fmt.Errorf("layer %d (%.40q): %w", len(layers)+1, item, err)
 		}
+		// A square kernel with wide padding turns a row into an image.
+		signal = signal && 2*layer.PaddingHeight() < max(layer.KernelHeight()+layer.Stride-1, 1)
 		layers = append(layers, layer)
 	}
 	net, err := New(input, layers)
@@ -89,7 +103,7 @@ func Parse(text string, input Shape) (*Network, error) {
 	return net, nil
 }
 
-func parseLayer(item string) (Layer, error) {
+func parseLayer(item string, signal bool) (Layer, error) {
 	head := layerWord.FindString(item)
 	word := strings.NewReplacer(" ", "", "-", "", "_", "").Replace(head)
 	kind := slices.IndexFunc(syntaxes[:], func(s syntax) bool { return slices.Contains(s.words, word) })
@@ -104,15 +118,28 @@ func parseLayer(item string) (Layer, error) {
 	if sizes == nil || strings.HasSuffix(head, "-") {
 		return Layer{}, fmt.Errorf("write it like %s", form.example)
 	}
-	layer := Layer{Kind: Kind(kind)}
+	layer, height := Layer{Kind: Kind(kind), Signal: signal}, -1
+	if layer.Kind == Conv {
+		layer.Stride = 1
+	}
 	for i, name := range form.sizes.SubexpNames() {
 		if name == "" || sizes[i] == "" {
 			continue
 		}
 		size, _ := strconv.Atoi(sizes[i]) // too many digits give the largest int, which set refuses
-		if err := layer.set(name, size); err != nil {
+		if name == "height" {
+			height = size
+		} else if err := layer.set(name, size); err != nil {
 			return Layer{}, err
 		}
+	}
+	switch {
+	case height == layer.Kernel, height < 0 && layer.Kernel <= 1:
+		layer.Signal = false
+	case height == 1:
+		layer.Signal = true
+	case height >= 0:
+		return Layer{}, errors.New("the window must be square, or one row high on an input that is")
 	}
 	return layer, nil
 }
@@ -128,11 +155,8 @@ func knownWords() []string {
 func (l *Layer) set(name string, size int) error {
 	field, lowest, highest := &l.Units, 1, MaxUnits
 	switch name {
-	case "width":
-		if size != l.Kernel {
-			return errors.New("the window must be square")
-		}
-		return nil
+	case "stride":
+		field, highest = &l.Stride, MaxKernel
 	case "kernel":
 		field, highest = &l.Kernel, MaxKernel
 	case "padding":
@@ -146,18 +170,23 @@ func (l *Layer) set(name string, size int) error {
 }
 
 func (n *Network) check() error {
-	if n.Parameters > MaxParameters {
-		return fmt.Errorf("the network has %d parameters; the limit is %d", n.Parameters, MaxParameters)
-	}
 	flat := false
 	for i, layer := range n.Layers {
 		if flat && layer.Kernel > 0 {
 			return fmt.Errorf("layer %d (%q) needs an image, and so cannot follow a dense layer", i+1, layer)
 		}
 		flat = flat || layer.Kind == Dense
-		if values := max(layer.Out.Size(), layer.WindowValues()); values > MaxActivation {
-			return fmt.Errorf("layer %d (%q) works on %d values for each input; the limit is %d",
-				i+1, layer, values, MaxActivation)
+		if layer.Out.Size() > MaxActivation {
+			return fmt.Errorf("layer %d (%q) makes %d values of its %v input; the limit is %d",
+				i+1, layer, layer.Out.Size(), layer.In, MaxActivation)
+		}
+		if layer.WindowValues() > MaxWindowValues {
+			return fmt.Errorf("layer %d (%q) reads %d values in the windows of its %v input; the limit is %d",
+				i+1, layer, layer.WindowValues(), layer.In, MaxWindowValues)
+		}
+		if layer.Biases.End() > MaxParameters {
+			return fmt.Errorf("layer %d (%q) on its %v input brings the network to %d parameters; the limit is %d",
+				i+1, layer, layer.In, layer.Biases.End(), MaxParameters)
 		}
 	}
 	return nil
@@ -177,11 +206,17 @@ func (l Layer) String() string {
 	text := syntaxes[l.Kind].words[0]
 	switch l.Kind {
 	case Conv:
-		text += fmt.Sprintf(" %dx%d %d", l.Kernel, l.Kernel, l.Units)
+		text += fmt.Sprintf(" %dx%d %d", l.KernelHeight(), l.Kernel, l.Units)
+		if l.Stride > 1 {
+			text += fmt.Sprintf(" stride %d", l.Stride)
+		}
 		if l.Padding > 0 {
 			text += fmt.Sprintf(" pad %d", l.Padding)
 		}
 	case MaxPool:
+		if l.Signal {
+			return text + fmt.Sprintf(" 1x%d", l.Kernel)
+		}
 		text += fmt.Sprintf(" %d", l.Kernel)
 	case Dense:
 		text += fmt.Sprintf(" %d", l.Units)

@@ -68,12 +68,12 @@ func Weights(net *compute.Network, seed uint64) []float32 {
 // Examples returns standard normal inputs with random labels.
 func Examples(net *compute.Network, count int, seed uint64) compute.Examples {
 	rng := rand.New(rand.NewPCG(seed, 3))
-	examples := compute.Examples{Inputs: make([]float32, count*net.Input.Size()), Labels: make([]uint8, count)}
+	examples := compute.Examples{Inputs: make([]float32, count*net.Input.Size()), Labels: make([]int32, count)}
 	for i := range examples.Inputs {
 		examples.Inputs[i] = float32(rng.NormFloat64())
 	}
 	for i := range examples.Labels {
-		examples.Labels[i] = uint8(rng.IntN(net.Output.Size()))
+		examples.Labels[i] = int32(rng.IntN(net.Output.Size()))
 	}
 	return examples
 }

@@ -32,6 +32,11 @@ func (b backend) NewPool(net *compute.Network, slots int, seed uint64) (compute.
 	if slots < 1 {
 		return nil, fmt.Errorf("cpu: a pool has %d slots, want at least 1", slots)
 	}
+	for i, l := range net.Layers {
+		if l.Kind == compute.Tanh || l.Kind == compute.Sigmoid || l.Stride > 1 || l.Signal {
+			return nil, fmt.Errorf("the CPU engine cannot compute layer %d (%q)", i+1, l)
+		}
+	}
 	plan := newPlan(net)
 	return &pool{
 		Vectors: host.New(net, slots, seed, b.cores),

@@ -122,7 +122,7 @@ func nextStage(layers []compute.Layer) (stage, []compute.Layer) {
 }
 
 func isActivation(layer *compute.Layer) bool {
-	return layer.Kind == compute.ReLU || layer.Kind == compute.PReLU
+	return layer.Kind.IsActivation()
 }
 
 // outputSize is the number of values in the buffer that stage i writes.

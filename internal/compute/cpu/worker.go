@@ -86,7 +86,7 @@ func (l logits) read(example int, outputs []float32) {
 }
 
 // crossEntropy is NaN if any logit has overflowed.
-func crossEntropy(logits []float32, label uint8) float64 {
+func crossEntropy(logits []float32, label int32) float64 {
 	top := logits[0]
 	for _, logit := range logits {
 		top = max(top, logit) + 0*logit

@@ -31,6 +31,9 @@ func (p *pool) Show(examples compute.Examples) error {
 	if err != nil {
 		return err
 	}
+	if len(examples.Targets) > 0 || len(examples.Labels) > 0 && p.net.Output.Size() > 256 {
+		return errors.New("the GPU engine has no regression, and at most 256 classes; use --device cpu")
+	}
 	for _, x := range examples.Inputs {
 		if x > largestHalf || x < -largestHalf {
 			return fmt.Errorf("the network has the input %g, beyond FP16's %d, so no candidate could be scored; "+
@@ -51,7 +54,11 @@ func (p *pool) upload(examples compute.Examples, count int) (err error) {
 	if p.shown.inputs, err = driver.Store(p.stream, examples.Inputs); err != nil {
 		return err
 	}
-	if p.shown.labels, err = driver.Store(p.stream, examples.Labels); err != nil {
+	labels := make([]uint8, len(examples.Labels))
+	for i, label := range examples.Labels {
+		labels[i] = uint8(label)
+	}
+	if p.shown.labels, err = driver.Store(p.stream, labels); err != nil {
 		return err
 	}
 	return p.Select(nil)

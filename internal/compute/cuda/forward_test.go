@@ -26,7 +26,7 @@ func randomVectors(net *compute.Network, slots int) [][]float32 {
 	return vectors
 }
 
-func meanCrossEntropy(outputs []float32, labels []uint8) float64 {
+func meanCrossEntropy(outputs []float32, labels []int32) float64 {
 	total, logits := 0.0, make([]float64, len(outputs)/len(labels))
 	for i, label := range labels {
 		for k := range logits {
@@ -177,7 +177,7 @@ func testOverflow(t *testing.T, b *backend) {
 	} {
 		net := must(compute.Parse(layers, compute.Shape{Channels: 1, Height: 4, Width: 4}))(t)
 		// Only the first pixel is large, so a pooling or ReLU that drops NaN would hide the damage.
-		shown := compute.Examples{Inputs: slices.Repeat([]float32{0.5}, 16), Labels: []uint8{1}}
+		shown := compute.Examples{Inputs: slices.Repeat([]float32{0.5}, 16), Labels: []int32{1}}
 		shown.Inputs[0] = 100
 		sound := slices.Repeat([]float32{0.5}, net.Parameters)
 		vectors := [][]float32{sound}
@@ -197,7 +197,7 @@ func testOverflow(t *testing.T, b *backend) {
 
 func TestTheLastLayerKeepsFP32(t *testing.T) {
 	net := must(compute.Parse("dense 2", compute.Shape{Channels: 1, Height: 1, Width: 1}))(t)
-	shown := compute.Examples{Inputs: []float32{1024}, Labels: []uint8{1}}
+	shown := compute.Examples{Inputs: []float32{1024}, Labels: []int32{1}}
 	got := score(t, newPool(t, openGPU(t), net, shown, []float32{1024, 0, 1, 420.9687}), net, 1, 0)
 	if math.Abs(float64(got.outputs[1])-420.9687) > 1e-4 || got.outputs[0] != 1<<20+1 ||
 		math.Abs(got.losses[0]-1048156) > 1 {
@@ -226,7 +226,7 @@ func TestBadCallsAreRefusedBeforeAnyKernelRuns(t *testing.T) {
 	pool, ctx, losses := must(openGPU(t).NewPool(net, 2, 0))(t), t.Context(), make([]float64, 1)
 	wantError(t, pool.Losses(ctx, []int{0}, losses), "no examples")
 	wantError(t, pool.Show(compute.Examples{Inputs: make([]float32, 3)}), "examples of 2")
-	wantError(t, pool.Show(compute.Examples{Inputs: make([]float32, 2), Labels: []uint8{2}}), "label 2")
+	wantError(t, pool.Show(compute.Examples{Inputs: make([]float32, 2), Labels: []int32{2}}), "label 2")
 	wantError(t, pool.Show(compute.Examples{Inputs: []float32{512, -70000}}), "input -70000, beyond FP16's 65504")
 	check(t, pool.Show(compute.Examples{Inputs: []float32{512, -65504}}))
 	wantError(t, pool.Losses(ctx, []int{0}, losses), "labels")

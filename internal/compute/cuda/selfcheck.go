@@ -91,7 +91,7 @@ func readPool(pool compute.Pool, net *compute.Network) ([]reading, error) {
 	examples := compute.Examples{Inputs: make([]float32, checkedExamples*net.Input.Size())}
 	gaussians(examples.Inputs, 0, 1)
 	for i := range checkedExamples {
-		examples.Labels = append(examples.Labels, uint8(i%net.Output.Size()))
+		examples.Labels = append(examples.Labels, int32(i%net.Output.Size()))
 	}
 	if err := pool.Show(examples); err != nil {
 		return nil, err

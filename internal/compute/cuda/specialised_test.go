@@ -118,7 +118,7 @@ func testStreamedFirst(t *testing.T, b *backend) {
 func TestOverflowInAWideLayerSpoilsItsOwnSlotOnly(t *testing.T) {
 	net := must(compute.Parse("conv 1x1 1, conv 3x3 32 pad 1, relu, maxpool 2, dense 32, relu, dense 2",
 		compute.Shape{Channels: 1, Height: 4, Width: 4}))(t)
-	shown := compute.Examples{Inputs: slices.Repeat([]float32{0.5}, 16), Labels: []uint8{1}}
+	shown := compute.Examples{Inputs: slices.Repeat([]float32{0.5}, 16), Labels: []int32{1}}
 	shown.Inputs[0] = 100
 	sound := slices.Repeat([]float32{0.1}, net.Parameters)
 	vectors := [][]float32{sound}

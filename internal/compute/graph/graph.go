@@ -24,7 +24,7 @@ type Graph struct {
 	// The graph's leaves are views of these.
 	weights, inputs []float32
 	// labels are the current examples'.
-	labels []uint8
+	labels []int32
 
 	expression *gorgonia.ExprGraph
 	machine    gorgonia.VM

@@ -153,7 +153,7 @@ func argMax(image []float32, corner, side, stride int) int {
 
 // crossEntropyGradient is the summed loss's gradient by the logits: softmax less the
 // true class. Columns without a label are padding, and get none.
-func crossEntropyGradient(logits *gorgonia.Node, labels *[]uint8) *gorgonia.Node {
+func crossEntropyGradient(logits *gorgonia.Node, labels *[]int32) *gorgonia.Node {
 	batch, scores := logits.Shape()[1], make([]float64, logits.Shape()[0])
 	compute := func(out []float32, in [][]float32) {
 		clear(out)

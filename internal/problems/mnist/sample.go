@@ -35,13 +35,13 @@ var brightness = func() (table [256]float32) {
 
 // gather returns the numbered images.
 func (s split) gather(numbers []int) compute.Examples {
-	examples := compute.Examples{Inputs: make([]float32, len(numbers)*pixels), Labels: make([]uint8, len(numbers))}
+	examples := compute.Examples{Inputs: make([]float32, len(numbers)*pixels), Labels: make([]int32, len(numbers))}
 	for i, number := range numbers {
 		image := examples.Inputs[i*pixels:][:pixels]
 		for j, pixel := range s.pixels[number*pixels:][:pixels] {
 			image[j] = brightness[pixel]
 		}
-		examples.Labels[i] = s.labels[number]
+		examples.Labels[i] = int32(s.labels[number])
 	}
 	return examples
 }
