@@ -307,6 +307,16 @@ func TestFunctionsAreFoundInModulesAndPackages(t *testing.T) {
 	}
 }
 
+func TestAFunctionIsFoundFromAnotherWorkingFolder(t *testing.T) {
+	for _, function := range []string{"model.py:cost", "model:cost"} {
+		dir := t.TempDir()
+		write(t, dir, "case/size.txt", "3")
+		write(t, dir, "units.py", "SCALE = 2")
+		source := "from units import SCALE\ndef cost(x): return SCALE * int(open('size.txt').read())"
+		call(t, dir, need.Python(t), source, map[string]any{"function": function, "workdir": "case"}).want(row(6))
+	}
+}
+
 func TestAMissingNameIsFoundWithoutRunningAnything(t *testing.T) {
 	for source, isMissing := range map[string]bool{"def price(x): pass": true, "from prices import *": false} {
 		dir := t.TempDir()

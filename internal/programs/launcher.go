@@ -36,23 +36,22 @@ func (p *program) startLauncher(l launch, details any) (*launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	greeting := map[string]any{
-		"function": p.function, "seed": l.seed, "dim": l.dim, "params": l.params, "details": details,
-		"shared_inode": memory.inode, "ledger_size": ledgerSize, "largest_inline": largestInline,
-	}
-	text, err := openingLines(l.role, greeting)
-	if err != nil {
-		memory.close()
-		return nil, err
-	}
 	l.arguments, l.memory = []string{"-u", "-c", bootstrap}, memory.file
-	started, err := p.start(l)
+	process, err := p.start(l)
 	if err != nil {
 		memory.close()
 		return nil, err
 	}
-	started.unsent = text
-	return &launcher{process: started, memory: memory}, nil
+	started := &launcher{process: process, memory: memory}
+	process.unsent, err = openingLines(l.role, map[string]any{
+		"function": p.function.seenFrom(process.folder), "seed": l.seed, "dim": l.dim, "params": l.params,
+		"shared_inode": memory.inode, "ledger_size": ledgerSize, "largest_inline": largestInline, "details": details,
+	})
+	if err != nil {
+		started.stop(true)
+		return nil, err
+	}
+	return started, nil
 }
 
 func openingLines(role string, greeting map[string]any) ([]byte, error) {

@@ -80,7 +80,7 @@ func readObjective(table map[string]any, files *Files) (o *objective, err error)
 	if o.program, err = readProgram(table, files, max(defaultTimeout, 20*o.hint)); err != nil {
 		return nil, err
 	}
-	if o.params, err = readParams(table, append(keys, "tolerance")); err != nil {
+	if o.params, err = readParams(table, append(keys, "code", "tolerance")); err != nil {
 		return nil, err
 	}
 	if err := o.readSpace(table); err != nil {

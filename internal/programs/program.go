@@ -33,6 +33,8 @@ type function struct {
 	Module string `json:"module"`
 	// Name may have dots in it, as in Model.cost.
 	Name string `json:"name"`
+	// Root is where the sweep's own modules are, or empty for the working folder.
+	Root string `json:"root"`
 	// python is the interpreter in a run's identity, or empty for the default.
 	python string
 }
@@ -92,6 +94,19 @@ func findFunction(value any, files *Files) (*function, error) {
 		}
 	}
 	return f, nil
+}
+
+// seenFrom returns the function as a process in that folder finds it.
+func (f function) seenFrom(folder *folder) function {
+	if folder.isElsewhere() && f.File != "" {
+		place := folder.place(f.File)
+		if root, isInside := strings.CutSuffix(place, "/"+f.File); isInside {
+			f.Root = root
+		} else {
+			f.File = place
+		}
+	}
+	return f
 }
 
 func (p *program) isFunction() bool { return p.function != nil }

@@ -87,8 +87,9 @@ func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
 	if err := top.allowOnly(topKeys); err != nil {
 		return nil, err
 	}
-	source.Digests, source.FromData = filled(source.Digests), filled(source.FromData)
-	l := loader{source, top, &programs.Files{Dir: source.Dir, Digests: source.Digests}}
+	source.FromData = filled(source.FromData)
+	files := source.files()
+	l := loader{source, top, files}
 	s := &Sweep{Source: source}
 
 	if s.Name, err = top.text("name"); err != nil {

@@ -37,9 +37,10 @@ def find_numpy() -> Any:
 def load(place: Dict[str, str]) -> Function:
     faulthandler.enable()
     sys.argv[:] = [place["file"] or place["module"]]
-    sys.path.insert(0, START)
+    root, file = place["root"] or START, place["file"]
+    sys.path.insert(0, root)
     try:
-        found: Any = importlib.import_module(place["module"]) if place["module"] else import_file(place["file"])
+        found: Any = importlib.import_module(place["module"]) if place["module"] else import_file(root, file)
     except (Exception, SystemExit) as error:
         advice = ""
         if isinstance(error, (SystemExit, EOFError)):
@@ -58,16 +59,16 @@ def load(place: Dict[str, str]) -> Function:
     return function
 
 
-def import_file(file: str) -> ModuleType:
+def import_file(root: str, file: str) -> ModuleType:
     """Runs a file as a module of its own name, so that pickle and multiprocessing find what it defines."""
-    path = os.path.join(START, file)
+    path = os.path.join(root, file)
     folder, name = os.path.split(path[: -len(".py")])
     package = []
-    root = folder
-    while root != START and os.path.isfile(os.path.join(root, "__init__.py")):
-        root, part = os.path.split(root)
+    top = folder
+    while top != root and os.path.isfile(os.path.join(top, "__init__.py")):
+        top, part = os.path.split(top)
         package.append(part)
-    sys.path[:0] = [entry for entry in dict.fromkeys([folder, root]) if entry != START]
+    sys.path[:0] = [entry for entry in dict.fromkeys([folder, top]) if entry != root]
     if package:
         importlib.import_module(".".join(reversed(package)))
     name = ".".join([*reversed(package), name.replace(".", "_")])
