@@ -36,7 +36,7 @@ func (c *Campaign) programs() map[string]program {
 }
 
 func (c *Campaign) history(program string) (*inputs.History, error) {
-	return inputs.ReadHistory(c.Folder.VersionsDir(), program, c.Source.Dir)
+	return inputs.ReadHistory(c.Folder.VersionsDir(), program, c.Source.Dir, c.Source.Ignored)
 }
 
 // chooseVersions gives each program the version of its code that the files on disk are of.

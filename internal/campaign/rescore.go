@@ -50,6 +50,9 @@ func (c *Campaign) confirmCode(ctx context.Context, cores int) error {
 		return err
 	}
 	doubted := c.objectivesOf(c.grid.Missing(done))
+	if err := c.doubtUnrecorded(doubted); err != nil {
+		return err
+	}
 	refuted := map[string]map[string]float64{}
 	for len(doubted) > 0 {
 		differing, _, err := c.rescore(ctx, doubted, cores)
@@ -138,6 +141,24 @@ func (c *Campaign) objectivesOf(runs sweep.Selection) map[objective]bool {
 	return found
 }
 
+// doubtUnrecorded adds the objectives for whose version the files do not vouch, even if nothing seems to be missing.
+func (c *Campaign) doubtUnrecorded(doubted map[objective]bool) error {
+	unrecorded := map[string]bool{}
+	for id, p := range c.programs() {
+		history, err := c.history(id)
+		if err != nil {
+			return err
+		}
+		unrecorded[id] = history.IsUnrecorded(p.version)
+	}
+	for i, p := range c.Sweep.Problems {
+		if id, _ := inputs.Identify(p.Params); unrecorded[id] {
+			doubted[objective{i, id}] = true
+		}
+	}
+	return nil
+}
+
 // rescore scores again a stored point of each objective that has one. It returns what it found by program.
 func (c *Campaign) rescore(
 	ctx context.Context, objectives map[objective]bool, cores int,
@@ -221,7 +242,29 @@ func (c *Campaign) scoreAgain(ctx context.Context, r *rescoring) error {
 	r.value, r.differs, err = compare(&r.row, func(repeats int) (mean, standardError float64, err error) {
 		return objective.Rescore(ctx, r.row.BestX, repeats)
 	})
-	return errors.Join(err, objective.Close())
+	if err := errors.Join(err, objective.Close()); err != nil || !r.differs {
+		return err
+	}
+	cancelled, err := c.isCancellation(&r.row, r.value)
+	r.differs = !cancelled
+	return err
+}
+
+// isCancellation says that a value is as near to a row's as sums of the size of its run's first value can come.
+// Beside a true 0, what another processor rounds otherwise is all that there is.
+func (c *Campaign) isCancellation(row *results.Row, value float64) (cancelled bool, err error) {
+	const resolution = 1e-12
+	difference := math.Abs(value - row.BestValue)
+	if difference > resolution {
+		return false, nil
+	}
+	_, err = c.Folder.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
+		if cellID == row.CellID && seed == row.Seed && len(trace) > 0 {
+			cancelled = difference <= resolution*math.Abs(trace[0].BestValue)
+		}
+		return nil
+	})
+	return cancelled, err
 }
 
 // compare says whether a row's best value is beyond what its point gives now. One evaluation mostly settles that.
@@ -229,7 +272,8 @@ func compare(
 	row *results.Row, score func(repeats int) (mean, standardError float64, err error),
 ) (value float64, differs bool, err error) {
 	const (
-		rounding = 1e-9
+		// rounding is the relative difference that the order of a sum, or another processor, can make.
+		rounding = 1e-6
 		repeats  = 8
 		// unlikely is in standard errors. It is large, since they are estimated from few values that may be skewed.
 		unlikely = 8

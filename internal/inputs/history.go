@@ -44,6 +44,8 @@ type entry struct {
 type History struct {
 	// dir holds the entries, and source is the sweep's folder.
 	dir, source string
+	// ignored are the user's patterns for files and folders that are no inputs.
+	ignored map[string]bool
 
 	mutex sync.Mutex
 	// last is the number of the latest entry that has been read.
@@ -56,12 +58,12 @@ type History struct {
 }
 
 // ReadHistory reads what versionsDir has of a program whose sweep is in source. It writes nothing.
-func ReadHistory(versionsDir, program, source string) (*History, error) {
+func ReadHistory(versionsDir, program, source string, ignored map[string]bool) (*History, error) {
 	if resolved, err := filepath.EvalSymlinks(source); err == nil {
 		source = resolved // it is from there that ".." leads up
 	}
 	h := &History{
-		dir: filepath.Join(versionsDir, program), source: source, order: []string{""},
+		dir: filepath.Join(versionsDir, program), source: source, ignored: ignored, order: []string{""},
 		inputs: map[string]map[string]File{}, outputs: map[string]bool{}, confirmed: map[int64]bool{},
 	}
 	return h, h.refresh()
@@ -99,11 +101,6 @@ func (h *History) apply(e entry) {
 	maps.Copy(h.inputs[e.Version], e.Inputs)
 	for _, path := range e.Outputs {
 		h.outputs[path] = true
-	}
-	if len(h.outputs) > 0 {
-		for _, files := range h.inputs {
-			maps.DeleteFunc(files, func(path string, _ File) bool { return h.outputs[path] })
-		}
 	}
 	if e.Taken {
 		others := slices.DeleteFunc(h.order, func(version string) bool { return version == e.Version })
@@ -146,6 +143,18 @@ func (h *History) append(e entry) error {
 	return nil
 }
 
+// isExcluded says that a file is no input, whatever a version has recorded of it.
+func (h *History) isExcluded(path string) bool {
+	for pattern := range h.ignored {
+		for above := path; above != filepath.Dir(above); above = filepath.Dir(above) {
+			if matches, _ := filepath.Match(pattern, above); matches {
+				return true
+			}
+		}
+	}
+	return h.outputs[path]
+}
+
 // place is where an input lies now.
 func (h *History) place(path string) string {
 	if filepath.IsAbs(path) {
@@ -169,7 +178,7 @@ func (h *History) Add(version string, files map[string]File) error {
 		for _, path := range slices.Sorted(maps.Keys(files)) {
 			recorded, isKnown := h.inputs[version][path]
 			switch {
-			case h.outputs[path]:
+			case h.isExcluded(path):
 			case !isKnown:
 				unknown[path] = files[path]
 			case recorded.Digest != files[path].Digest:
@@ -203,7 +212,7 @@ func (h *History) addOutputs(version string, paths []string) error {
 	return h.update(func() (*entry, error) {
 		recorded := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 			_, isKnown := h.inputs[version][path]
-			return !isKnown
+			return !isKnown || h.outputs[path]
 		})
 		if len(recorded) == 0 {
 			return nil, nil

@@ -40,7 +40,7 @@ type Openings struct {
 
 // NewOpenings makes the file for the reports. The hook leaves out all files in its folder.
 func NewOpenings(dir string) (*Openings, error) {
-	file, err := os.Create(filepath.Join(dir, "opened"))
+	file, err := os.Create(filepath.Join(dir, ".opened"))
 	return &Openings{file: file}, err
 }
 

@@ -8,7 +8,7 @@ import os
 import sys
 
 PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
-SYSTEM_FOLDERS = ("/proc", "/sys", "/dev", "/run", "/etc", "/var/cache", "/var/lib")
+SYSTEM_FOLDERS = ("/proc", "/sys", "/dev", "/run", "/etc", "/var/cache", "/var/lib", "/var/run", "/var/spool")
 INSTALLED_FOLDERS = ("bin", "sbin", "etc", "include", "lib", "lib64", "share", "ssl")
 # The events whose first argument is a file that is read.
 LOADS = ("ctypes.dlopen", "sqlite3.connect", "subprocess.Popen")
@@ -18,14 +18,15 @@ MOST_REMEMBERED = 200000
 
 
 def ignored_folders(reports: str) -> "tuple[str, ...]":
+    """Returns how the paths start that are not the user's own files."""
     prefixes = (sys.prefix, sys.base_prefix, "/", "/usr", "/usr/local")
     folders = [os.path.join(prefix, name) for prefix in prefixes for name in INSTALLED_FOLDERS]
     folders += [os.path.dirname(os.__file__), os.path.dirname(__file__), os.path.dirname(reports)]
-    folders += [os.path.expanduser(name) for name in ("~/.cache", "~/.config")]
+    starts = [folder + "/" for folder in folders + list(SYSTEM_FOLDERS)]
+    starts.append(os.environ.get("HOME", "") + "/.")  # libraries' caches and settings
     # A study may be in any of them.
     study = os.environ.get("MSNSWEEP_STUDY", "") + "/"
-    kept = [folder + "/" for folder in folders + list(SYSTEM_FOLDERS)]
-    return tuple(folder for folder in kept if not study.startswith(folder))
+    return tuple(start for start in starts if not study.startswith(start))
 
 
 def source_of(path: str) -> str:

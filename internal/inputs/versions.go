@@ -14,8 +14,12 @@ import (
 
 // now gives what a recorded input is on disk. One with an absolute path may exist only
 // on the compute nodes, or have moved with the study: its absence tells nothing.
-func (h *History) now(path string, recorded File) (File, error) {
-	file, err := rehash(h.place(path), recorded)
+func (h *History) now(path string, recorded File) (file File, err error) {
+	if isListing(path) {
+		file, err = readListing(h.place(path))
+	} else {
+		file, err = rehash(h.place(path), recorded)
+	}
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrInvalid) && !errors.Is(err, syscall.ENOTDIR) {
 		return file, err
 	}
@@ -29,6 +33,9 @@ func (h *History) now(path string, recorded File) (File, error) {
 func (h *History) compare(version string) (changed, restamped map[string]File, err error) {
 	changed, restamped = map[string]File{}, map[string]File{}
 	for path, recorded := range h.inputs[version] {
+		if h.isExcluded(path) {
+			continue
+		}
 		switch file, err := h.now(path, recorded); {
 		case err != nil:
 			return nil, nil, err
@@ -111,6 +118,15 @@ func (h *History) newName(changed []string, differing map[string]File, refuted m
 	}
 }
 
+// IsUnrecorded says that a version matches any disk for want of a record, though the program reads files.
+// So it is with runs of release 0.1.0, once a later version has followed them.
+func (h *History) IsUnrecorded(version string) bool {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	hasInputs := func(version string) bool { return len(h.inputs[version]) > 0 }
+	return !hasInputs(version) && slices.ContainsFunc(h.order, hasInputs)
+}
+
 // IsConfirmed says that a stored value has been reproduced for the command that was started then.
 func (h *History) IsConfirmed(started int64) bool {
 	h.mutex.Lock()
@@ -149,16 +165,17 @@ func Conflict(versionsDirA, versionsDirB, paramsJSON string) (string, error) {
 	if program == "" {
 		return "", nil
 	}
-	a, err := ReadHistory(versionsDirA, program, "")
+	a, err := ReadHistory(versionsDirA, program, "", nil)
 	if err != nil {
 		return "", err
 	}
-	b, err := ReadHistory(versionsDirB, program, "")
+	b, err := ReadHistory(versionsDirB, program, "", nil)
 	if err != nil {
 		return "", err
 	}
 	for _, path := range slices.Sorted(maps.Keys(a.inputs[version])) {
-		if theirs, both := b.inputs[version][path]; both && theirs.Digest != a.inputs[version][path].Digest {
+		theirs, both := b.inputs[version][path]
+		if both && theirs.Digest != a.inputs[version][path].Digest && !a.outputs[path] && !b.outputs[path] {
 			return path, nil
 		}
 	}

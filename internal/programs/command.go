@@ -24,7 +24,7 @@ const defaultTimeout = time.Hour
 var scriptSuffixes = []string{".py", ".sh", ".jl", ".r", ".m", ".js", ".jar", ".lua", ".pl", ".rb", ".go", ".awk"}
 
 // commandKeys are the keys that objectives and optimizers share.
-var commandKeys = []string{"command", "files", "timeout", "workdir"}
+var commandKeys = []string{"command", "files", "ignore_files", "timeout", "workdir"}
 
 // A command is how to start a program, and the files that it must be made of.
 type command struct {
@@ -36,8 +36,8 @@ type command struct {
 	identity string
 	// workdir is the user's choice of a working folder, or empty for a private one.
 	workdir string
-	// versions are those of all the sweep's programs.
-	versions map[string]string
+	// files are those of all the sweep's programs.
+	files *Files
 }
 
 func readCommand(table map[string]any, files *Files, usualTimeout time.Duration) (*command, error) {
@@ -82,7 +82,10 @@ func (c *command) readOptions(table map[string]any, files *Files, usualTimeout t
 		return err
 	}
 	c.timeout = cmp.Or(timeout, usualTimeout)
-	c.versions = files.Versions
+	c.files = files
+	if err := files.ignore(table["ignore_files"]); err != nil {
+		return err
+	}
 	if value, given := table["workdir"]; given {
 		path, _ := value.(string)
 		if path == "" {
@@ -195,7 +198,7 @@ func (c *command) filesDigest() string {
 
 // program is its name in an output folder, and version that of the other files that it reads.
 func (c *command) program() string { return inputs.Program(c.identity, c.filesDigest()) }
-func (c *command) version() string { return c.versions[c.program()] }
+func (c *command) version() string { return c.files.Versions[c.program()] }
 
 // specs carry the command and its files into a run's identity, where inputs.Identify finds them.
 func (c *command) specs() param.Specs {

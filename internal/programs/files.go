@@ -25,6 +25,8 @@ type Files struct {
 	Guessed map[string]string
 	// Versions holds the version of each program's code, by its inputs.Program. The first is empty.
 	Versions map[string]string
+	// Ignored holds, as keys, the patterns for files that make no new version of any program.
+	Ignored map[string]bool
 }
 
 // key gives the form of a path that survives moving Dir.
@@ -56,6 +58,25 @@ func (f *Files) addArgument(argument string) (bool, error) {
 	}
 	_, err := f.add(argument)
 	return true, err
+}
+
+// ignore takes the value of a table's ignore_files.
+func (f *Files) ignore(value any) error {
+	patterns, ok := words(value)
+	for _, pattern := range patterns {
+		_, err := filepath.Match(pattern, "")
+		ok = ok && err == nil
+	}
+	if !ok && value != nil {
+		return refuse("ignore_files", value, `a list of paths or patterns such as ["licence.dat", "notes/*.txt"]`)
+	}
+	if f.Ignored == nil {
+		f.Ignored = map[string]bool{}
+	}
+	for _, pattern := range patterns {
+		f.Ignored[f.key(pattern)] = true
+	}
+	return nil
 }
 
 // wasGuessed says that an argument names a file that stored runs have in their identity.

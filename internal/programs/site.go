@@ -58,7 +58,7 @@ func newSite(c *command, key siteKey, output results.Folder) (s *site, err error
 		return nil, err
 	}
 	if key.isRun {
-		if s.history, err = inputs.ReadHistory(output.VersionsDir(), key.program, c.dir); err != nil {
+		if s.history, err = inputs.ReadHistory(output.VersionsDir(), key.program, c.dir, c.files.Ignored); err != nil {
 			return nil, err
 		}
 		// An evaluation of changed code would be refused, but only after its hour.

@@ -45,6 +45,8 @@ type Source struct {
 	Digests map[string]string `json:"digests,omitempty"`
 	// Guessed are the Digests of a folder that release 0.1.0 started. See programs.Files. It is nil only in that release's.
 	Guessed map[string]string `json:"guessed"`
+	// Ignored holds the patterns of all the sweep's ignore_files. Every Load finds them anew.
+	Ignored map[string]bool `json:"-"`
 	// FromData holds, by problem, the parameters that follow from DataDir.
 	FromData map[string]map[string]any `json:"from_data,omitempty"`
 }
@@ -59,8 +61,8 @@ func (s *Source) Guesses() map[string]string {
 
 // files returns the user's files, and makes the source keep all that is found out about them.
 func (s *Source) files() *programs.Files {
-	s.Guessed, s.Digests = s.Guesses(), filled(s.Digests)
-	return &programs.Files{Dir: s.Dir, Digests: s.Digests, Guessed: s.Guessed, Versions: s.Versions}
+	s.Guessed, s.Digests, s.Ignored = s.Guesses(), filled(s.Digests), map[string]bool{}
+	return &programs.Files{Dir: s.Dir, Digests: s.Digests, Guessed: s.Guessed, Versions: s.Versions, Ignored: s.Ignored}
 }
 
 //go:embed presets/*.toml

@@ -21,6 +21,11 @@ func stampOf(info fs.FileInfo) stamp {
 	return stamp{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano(), info.Mode()}
 }
 
+// isRewriteOf says that the same file has been written to since.
+func (s stamp) isRewriteOf(earlier stamp) bool {
+	return s.Inode == earlier.Inode && (s.Size != earlier.Size || s.Modified != earlier.Modified)
+}
+
 // stampAt does not follow a link. It gives the zero stamp where there is nothing.
 func stampAt(path string) stamp {
 	info, err := os.Lstat(path)

@@ -114,8 +114,36 @@ func (d *Dir) Reads(last bool) (map[string]inputs.File, error) {
 			files[m.fromHome(e.Path)] = file
 		}
 	}
+	m.addListings(files, read)
 	return files, collision
 }
+
+// addListings adds, for the entries that were read, what else the process may have found by listing their folders.
+// It leaves out the folders that Python lists for its imports, and those that the mirror may have only in part.
+func (m *mirror) addListings(files map[string]inputs.File, read []int) {
+	seen := map[[2]string]bool{}
+	for _, i := range read {
+		path := m.Entries[i].Path
+		dir := filepath.Dir(path)
+		sort := [2]string{dir, filepath.Ext(path)}
+		if seen[sort] || dir == m.Home || !within(dir, m.Home) || !m.usage.hasListed(dir) {
+			continue
+		}
+		seen[sort] = true
+		var names []string
+		for _, e := range m.Entries {
+			if filepath.Dir(e.Path) == dir {
+				names = append(names, filepath.Base(e.Path))
+			}
+		}
+		if !slices.ContainsFunc(names, isPython) {
+			pattern, listing := inputs.Listing(m.fromHome(path), names)
+			files[pattern] = listing
+		}
+	}
+}
+
+func isPython(path string) bool { return filepath.Ext(path) == ".py" }
 
 // guard finds writes to large files. A process that was alone with the copy may keep it.
 func (d *Dir) guard() (collision error) {
@@ -153,6 +181,11 @@ func (d *Dir) Close(sound bool) {
 	m, job := d.mirror, d.pool.job
 	_ = d.guard() // a collision may be why it crashed
 	written, stale := m.changes()
+	for _, path := range written {
+		if isPython(path) { // another process's module of that name could pass for it
+			os.RemoveAll(m.at(filepath.Join(filepath.Dir(path), pythonCache)))
+		}
+	}
 	suffix := crashedSuffix
 	if sound {
 		suffix = ""

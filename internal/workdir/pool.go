@@ -90,14 +90,13 @@ func (m *mirror) isSound() bool {
 
 // isSpoilt does not hold against a process a file that it has put in the place of the common one.
 func (m *mirror) isSpoilt(e *entry) bool {
-	if e.huge {
-		return stampAt(m.original(e.Path)) != e.original
+	switch {
+	case e.huge:
+		return stampAt(m.original(e.Path)).isRewriteOf(e.original)
+	case e.Kind == shared:
+		return stampAt(m.at(e.Path)).isRewriteOf(e.Stamp)
 	}
-	if e.Kind != shared {
-		return false
-	}
-	now := stampAt(m.at(e.Path))
-	return now.Inode == e.Stamp.Inode && (now.Size != e.Stamp.Size || now.Modified != e.Stamp.Modified)
+	return false
 }
 
 // putBack parks a mirror whose process's files have been moved out.

@@ -15,8 +15,8 @@ import (
 const (
 	// levelsAbove is how many folders above the sweep's can be reached through "..".
 	levelsAbove = 4
-	// crowded is the number of entries from which a folder above has only those that the program names.
-	crowded = 300
+	// A folder outside the sweep's with more entries than this has only those that the program names.
+	crowdedParent, crowded = 2000, 200
 	// folderCost is what a folder counts for in an allowance of entries: each is watched and looked at.
 	folderCost = 10
 	// mostText is the largest file that is searched for names, and allText the most for all of them.
@@ -137,10 +137,14 @@ func (s *survey) listHomeAndAbove() error {
 
 // propose makes candidates of a folder's entries. The newest come first: a trial's leftovers are among them.
 func (s *survey) propose(dir string, listing []fs.DirEntry, outside bool) {
+	most := crowded
+	if dir == filepath.Dir(s.home) {
+		most = crowdedParent
+	}
 	var found []candidate
 	for _, listed := range listing {
 		c := candidate{path: filepath.Join(dir, listed.Name()), outside: outside}
-		c.optional = outside && len(listing) > crowded
+		c.optional = outside && len(listing) > most
 		if !outside {
 			c.info, _ = listed.Info() // decide deals with an entry that has gone
 		}

@@ -21,10 +21,12 @@ type usage struct {
 	fresh []int
 	// written are those that were written first, since the last look.
 	written []int
+	// listed holds the folders that have been.
+	listed map[string]bool
 }
 
 func newUsage(m *mirror) *usage {
-	return &usage{mirror: m, watches: map[string]int{}, met: map[int]bool{}}
+	return &usage{mirror: m, watches: map[string]int{}, met: map[int]bool{}, listed: map[string]bool{}}
 }
 
 // note takes an event. Only the first for a file counts: what is written before it is read is no input.
@@ -47,6 +49,7 @@ func (u *usage) reset() {
 	defer watching.Unlock()
 	drainEvents()
 	clear(u.met)
+	clear(u.listed)
 	u.fresh, u.written, u.blind = nil, nil, false
 }
 
@@ -58,6 +61,12 @@ func (u *usage) take() (read, written []int, blind bool) {
 	read, written = u.fresh, u.written
 	u.fresh, u.written = nil, nil
 	return read, written, u.blind || u.unwatched
+}
+
+func (u *usage) hasListed(dir string) bool {
+	watching.Lock()
+	defer watching.Unlock()
+	return u.listed[dir]
 }
 
 // noteRead takes other evidence than an event. It counts for an entry that is still as it was placed.

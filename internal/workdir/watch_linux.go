@@ -104,11 +104,14 @@ func drainEvents() {
 }
 
 func dispatch(watch int, mask uint32, name []byte) {
-	if mask&unix.IN_Q_OVERFLOW != 0 {
+	switch folder, ok := watched[watch]; {
+	case mask&unix.IN_Q_OVERFLOW != 0:
 		for _, folder := range watched {
 			folder.usage.blind = true
 		}
-	} else if folder, ok := watched[watch]; ok && len(name) > 0 && mask&unix.IN_ISDIR == 0 {
+	case ok && len(name) == 0 && mask&unix.IN_ACCESS != 0:
+		folder.usage.listed[folder.path] = true
+	case ok && len(name) > 0 && mask&unix.IN_ISDIR == 0:
 		folder.usage.note(folder.path, string(name), mask&writeEvents != 0)
 	}
 }
