@@ -29,8 +29,11 @@ type ImageCounter interface {
 
 // A Validator judges a run's best point on data that the search has not seen.
 type Validator interface {
-	// Accuracy is the share of the validation images that the weights classify rightly.
-	Accuracy(ctx context.Context, weights []float64) (float64, error)
+	// Validate returns the loss on the validation examples, and the share of them that the
+	// weights classify rightly. That is NaN in a regression.
+	Validate(ctx context.Context, weights []float64) (loss, accuracy float64, err error)
+	// ValidationExamples counts them, which tells the cost of a call beside an ImageCounter's work.
+	ValidationExamples() int
 }
 
 // A WeightsWriter has its best point stored in a file of its own, and not in the run's row.

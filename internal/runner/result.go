@@ -65,7 +65,7 @@ func earlyEnd(p program, evaluations int64) string {
 // validate adds the best point's accuracy to a row, if the problem can tell it.
 func validate(ctx context.Context, problem problems.Problem, row *results.Row) (err error) {
 	if validator, ok := problem.(problems.Validator); ok && row.BestX != nil {
-		row.ValidationAccuracy, err = validator.Accuracy(ctx, row.BestX)
+		_, row.ValidationAccuracy, err = validator.Validate(ctx, row.BestX)
 	}
 	return err
 }

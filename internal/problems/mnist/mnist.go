@@ -7,19 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"msnsweep/internal/compute"
-	"msnsweep/internal/compute/cpu"
+	"msnsweep/internal/problems/supervised"
 	"msnsweep/param"
 	"msnsweep/problems"
 )
 
 var imageShape = compute.Shape{Channels: 1, Height: side, Width: side}
-
-// flopPerSecond is about what the CPU engine does on one core.
-const flopPerSecond = 80e9
 
 func init() {
 	problems.Register(problems.Definition{
@@ -29,7 +25,7 @@ func init() {
 		Params: param.Specs{
 			{
 				Name: "network", Help: "the network whose weights are searched", Default: "paper",
-				Allowed: networksAllowed, Parse: parseNetwork, IsOneValue: isLayerList,
+				Allowed: networksAllowed, Parse: parseNetwork, IsOneValue: supervised.IsLayerList,
 			},
 			param.Int("images", 2000, 1, 60_000, "how many training images the seed picks"),
 			param.Float("target", 0.15, 0, 100, "the loss on those images that solves the problem"),
@@ -49,20 +45,11 @@ const networksAllowed = `paper, small or a list of layers such as ` +
 	`["conv 3x3 8 pad 1", "prelu", "maxpool 2", "dense 10"]`
 
 func parseNetwork(value any) (any, error) {
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
+	text, err := supervised.LayerText(value)
+	if err != nil {
+		return nil, err
 	}
-	texts := make([]string, len(items))
-	for i, item := range items {
-		text, isText := item.(string)
-		if !isText {
-			return nil, fmt.Errorf(`network has %s, want a name or layers in quotes, such as "small" or "dense 10"`,
-				param.Format(item))
-		}
-		texts[i] = text
-	}
-	net, err := compute.Parse(strings.Join(texts, ","), imageShape)
+	net, err := compute.Parse(text, imageShape)
 	if err == nil && net.Output != (compute.Shape{Channels: classes, Height: 1, Width: 1}) {
 		err = errors.New(`it must end in one output for each class, as "dense 10" does`)
 	}
@@ -70,15 +57,6 @@ func parseNetwork(value any) (any, error) {
 		return nil, fmt.Errorf("network: %w", err)
 	}
 	return net.String(), nil
-}
-
-// isLayerList tells one network's layers from a grid axis, whose items are names,
-// lists, or strings of several layers.
-func isLayerList(list []any) bool {
-	return !slices.ContainsFunc(list, func(item any) bool {
-		text, isText := item.(string)
-		return !isText || compute.IsWhole(text)
-	})
 }
 
 const dataSetsAllowed = "mnist, fashion-mnist, or idx- and the fingerprint of your own files"
@@ -128,19 +106,27 @@ func describe(params param.Values) (problems.Traits, error) {
 	if err != nil {
 		return problems.Traits{}, err
 	}
-	const (
-		files      = 70_000 * pixels
-		validation = 10_000 * pixels * 4
-		// perWeight covers the space's four limits, the vector that is uploaded and its copy for validation.
-		perWeight = 4*8 + 4 + 4
-	)
-	images, target := params.Int("images"), params.Float("target")
-	// A back end may keep a rearranged copy of the images and of the weights.
-	held := files + 2*(validation+4*images*pixels) + net.Parameters*(perWeight+2*4*uploadSlots(net))
-	return problems.Traits{
-		Dim: net.Parameters, Images: images, Target: &target,
-		Weights: true, UsesBackend: true, Gradients: true, Parallel: true, SharesCores: true,
-		Seconds: float64(images) * net.FLOP() / flopPerSecond,
-		Memory:  int64(held), CoreMemory: cpu.Scratch(net, 0, 1), GradientMemory: gradientMemory(net),
-	}, nil
+	const training, validation = 60_000, 10_000
+	traits := supervised.Traits(net, params.Int("images"), validation)
+	traits.Memory += (training + validation) * pixels
+	traits.Target = new(params.Float("target"))
+	return traits, nil
+}
+
+func newProblem(setup problems.Setup) (problems.Problem, error) {
+	net, err := compute.Parse(setup.Params.Text("network"), imageShape)
+	if err != nil {
+		return nil, err
+	}
+	data, err := loadFor(setup.Params, setup.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	picked := supervised.Pick(setup.Seed, setup.Params.Int("images"), len(data.training.labels))
+	return supervised.New(setup, supervised.Task{
+		Net: net, Training: data.training.gather(picked), Validation: data.validation.all(),
+		Metadata: map[string]string{
+			"dataset": setup.Params.Text("dataset"), "input": "N x 1 x 28 x 28, pixels divided by 255",
+		},
+	})
 }

@@ -1,7 +1,8 @@
-package mnist
+package supervised
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -24,37 +25,34 @@ var (
 	_ problems.PoolSampler    = (*pool)(nil)
 )
 
-// A problem is one run's network and images.
+// A problem is one run's network and examples.
 type problem struct {
 	problems.Setup
-	net  *compute.Network
-	data dataSet
-	// picked are the numbers of the run's training images, and training the images.
-	picked   []int
-	training compute.Examples
-	samples  sampler
-	images   int64
-	space    search.Space
+	net                  *compute.Network
+	training, validation compute.Examples
+	metadata             map[string]string
+	samples              sampler
+	// images counts the training examples that have been put through a network.
+	images int64
+	space  search.Space
 
 	// uploads is where points are scored. It is made on first use, since an optimizer with a pool has none.
-	uploads *pool
-	vector  []float32
+	uploads   *pool
+	vector    []float32
+	validator validator
 }
 
-func newProblem(setup problems.Setup) (problems.Problem, error) {
-	net, err := compute.Parse(setup.Params.Text("network"), imageShape)
+// New returns the problem of one run.
+func New(setup problems.Setup, task Task) (problems.Problem, error) {
+	net := task.Net
+	count, err := task.Training.Count(net)
 	if err != nil {
 		return nil, err
 	}
-	data, err := loadFor(setup.Params, setup.DataDir)
-	if err != nil {
-		return nil, err
-	}
-	p := &problem{Setup: setup, net: net, data: data, space: newSpace(net), vector: make([]float32, net.Parameters)}
-	p.picked = pick(setup.Seed, setup.Params.Int("images"), len(data.training.labels))
-	p.training = data.training.gather(p.picked)
-	p.samples = sampler{images: len(p.picked), seed: setup.Seed}
-	return p, nil
+	return &problem{
+		Setup: setup, net: net, training: task.Training, validation: task.Validation, metadata: task.Metadata,
+		samples: sampler{images: count, seed: setup.Seed}, space: newSpace(net), vector: make([]float32, net.Parameters),
+	}, nil
 }
 
 // newSpace starts each weight in the interval whose uniform distribution has the
@@ -79,16 +77,20 @@ func newSpace(net *compute.Network) search.Space {
 
 func (p *problem) Space() search.Space { return p.space }
 
-// Optimum is unknown: no finite weights reach a loss of 0.
+// Optimum is unknown: a network need not be able to reach a loss of 0.
 func (p *problem) Optimum() (float64, bool) { return 0, false }
 
 func (p *problem) Images() int64 { return p.images }
 
 func (p *problem) Close() error {
-	if p.uploads == nil {
-		return nil
+	var uploadsErr, validatorErr error
+	if p.uploads != nil {
+		uploadsErr = p.uploads.Close()
 	}
-	return p.uploads.Close()
+	if p.validator.single != nil {
+		validatorErr = p.validator.single.Close()
+	}
+	return errors.Join(uploadsErr, validatorErr)
 }
 
 // uploadSlots is how many points are scored at once: a usual population, or 64 MB.
@@ -134,29 +136,4 @@ func (p *problem) narrow(points []float64) []float32 {
 		p.vector[i] = float32(x)
 	}
 	return p.vector
-}
-
-// Accuracy counts an image whose outputs are not all numbers as wrong.
-func (p *problem) Accuracy(ctx context.Context, weights []float64) (float64, error) {
-	validation := p.data.validation.gather(sequence(len(p.data.validation.labels)))
-	single, err := p.newPool(1, validation)
-	if err != nil {
-		return 0, err
-	}
-	defer single.Close()
-	if err := single.Write(0, p.narrow(weights)); err != nil {
-		return 0, err
-	}
-	outputs := make([]float32, classes*len(validation.Labels))
-	if err := single.Outputs(ctx, []int{0}, outputs); err != nil {
-		return 0, err
-	}
-	right := 0
-	for i, label := range validation.Labels {
-		// Max is NaN if any output is, and Index finds no NaN.
-		if logits := outputs[i*classes:][:classes]; slices.Index(logits, slices.Max(logits)) == int(label) {
-			right++
-		}
-	}
-	return float64(right) / float64(len(validation.Labels)), nil
 }

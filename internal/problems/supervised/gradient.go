@@ -1,4 +1,4 @@
-package mnist
+package supervised
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func gradientMemory(net *compute.Network) int64 {
 }
 
 func (p *problem) NewGradient(batch int) (search.Gradient, error) {
-	g := &gradient{problem: p, batch: min(batch, len(p.picked))}
+	g := &gradient{problem: p, batch: min(batch, p.samples.images)}
 	shards := (g.batch + shardImages - 1) / shardImages
 	for range min(max(p.Cores, 1), shards, maxWorkers) {
 		built, err := graph.New(p.net, min(g.batch, shardImages))
@@ -66,7 +66,7 @@ func (g *gradient) Initial() []float32 {
 
 func (g *gradient) Compute(ctx context.Context, update int, weights, mean []float32) error {
 	batch := &g.examples
-	batch.Gather(g.problem.training, g.problem.samples.batch(update, g.batch), pixels)
+	batch.Gather(g.problem.training, g.problem.samples.batch(update, g.batch), g.problem.net.Input.Size())
 	share := 1 / float32(g.batch)
 	clear(mean)
 	for first := 0; first < g.batch; {
@@ -77,7 +77,7 @@ func (g *gradient) Compute(ctx context.Context, update int, weights, mean []floa
 		busy := 0
 		for ; busy < len(g.workers) && first < g.batch; busy++ {
 			w, end := g.workers[busy], min(first+shardImages, g.batch)
-			shard := compute.Examples{Inputs: batch.Inputs[first*pixels : end*pixels], Labels: batch.Labels[first:end]}
+			shard := g.shard(first, end)
 			group.Go(func() error { return w.graph.Gradient(weights, shard, w.gradient) })
 			first = end
 		}
@@ -92,4 +92,16 @@ func (g *gradient) Compute(ctx context.Context, update int, weights, mean []floa
 	}
 	g.problem.images += int64(g.batch)
 	return nil
+}
+
+// shard returns some examples of the latest mini-batch.
+func (g *gradient) shard(first, end int) compute.Examples {
+	inputs, outputs := g.problem.net.Input.Size(), g.problem.net.Output.Size()
+	shard := compute.Examples{Inputs: g.examples.Inputs[first*inputs : end*inputs]}
+	if len(g.examples.Labels) > 0 {
+		shard.Labels = g.examples.Labels[first:end]
+	} else {
+		shard.Targets = g.examples.Targets[first*outputs : end*outputs]
+	}
+	return shard
 }

@@ -1,4 +1,4 @@
-package mnist
+package supervised
 
 import (
 	"context"
@@ -51,7 +51,7 @@ func (p *pool) Score(ctx context.Context, slots []int, values []float64) error {
 		}
 		p.sampled = false
 	}
-	return p.score(ctx, len(p.problem.picked), slots, values)
+	return p.score(ctx, p.problem.samples.images, slots, values)
 }
 
 func (p *pool) ScoreSample(ctx context.Context, step, size int, slots []int, values []float64) error {

@@ -1,10 +1,11 @@
-package mnist
+package supervised
 
 import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 
 	"msnsweep/internal/compute"
 )
@@ -18,10 +19,9 @@ type tensor struct {
 
 // WriteWeights writes the state_dict of the nn.Sequential that the file's metadata spells out.
 func (p *problem) WriteWeights(w io.Writer, weights []float64) error {
-	entries := map[string]any{"__metadata__": map[string]string{
-		"format": "pt", "dataset": p.Params.Text("dataset"), "network": p.net.String(),
-		"module": p.net.Sequential(), "input": "N x 1 x 28 x 28, pixels divided by 255",
-	}}
+	metadata := map[string]string{"format": "pt", "network": p.net.String(), "module": p.net.Sequential()}
+	maps.Copy(metadata, p.metadata)
+	entries := map[string]any{"__metadata__": metadata}
 	add := func(name string, span compute.Span, shape ...int) {
 		entries[name] = tensor{"F32", shape, [2]int{4 * span.Offset, 4 * span.End()}}
 	}
@@ -34,7 +34,7 @@ func (p *problem) WriteWeights(w io.Writer, weights []float64) error {
 			add(weight, l.Weights, 1)
 			continue
 		case l.Kind == compute.Conv:
-			add(weight, l.Weights, l.Units, l.In.Channels, l.Kernel, l.Kernel)
+			add(weight, l.Weights, l.Units, l.In.Channels, l.KernelHeight(), l.Kernel)
 		default:
 			add(weight, l.Weights, l.Units, l.In.Size())
 		}

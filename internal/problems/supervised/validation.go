@@ -1,0 +1,65 @@
+package supervised
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"msnsweep/internal/compute"
+)
+
+// A validator holds what scores weights on the validation examples. It is made on first use.
+type validator struct {
+	single  compute.Pool
+	outputs []float32
+}
+
+func (p *problem) ValidationExamples() int { return len(p.validation.Inputs) / p.net.Input.Size() }
+
+func (p *problem) Validate(ctx context.Context, weights []float64) (loss, accuracy float64, err error) {
+	v := &p.validator
+	if v.single == nil {
+		if v.single, err = p.newPool(1, p.validation); err != nil {
+			return 0, 0, err
+		}
+		v.outputs = make([]float32, p.ValidationExamples()*p.net.Output.Size())
+	}
+	if err := v.single.Write(0, p.narrow(weights)); err != nil {
+		return 0, 0, err
+	}
+	if err := v.single.Outputs(ctx, []int{0}, v.outputs); err != nil {
+		return 0, 0, err
+	}
+	if len(p.validation.Labels) == 0 {
+		return squaredError(v.outputs, p.validation.Targets), math.NaN(), nil
+	}
+	loss, accuracy = judgeClasses(v.outputs, p.validation.Labels)
+	return loss, accuracy, nil
+}
+
+func squaredError(outputs, targets []float32) float64 {
+	sum := 0.0
+	for i, target := range targets {
+		miss := float64(outputs[i]) - float64(target)
+		sum += miss * miss
+	}
+	return sum / float64(len(targets))
+}
+
+// judgeClasses counts an example whose outputs are not all numbers as wrong.
+func judgeClasses(outputs []float32, labels []int32) (crossEntropy, accuracy float64) {
+	classes, right := len(outputs)/len(labels), 0
+	for i, label := range labels {
+		logits := outputs[i*classes:][:classes]
+		highest := slices.Max(logits)
+		if slices.Index(logits, highest) == int(label) { // Max is NaN if any output is, and Index finds no NaN
+			right++
+		}
+		sum := 0.0
+		for _, logit := range logits {
+			sum += math.Exp(float64(logit) - float64(highest))
+		}
+		crossEntropy += math.Log(sum) + float64(highest) - float64(logits[label])
+	}
+	return crossEntropy / float64(len(labels)), float64(right) / float64(len(labels))
+}
