@@ -36,11 +36,24 @@ func TestSpellingsHaveOneCanonicalForm(t *testing.T) {
 		"convolution 3×3  32 padded by 1\r\np-relu\r\n\r\nmax pool2\r\nFC10":            layers,
 		"conv3 32 pad 0,ReLU,dense 010":                                                 "conv 3x3 32, relu, dense 10",
 		"conv 5 10, pool 2, prelu, conv 5 20, pool 2, prelu, dense 50, prelu, dense 10": "small",
+		"conv 3 8 padding=1 stride=2, Tanh, conv 2 4 stride 1, logistic":                "conv 3x3 8 stride 2 pad 1, tanh, conv 2x2 4, sigmoid",
 		terse: canonical,
 	} {
 		if net, err := compute.Parse(text, digit); err != nil || net.String() != want {
 			t.Errorf("%q: got %v, %v, want %s", text, net, err, want)
 		}
+	}
+}
+
+func TestWindowsOnASignalAreOneRowHigh(t *testing.T) {
+	signal := compute.Shape{Channels: 3, Height: 1, Width: 100}
+	net, err := compute.Parse("conv1d 5 8 stride 2 pad 2, maxpool 4, conv 1 2", signal)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const layers = "conv 1x5 8 stride 2 pad 2, maxpool 1x4, conv 1x1 2"
+	if net.String() != layers || net.Output.String() != "2x1x12" || net.Parameters != 8*16+2*9 {
+		t.Errorf("got %v with %d parameters and an output of %v", net, net.Parameters, net.Output)
 	}
 }
 
@@ -58,6 +71,8 @@ func TestWrongNetworksAreRefusedWithTheCause(t *testing.T) {
 		"dense 10 prelu":                    `write it like "dense 10"`,
 		"conv 3x5 8":                        "square",
 		"conv 3x3 8 pad 3":                  "padding must be from 0 to 2",
+		"conv 1x5 8":                        "its 1x28x28 input is more than one row high",
+		"conv 3x3 8 stride 0":               "stride must be from 1 to 256",
 		"dense 0":                           "units must be from 1 to 65536",
 		"dense 99999999999999999999999":     "units must be from 1 to 65536",
 		"maxpool 0, dense 10":               "kernel must be from 1 to 256",
@@ -74,8 +89,11 @@ func TestWrongNetworksAreRefusedWithTheCause(t *testing.T) {
 }
 
 func TestStringReadsBackAsTheSameNetwork(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(600) {
 		net := computetest.Random(seed)
+		if seed%2 == 0 {
+			net = computetest.Varied(seed)
+		}
 		if again, err := compute.Parse(net.String(), net.Input); err != nil || !reflect.DeepEqual(again, net) {
 			t.Errorf("%v came back as %v, %v", net, again, err)
 		}

@@ -43,6 +43,31 @@ func Random(seed uint64) *compute.Network {
 	}
 }
 
+// Varied returns a network like Random's that also has tanh, sigmoid and strides. One in four takes a signal.
+func Varied(seed uint64) *compute.Network {
+	rng := rand.New(rand.NewPCG(seed, 4))
+	signal := rng.IntN(4) == 0
+	for {
+		plain := Random(rng.Uint64())
+		input := compute.Shape{Channels: plain.Input.Channels, Height: 1 + rng.IntN(24), Width: 1 + rng.IntN(24)}
+		if signal {
+			input.Height, input.Width = 1, 1+rng.IntN(90)
+		}
+		for i := range plain.Layers {
+			layer := &plain.Layers[i]
+			layer.Signal = signal && layer.Kernel > 1
+			if layer.Kind == compute.Conv {
+				layer.Stride = []int{1, 2, 2, 3}[rng.IntN(4)]
+			} else if layer.Kind.IsActivation() {
+				layer.Kind = []compute.Kind{compute.Tanh, compute.Sigmoid, layer.Kind}[rng.IntN(3)]
+			}
+		}
+		if net, err := compute.New(input, plain.Layers); err == nil {
+			return net
+		}
+	}
+}
+
 // Weights returns weights of the usual scale, with biases that are not zero and
 // slopes from -0.5 to 1.5, so that no shortcut which needs fresh weights passes.
 func Weights(net *compute.Network, seed uint64) []float32 {
@@ -76,4 +101,14 @@ func Examples(net *compute.Network, count int, seed uint64) compute.Examples {
 		examples.Labels[i] = int32(rng.IntN(net.Output.Size()))
 	}
 	return examples
+}
+
+// Regression returns the inputs of Examples with standard normal targets.
+func Regression(net *compute.Network, count int, seed uint64) compute.Examples {
+	rng := rand.New(rand.NewPCG(seed, 5))
+	targets := make([]float32, count*net.Output.Size())
+	for i := range targets {
+		targets[i] = float32(rng.NormFloat64())
+	}
+	return compute.Examples{Inputs: Examples(net, count, seed).Inputs, Targets: targets}
 }

@@ -9,6 +9,7 @@ package graph
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"gorgonia.org/gorgonia"
@@ -23,8 +24,8 @@ type Graph struct {
 	batch int
 	// The graph's leaves are views of these.
 	weights, inputs []float32
-	// labels are the current examples'.
-	labels []int32
+	// examples are the current ones.
+	examples compute.Examples
 
 	expression *gorgonia.ExprGraph
 	machine    gorgonia.VM
@@ -61,14 +62,14 @@ func Outputs(net *compute.Network, weights, inputs []float32) ([]float32, error)
 	return outputs, nil
 }
 
-// New builds the graph that differentiates a classifier's loss on up to `batch` examples.
+// New builds the graph that differentiates a network's loss on up to `batch` examples.
 func New(net *compute.Network, batch int) (*Graph, error) {
 	if area(net.Output) != 1 {
-		return nil, fmt.Errorf("graph: the output is %dx%d, want one value for each class",
+		return nil, fmt.Errorf("graph: the output is %dx%d, want a plain vector",
 			net.Output.Height, net.Output.Width)
 	}
 	g := forward(net, batch)
-	seed := crossEntropyGradient(g.outputs, &g.labels)
+	seed := lossGradient(g.outputs, &g.examples)
 	var err error
 	g.gradients, err = gorgonia.Backpropagate(gorgonia.Nodes{g.outputs}, gorgonia.Nodes{seed}, g.parameters)
 	if err != nil {
@@ -78,13 +79,14 @@ func New(net *compute.Network, batch int) (*Graph, error) {
 	return g, nil
 }
 
-// Gradient writes the gradient of the examples' summed cross-entropy.
+// Gradient writes the gradient of the examples' summed loss: the cross-entropy, or for Targets
+// the squared error's mean over the outputs.
 func (g *Graph) Gradient(weights []float32, examples compute.Examples, gradient []float32) error {
-	if len(examples.Labels) > g.batch {
-		return fmt.Errorf("graph: got %d examples, want at most %d", len(examples.Labels), g.batch)
+	if count := len(examples.Inputs) / g.net.Input.Size(); count > g.batch {
+		return fmt.Errorf("graph: got %d examples, want at most %d", count, g.batch)
 	}
 	copy(g.weights, weights)
-	g.labels = examples.Labels
+	g.examples = examples
 	if err := g.run(examples.Inputs); err != nil {
 		return err
 	}
@@ -134,6 +136,10 @@ func forward(net *compute.Network, batch int) *Graph {
 			x = rectify(x, g.parameter(layer.Weights, 1))
 		case compute.ReLU:
 			x = rectify(x, g.leaf("zero", []float32{0}, 1))
+		case compute.Tanh:
+			x = squash(x, math.Tanh, func(y float64) float64 { return 1 - y*y })
+		case compute.Sigmoid:
+			x = squash(x, sigmoid, func(y float64) float64 { return y * (1 - y) })
 		}
 	}
 	g.outputs = x

@@ -38,7 +38,7 @@ func parse(t testing.TB, text string, input compute.Shape) *compute.Network {
 // gradient runs the graph twice, so that anything left over from a first batch shows.
 func (c trial) gradient(t testing.TB) []float32 {
 	gradient := make([]float32, c.net.Parameters)
-	room := len(c.Labels) + len(c.net.Layers)%2 // half of the graphs are not filled
+	room := len(c.Inputs)/c.net.Input.Size() + len(c.net.Layers)%2 // half of the graphs are not filled
 	g, err := graph.New(c.net, room)
 	if err == nil {
 		err = g.Gradient(computetest.Weights(c.net, 999), computetest.Examples(c.net, room, 999), gradient)
@@ -93,6 +93,13 @@ func TestOutputsAndGradientsAgreeWithPyTorch(t *testing.T) {
 	}
 	for seed := range uint64(60) {
 		trials = append(trials, newTrial(computetest.Random(seed), []int{1, 2, 5, 19}[seed%4], seed))
+	}
+	for seed := range uint64(120) {
+		c := newTrial(computetest.Varied(seed), []int{1, 2, 5, 19}[seed%4], seed)
+		if seed%3 == 0 {
+			c.Examples = computetest.Regression(c.net, len(c.Labels), seed)
+		}
+		trials = append(trials, c)
 	}
 	var torch []struct{ Outputs, Gradient []float32 }
 	computetest.Torch(t, "testdata/differentiate.py", trials, &torch)

@@ -34,22 +34,33 @@ func windows(x *gorgonia.Node, layer compute.Layer, batch int) *gorgonia.Node {
 // eachStretch visits the runs of n values that lie together both in the matrix of
 // windows and in the layer's input. A dense layer has one window: the whole image.
 func eachStretch(layer compute.Layer, batch int, visit func(window, image, n int)) {
-	in, out, pad := layer.In, layer.Out, layer.Padding
-	height, width := layer.Kernel, layer.Kernel
+	in, out := layer.In, layer.Out
+	height, width, stride := layer.KernelHeight(), layer.Kernel, layer.Stride
 	if layer.Kind == compute.Dense {
-		height, width = in.Height, in.Width
+		height, width, stride = in.Height, in.Width, 1
 	}
 	for row := range in.Channels * height * width {
-		channel, dy, dx := row/(height*width), row/width%height-pad, row%width-pad
-		left, right := max(0, -dx), min(out.Width, in.Width-dx)
-		top, bottom := max(0, -dy), min(out.Height, in.Height-dy)
-		for example := 0; example < batch && left < right; example++ {
+		channel, dy, dx := row/(height*width), row/width%height-layer.PaddingHeight(), row%width-layer.Padding
+		left, right := inside(dx, stride, in.Width, out.Width)
+		top, bottom := inside(dy, stride, in.Height, out.Height)
+		n := right - left
+		if stride > 1 {
+			n = 1
+		}
+		for example := range batch {
 			window, image := (row*batch+example)*area(out), (channel*batch+example)*area(in)
 			for y := top; y < bottom; y++ {
-				visit(window+y*out.Width+left, image+(y+dy)*in.Width+left+dx, right-left)
+				for x := left; x < right; x += n {
+					visit(window+y*out.Width+x, image+(y*stride+dy)*in.Width+x*stride+dx, n)
+				}
 			}
 		}
 	}
+}
+
+// inside returns the range of positions i at which i*stride + shift falls on a line, and not on its padding.
+func inside(shift, stride, length, positions int) (first, end int) {
+	return (max(0, -shift) + stride - 1) / stride, min(positions, (max(0, length-shift)+stride-1)/stride)
 }
 
 // addBias adds one bias to each row.
@@ -104,6 +115,26 @@ func rectify(x, slope *gorgonia.Node) *gorgonia.Node {
 	return operation{name: "rectify", compute: forward, derive: derive}.apply(x.Shape(), x, slope)
 }
 
+// squash applies a function whose slope follows from its value.
+func squash(x *gorgonia.Node, function, slopeAt func(float64) float64) *gorgonia.Node {
+	forward := func(out []float32, in [][]float32) {
+		for i, value := range in[0] {
+			out[i] = float32(function(float64(value)))
+		}
+	}
+	backward := func(out []float32, in [][]float32) {
+		for i, value := range in[0] {
+			out[i] = in[1][i] * float32(slopeAt(function(float64(value))))
+		}
+	}
+	derive := func(gradient *gorgonia.Node) gorgonia.Nodes {
+		return gorgonia.Nodes{operation{name: "squash'", compute: backward}.apply(x.Shape(), x, gradient)}
+	}
+	return operation{name: "squash", compute: forward, derive: derive}.apply(x.Shape(), x)
+}
+
+func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+
 // positive is 1 or 0. It compiles without a branch, which signs would mispredict half the time.
 func positive(value float32) int {
 	if value > 0 {
@@ -114,14 +145,14 @@ func positive(value float32) int {
 
 // maxPool keeps the largest value of each window. Of equal ones the first gets the gradient.
 func maxPool(x *gorgonia.Node, layer compute.Layer, batch int) *gorgonia.Node {
-	in, out, side := layer.In, layer.Out, layer.Kernel
+	in, out, height, width := layer.In, layer.Out, layer.KernelHeight(), layer.Kernel
 	winners := make([]int, batch*out.Size())
 	pool := func(largest []float32, inputs [][]float32) {
 		i := 0
 		for plane := range in.Channels * batch {
 			for y := range out.Height {
 				for x := range out.Width {
-					winners[i] = argMax(inputs[0], plane*area(in)+(y*in.Width+x)*side, side, in.Width)
+					winners[i] = argMax(inputs[0], plane*area(in)+y*height*in.Width+x*width, height, width, in.Width)
 					largest[i] = inputs[0][winners[i]]
 					i++
 				}
@@ -141,23 +172,27 @@ func maxPool(x *gorgonia.Node, layer compute.Layer, batch int) *gorgonia.Node {
 	return maxPool.apply(tensor.Shape{in.Channels, batch * area(out)}, x)
 }
 
-func argMax(image []float32, corner, side, stride int) int {
+func argMax(image []float32, corner, height, width, stride int) int {
 	best := corner
-	for row := corner; row < corner+side*stride; row += stride {
-		for i := row; i < row+side; i++ {
+	for row := corner; row < corner+height*stride; row += stride {
+		for i := row; i < row+width; i++ {
 			best += (i - best) * positive(image[i]-image[best])
 		}
 	}
 	return best
 }
 
-// crossEntropyGradient is the summed loss's gradient by the logits: softmax less the
-// true class. Columns without a label are padding, and get none.
-func crossEntropyGradient(logits *gorgonia.Node, labels *[]int32) *gorgonia.Node {
-	batch, scores := logits.Shape()[1], make([]float64, logits.Shape()[0])
+// lossGradient is the summed loss's gradient by the outputs: softmax less the true class, or
+// a multiple of the error. Columns without a label or targets are padding, and get none.
+func lossGradient(outputs *gorgonia.Node, examples *compute.Examples) *gorgonia.Node {
+	batch, scores := outputs.Shape()[1], make([]float64, outputs.Shape()[0])
 	compute := func(out []float32, in [][]float32) {
 		clear(out)
-		for example, label := range *labels {
+		for i, target := range examples.Targets {
+			place := i%len(scores)*batch + i/len(scores)
+			out[place] = 2 * (in[0][place] - target) / float32(len(scores))
+		}
+		for example, label := range examples.Labels {
 			for class := range scores {
 				scores[class] = float64(in[0][class*batch+example])
 			}
@@ -171,5 +206,5 @@ func crossEntropyGradient(logits *gorgonia.Node, labels *[]int32) *gorgonia.Node
 			}
 		}
 	}
-	return operation{name: "cross-entropy'", compute: compute}.apply(logits.Shape(), logits)
+	return operation{name: "loss'", compute: compute}.apply(outputs.Shape(), outputs)
 }

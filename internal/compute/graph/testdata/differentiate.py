@@ -1,6 +1,5 @@
 """Answer a JSON list of networks and examples with PyTorch's outputs and gradients."""
 
-import base64
 import json
 import sys
 from typing import Any
@@ -13,8 +12,11 @@ def differentiate(case: dict[str, Any]) -> dict[str, list[float]]:
     net = eval(case["Module"], {"nn": nn}).double()
     nn.utils.vector_to_parameters(torch.tensor(case["Weights"]).double(), net.parameters())
     outputs = net(torch.tensor(case["Inputs"]).double().reshape(-1, *case["Shape"]))
-    labels = torch.tensor(list(base64.b64decode(case["Labels"])))
-    torch.autograd.backward(nn.functional.cross_entropy(outputs, labels, reduction="sum"))
+    if case["Labels"]:
+        loss = nn.functional.cross_entropy(outputs, torch.tensor(case["Labels"]))
+    else:
+        loss = nn.functional.mse_loss(outputs, torch.tensor(case["Targets"]).double().reshape(outputs.shape))
+    torch.autograd.backward(loss * len(outputs))
     gradient = torch.cat([p.grad.flatten() for p in net.parameters()])
     return {"Outputs": outputs.flatten().tolist(), "Gradient": gradient.tolist()}
 
