@@ -67,14 +67,14 @@ func play(role string) {
 func misbehave(role string, n int) {
 	firstStart := len(noted(".", "starts")) == 1
 	switch {
-	case role == "crash", role == "crash once" && n == 3 && firstStart, role == "crash often" && n == 2:
+	case role == "crash", role == "crash once" && n == 3 && firstStart:
 		fmt.Fprintln(os.Stderr, strings.Repeat("noise ", 1e5), "division by zero")
 		os.Exit(3)
-	case role == "slow", role == "slow then hang" && (n < 6 || !firstStart):
+	case role == "slow":
 		time.Sleep(30 * time.Millisecond)
 	case role == "slow after a banner":
 		time.Sleep(exitGrace + 10*tick)
-	case role == "hang", role == "slow then hang":
+	case role == "hang":
 		time.Sleep(time.Hour)
 	case role == "rendezvous": // answers only if three are at work together
 		for len(noted(".", "starts")) < 3 {

@@ -136,7 +136,7 @@ func TestSurplusValuesFailTheRun(t *testing.T) {
 func TestASlowProgramThatIsOutOfStepFailsTheRun(t *testing.T) {
 	t.Parallel()
 	p := open(t, t.TempDir(), tableOf("slow after a banner", nil), problems.Setup{})
-	if err := p.Evaluate(t.Context(), make([]float64, 4), make([]float64, 2)); err != nil {
+	if err := p.Evaluate(t.Context(), []float64{0, 0, 1, 1}, make([]float64, 2)); err != nil {
 		t.Fatal(err)
 	}
 	wantError(t, p.(io.Closer).Close(), "more lines")

@@ -61,7 +61,7 @@ func expandCounts(text string) (counts []int) {
 func (n Node) Step(command ...string) []string {
 	return append([]string{
 		"srun", "--job-name=evaluations", "--nodes=1", "--ntasks=1", "--nodelist=" + n.Name,
-		"--cpus-per-task=" + strconv.Itoa(n.CPUs), "--cpu-bind=none", "--mpi=none", "--export=ALL", "--quiet",
+		"--cpus-per-task=" + strconv.Itoa(n.CPUs), "--mpi=none", "--export=ALL", "--quiet",
 		// The step holds none of them for itself, so a user's wrapper can start steps too.
 		"--overlap",
 	}, command...)
