@@ -2,6 +2,7 @@ package results
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -27,8 +28,9 @@ type column[R any] struct {
 	name string
 	kind arrow.DataType
 	need columnNeed
-	// unbounded says that it may hold NaN and the infinities. It then has no statistics: Arrow's would be wrong.
-	unbounded bool
+	// unbounded, if not nil, says whether records may put NaN or an infinity in it.
+	// It then gets no statistics: Arrow's would be wrong.
+	unbounded func(records []R) bool
 	// put appends the field of every record.
 	put func(builder array.Builder, records []R)
 	// bind returns what copies a value of a decoded array into a record, or nil
@@ -40,6 +42,18 @@ type column[R any] struct {
 func (c column[R]) as(need columnNeed) column[R] {
 	c.need = need
 	return c
+}
+
+func (c column[R]) isUnboundedIn(groups iter.Seq[[]R]) bool {
+	if c.unbounded == nil {
+		return false
+	}
+	for records := range groups {
+		if c.unbounded(records) {
+			return true
+		}
+	}
+	return false
 }
 
 func namesOf[R any](columns []column[R]) []string {
@@ -141,7 +155,14 @@ func numberWhere[R any](name string, applies func(*R) bool, field func(*R) *floa
 	c := scalar(name, scalarType[float64]{
 		kind: arrow.PrimitiveTypes.Float64, isNull: func(float64) bool { return false }, reader: readNumber,
 	}, field)
-	c.unbounded = true
+	c.unbounded = func(records []R) bool {
+		for i := range records {
+			if applies(&records[i]) {
+				return true
+			}
+		}
+		return false
+	}
 	c.put = func(builder array.Builder, records []R) {
 		for i := range records {
 			if record := &records[i]; applies(record) {
@@ -165,7 +186,7 @@ func point[R any](name string, field func(*R) *[]float64) column[R] {
 	return column[R]{
 		name:      name,
 		kind:      arrow.ListOf(arrow.PrimitiveTypes.Float64),
-		unbounded: true,
+		unbounded: func([]R) bool { return true },
 		put: func(builder array.Builder, records []R) {
 			list := builder.(*array.ListBuilder)
 			for i := range records {

@@ -165,9 +165,20 @@ func (t *table) groups() (parts []*table) {
 	return parts
 }
 
+// isAllNull spares most sweeps the decoding of the columns that do not apply to them. It trusts only our own counts.
+func (t *table) isAllNull(name string) bool {
+	footer := t.source.MetaData()
+	leaf := footer.Schema.ColumnIndexByName(name)
+	if t.rewritten || leaf < 0 || len(footer.RowGroups) != 1 {
+		return false
+	}
+	stats := footer.RowGroups[0].Columns[leaf].MetaData.Statistics
+	return stats != nil && stats.GetNullCount() == int64(t.rows)
+}
+
 // read decodes the first n rows of a column.
 func (t *table) read(name string, n int) (chunks []arrow.Array, err error) {
-	if t.index(name) < 0 {
+	if t.index(name) < 0 || t.isAllNull(name) {
 		return []arrow.Array{array.NewNull(n)}, nil
 	}
 	footer := t.source.MetaData()

@@ -161,7 +161,10 @@ func TestBestSoFarIsReplacedAndTidied(t *testing.T) {
 	_, err := f.Compact(func(warning string) { t.Error(warning) })
 	check(t, err)
 	var got []string
-	check(t, f.BestSoFar(func(row *Row) { got = append(got, describe(*row)) }))
+	check(t, f.BestSoFar(func(row *Row) error {
+		got = append(got, describe(*row))
+		return nil
+	}))
 	if !slices.Equal(got, []string{describe(running.Row)}) {
 		t.Errorf("the records are %v", got)
 	}

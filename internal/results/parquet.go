@@ -106,7 +106,7 @@ func encodeGroups[R any](columns []column[R], groups iter.Seq[[]R], format int, 
 
 	var exceptions []parquet.WriterProperty
 	for i, c := range columns {
-		if c.unbounded {
+		if c.isUnboundedIn(groups) {
 			exceptions = append(exceptions, parquet.WithStatsFor(layout.Column(i).Path(), false))
 		}
 	}

@@ -19,7 +19,7 @@ func (f Folder) WriteBestSoFar(row Row) error {
 
 // BestSoFar visits those records, and skips a damaged one. Some may be of runs that are done since. To miss
 // no run that ends meanwhile, call it before reading the rows.
-func (f Folder) BestSoFar(visit func(*Row)) error {
+func (f Folder) BestSoFar(visit func(*Row) error) error {
 	paths, err := f.paths(checkpointsDir, bestSuffix)
 	if err != nil {
 		return err
@@ -28,7 +28,9 @@ func (f Folder) BestSoFar(visit func(*Row)) error {
 		switch {
 		case c.err == nil:
 			for i := range c.records {
-				visit(&c.records[i])
+				if err := visit(&c.records[i]); err != nil {
+					return err
+				}
 			}
 		case !vanished(c.path, c.err) && !safefile.IsDamaged(c.err):
 			return c.err

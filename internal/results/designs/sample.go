@@ -144,23 +144,20 @@ func (s *Sample) Points() []Point {
 // Samples draws from the evaluation log for each of the problems. For a design
 // problem without any logged, it draws from the runs' best designs. It leaves out the others.
 func Samples(s *study.Study, problems []*study.Problem) (samples []*Sample, unread []error, err error) {
-	ofCell := map[string]*Sample{}
+	ofCell := map[*study.Cell]*Sample{}
 	for _, p := range problems {
 		samples = append(samples, newSample(p))
 		for _, cell := range p.Cells {
-			ofCell[cell.CellID] = samples[len(samples)-1]
+			ofCell[cell] = samples[len(samples)-1]
 		}
 	}
-	for _, dir := range s.Dirs {
-		damaged, err := results.Folder{Dir: dir}.ScanEvaluations(func(cellID string, seed int64, e *results.Evaluation) {
-			if sample := ofCell[cellID]; sample != nil {
-				sample.offer(cellID, seed, e)
-			}
-		})
-		if err != nil {
-			return nil, nil, err
+	unread, err = s.Evaluations(func(cell *study.Cell, seed int64, e *results.Evaluation) {
+		if sample := ofCell[cell]; sample != nil {
+			sample.offer(cell.CellID, seed, e)
 		}
-		unread = append(unread, damaged...)
+	})
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, sample := range samples {
 		sample.Logged = sample.Total > 0
@@ -168,7 +165,7 @@ func Samples(s *study.Study, problems []*study.Problem) (samples []*Sample, unre
 	needsRows := func(sample *Sample) bool { return sample != nil && !sample.Logged && IsDesignProblem(sample.Problem) }
 	if slices.ContainsFunc(samples, needsRows) {
 		err = s.Rows(func(cell *study.Cell, row *results.Row) {
-			if sample := ofCell[cell.CellID]; needsRows(sample) {
+			if sample := ofCell[cell]; needsRows(sample) {
 				sample.offer(cell.CellID, row.Seed, &results.Evaluation{Value: row.BestValue, X: row.BestX})
 			}
 		})

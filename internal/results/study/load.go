@@ -41,7 +41,7 @@ func LoadAll(dirs []string, planned []Planned) (*Study, error) {
 	l := newLoader(dirs, planned)
 	// First, so that a run which ends meanwhile is among the finished ones.
 	for i, dir := range dirs {
-		err := results.Folder{Dir: dir}.BestSoFar(func(row *results.Row) { l.addUnfinished(row, i) })
+		err := results.Folder{Dir: dir}.BestSoFar(func(row *results.Row) error { return l.addUnfinished(row, i) })
 		if err != nil && !errors.Is(err, syscall.ENOTDIR) { // readFolder says what is wrong with that
 			return nil, err
 		}
@@ -62,15 +62,16 @@ type loader struct {
 	study   *Study
 	planned []Planned
 	plans   map[string]*plan
-	byID    map[string]*Cell
+	byID    index
+	code    codeBases
 	// notes has an entry for each folder that was read.
 	notes []results.Notes
 }
 
 func newLoader(dirs []string, planned []Planned) *loader {
 	return &loader{
-		study:   &Study{Dirs: dirs, unfinished: map[string]*results.Row{}},
-		planned: planned, plans: plansOf(planned), byID: map[string]*Cell{},
+		study:   &Study{Dirs: dirs, unfinished: map[cellSeed]*results.Row{}},
+		planned: planned, plans: plansOf(planned), byID: index{}, code: codeBases{},
 	}
 }
 
@@ -85,9 +86,12 @@ func (l *loader) readFolder(number int) error {
 	}
 	var stored *results.Cell
 	var cell *Cell
-	scanned, err := results.Folder{Dir: dir}.ScanRuns(results.Outcomes, func(row *results.Row) error {
+	scanned, err := results.Folder{Dir: dir}.ScanRuns(results.Outcomes, func(row *results.Row) (err error) {
 		if row.Cell != stored {
-			stored, cell = row.Cell, l.cellOf(row)
+			stored = row.Cell
+			if cell, err = l.cellOf(row, number); err != nil {
+				return err
+			}
 		}
 		cell.add(row, number)
 		return nil
@@ -105,35 +109,51 @@ func (l *loader) readFolder(number int) error {
 	return Refuse("%s holds no results: %w%s", dir, errNoRuns, nearbyFolder(dir))
 }
 
-func (l *loader) cellOf(row *results.Row) *Cell {
-	cell := l.byID[row.CellID]
-	if cell == nil {
-		cell = newCell(row)
-		if p := l.plans[row.CellID]; p != nil {
-			cell.Runs = make([]Run, 0, min(len(p.Seeds), 1<<20))
-		}
-		l.byID[row.CellID] = cell
+// cellOf returns the cell of a row from one of the folders.
+func (l *loader) cellOf(row *results.Row, folder int) (*Cell, error) {
+	if cell := l.byID.cellIn(row.CellID, folder); cell != nil {
+		return cell, nil
 	}
-	return cell
+	algorithm, algorithmErr := l.code.paramsIn(l.study.Dirs, folder, row.AlgorithmParams)
+	problem, problemErr := l.code.paramsIn(l.study.Dirs, folder, row.ProblemParams)
+	if err := errors.Join(algorithmErr, problemErr); err != nil {
+		return nil, err
+	}
+	for _, cell := range l.byID[row.CellID] {
+		if cell.AlgorithmParams == algorithm && cell.ProblemParams == problem {
+			cell.folders = append(cell.folders, folder)
+			return cell, nil
+		}
+	}
+	cell := newCell(row)
+	cell.AlgorithmParams, cell.ProblemParams, cell.folders = algorithm, problem, []int{folder}
+	if p := l.plans[row.CellID]; p != nil {
+		cell.Runs = make([]Run, 0, min(len(p.Seeds), 1<<20))
+	}
+	l.byID[row.CellID] = append(l.byID[row.CellID], cell)
+	return cell, nil
 }
 
-func (l *loader) addUnfinished(row *results.Row, folder int) {
-	id := results.RunID(row.CellID, row.Seed)
-	if l.study.unfinished[id] == nil {
-		l.study.unfinished[id] = row
+func (l *loader) addUnfinished(row *results.Row, folder int) error {
+	cell, err := l.cellOf(row, folder)
+	if key := (cellSeed{cell, row.Seed}); err == nil && l.study.unfinished[key] == nil {
+		l.study.unfinished[key] = row
 		// Numbered after all folders, so that a finished copy in any of them comes first.
-		l.cellOf(row).add(row, len(l.study.Dirs)+folder).Unfinished = true
+		cell.add(row, len(l.study.Dirs)+folder).Unfinished = true
 	}
+	return err
 }
 
 // cells ends the loading.
 func (l *loader) cells() []*Cell {
 	l.study.takeNotes(l.notes)
 	cells := make([]*Cell, 0, len(l.byID))
-	for _, cell := range l.byID {
+	for _, namesakes := range l.byID {
+		cells = append(cells, namesakes...)
+	}
+	for _, cell := range cells {
 		l.study.Disputed += cell.dropCopies()
 		cell.chargeBudget()
-		cells = append(cells, cell)
 	}
 	l.study.takePlan(l.planned, l.plans, l.byID)
 	return cells

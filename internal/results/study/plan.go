@@ -51,25 +51,29 @@ func union(a, b []int64) []int64 {
 	return slices.Compact(both)
 }
 
-func (s *Study) takePlan(planned []Planned, plans map[string]*plan, byID map[string]*Cell) {
+func (s *Study) takePlan(planned []Planned, plans map[string]*plan, byID index) {
 	for i := range planned {
-		p, cell := plans[planned[i].CellID], byID[planned[i].CellID]
+		p, cells := plans[planned[i].CellID], byID[planned[i].CellID]
 		switch {
 		case p.first != i:
-		case cell == nil:
-			s.Absent = append(s.Absent, Absent{Printable(p.AlgorithmLabel), Printable(p.ProblemLabel), p.lack(&Cell{})})
+		case cells == nil:
+			s.Absent = append(s.Absent, Absent{Printable(p.AlgorithmLabel), Printable(p.ProblemLabel), p.lack(nil)})
 		default:
-			cell.planned, cell.Lack = i, p.lack(cell)
-			cell.AlgorithmLabel, cell.ProblemLabel = p.AlgorithmLabel, p.ProblemLabel
+			cells[0].Lack = p.lack(cells)
+			for _, cell := range cells {
+				cell.planned, cell.AlgorithmLabel, cell.ProblemLabel = i, p.AlgorithmLabel, p.ProblemLabel
+			}
 		}
 	}
 }
 
-func (p *plan) lack(cell *Cell) (lack Lack) {
+// lack counts the seeds that none of the cells has.
+func (p *plan) lack(cells []*Cell) (lack Lack) {
 	failed := union(p.Failed, nil)
 	for i, seed := range p.Seeds {
 		// In a finished sweep the runs are just its seeds, which spares the search.
-		if i < len(cell.Runs) && cell.Runs[i].Seed == seed || cell.Find(seed) != nil {
+		has := func(c *Cell) bool { return i < len(c.Runs) && c.Runs[i].Seed == seed || c.Find(seed) != nil }
+		if slices.ContainsFunc(cells, has) {
 			continue
 		}
 		if _, found := slices.BinarySearch(failed, seed); found {

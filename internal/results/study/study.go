@@ -54,6 +54,8 @@ type Cell struct {
 	// planned is the place among the planned cells, or math.MaxInt.
 	planned int
 	budgetRole
+	// folders are those that its runs were read from.
+	folders []int
 	// remarks has the few runs that have any.
 	remarks map[runSource]Remarks
 }
@@ -129,8 +131,13 @@ type Study struct {
 	Disputed int
 	// Repeated counts the cells that LoadFor left out, as another has their settings at its tolerance.
 	Repeated int
-	// unfinished has the records of the runs that LoadAll found under way, by run id.
-	unfinished map[string]*results.Row
+	// unfinished has the records of the runs that LoadAll found under way.
+	unfinished map[cellSeed]*results.Row
+}
+
+type cellSeed struct {
+	cell *Cell
+	seed int64
 }
 
 // Cells lists the cells, problem by problem.

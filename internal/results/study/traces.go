@@ -26,81 +26,16 @@ func (e *MissingTraces) Error() string {
 	return message
 }
 
-type index map[string]*Cell
-
-func (s *Study) index() index {
-	cells := index{}
-	for _, cell := range s.Cells() {
-		cells[cell.CellID] = cell
-	}
-	return cells
-}
-
-// find returns a run of the study if it was read from that folder, and else nil.
-func (cells index) find(cellID string, seed int64, folder int) *Run {
-	if cell := cells[cellID]; cell != nil {
-		if run := cell.Find(seed); run != nil && int(run.folder) == folder {
-			return run
-		}
-	}
-	return nil
-}
-
-// Rows visits the whole stored row of each run of the study.
-func (s *Study) Rows(visit func(cell *Cell, row *results.Row)) error {
-	cells := s.index()
-	for folder, dir := range s.Dirs {
-		_, err := results.Folder{Dir: dir}.ScanRuns(results.Everything, func(row *results.Row) error {
-			if cells.find(row.CellID, row.Seed, folder) != nil {
-				visit(cells[row.CellID], row)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// RowsOf returns the whole stored rows of some runs. It decodes only the files that have them.
-func (s *Study) RowsOf(runs map[*Run]*Cell) (map[*Run]*results.Row, error) {
-	rows := map[*Run]*results.Row{}
-	wanted := make([]results.RunSet, len(s.Dirs))
-	for run, cell := range runs {
-		if run.Unfinished {
-			rows[run] = s.unfinished[results.RunID(cell.CellID, run.Seed)]
-		} else {
-			wanted[run.folder].Add(cell.CellID, run.Seed)
-		}
-	}
-	cells := s.index()
-	for folder, dir := range s.Dirs {
-		err := results.Folder{Dir: dir}.FindRuns(&wanted[folder], func(row *results.Row) {
-			rows[cells.find(row.CellID, row.Seed, folder)] = row
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return rows, nil
-}
-
-// FolderOf is the folder that a run was read from.
-func (s *Study) FolderOf(run *Run) results.Folder {
-	return results.Folder{Dir: s.Dirs[int(run.folder)%len(s.Dirs)]}
-}
-
 // Traces visits each run of the study once with its improvements, in no particular order.
 func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvement)) error {
-	cells, visited := s.index(), results.RunSet{}
+	cells, visited := s.index(), make([]results.RunSet, len(s.Dirs))
 	var missing MissingTraces
 	for folder, dir := range s.Dirs {
 		store := results.Folder{Dir: dir}
 		scanned, err := store.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
-			if run := cells.find(cellID, seed, folder); run != nil {
-				visited.Add(cellID, seed)
-				visit(cells[cellID], run, trace)
+			if cell, run := cells.find(cellID, seed, folder); run != nil {
+				visited[folder].Add(cellID, seed)
+				visit(cell, run, trace)
 			}
 			return nil
 		})
@@ -109,10 +44,10 @@ func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvem
 		}
 		missing.Damaged = append(missing.Damaged, scanned.Damaged...)
 	}
-	for _, cell := range cells {
+	for _, cell := range s.Cells() {
 		for i := range cell.Runs {
 			switch run := &cell.Runs[i]; {
-			case visited.Has(cell.CellID, run.Seed):
+			case visited[run.folder].Has(cell.CellID, run.Seed):
 			case math.IsNaN(run.Best):
 				visit(cell, run, nil) // it never had a value
 			default:

@@ -1,0 +1,105 @@
+package study
+
+import (
+	"slices"
+
+	"msnsweep/internal/results"
+)
+
+// An index has cells by their ids. Several share one only if their folders had different code.
+type index map[string][]*Cell
+
+func (s *Study) index() index {
+	cells := index{}
+	for _, cell := range s.Cells() {
+		cells[cell.CellID] = append(cells[cell.CellID], cell)
+	}
+	return cells
+}
+
+// cellIn returns the cell that has the runs with that id of a folder, or nil.
+func (cells index) cellIn(cellID string, folder int) *Cell {
+	for _, cell := range cells[cellID] {
+		if slices.Contains(cell.folders, folder) {
+			return cell
+		}
+	}
+	return nil
+}
+
+// find returns a run of the study and its cell. The run is nil unless it was read from that folder.
+func (cells index) find(cellID string, seed int64, folder int) (*Cell, *Run) {
+	if cell := cells.cellIn(cellID, folder); cell != nil {
+		if run := cell.Find(seed); run != nil && int(run.folder) == folder {
+			return cell, run
+		}
+	}
+	return nil, nil
+}
+
+// Rows visits the whole stored row of each run of the study.
+func (s *Study) Rows(visit func(cell *Cell, row *results.Row)) error {
+	cells := s.index()
+	for folder, dir := range s.Dirs {
+		_, err := results.Folder{Dir: dir}.ScanRuns(results.Everything, func(row *results.Row) error {
+			if cell, run := cells.find(row.CellID, row.Seed, folder); run != nil {
+				visit(cell, row)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RowsOf returns the whole stored rows of some runs. It decodes only the files that have them.
+func (s *Study) RowsOf(runs map[*Run]*Cell) (map[*Run]*results.Row, error) {
+	rows := map[*Run]*results.Row{}
+	wanted := make([]results.RunSet, len(s.Dirs))
+	for run, cell := range runs {
+		if run.Unfinished {
+			rows[run] = s.unfinished[cellSeed{cell, run.Seed}]
+		} else {
+			wanted[run.folder].Add(cell.CellID, run.Seed)
+		}
+	}
+	cells := s.index()
+	for folder, dir := range s.Dirs {
+		err := results.Folder{Dir: dir}.FindRuns(&wanted[folder], func(row *results.Row) {
+			_, run := cells.find(row.CellID, row.Seed, folder)
+			rows[run] = row
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// FolderOf is the folder that a run was read from.
+func (s *Study) FolderOf(run *Run) results.Folder {
+	return results.Folder{Dir: s.Dirs[int(run.folder)%len(s.Dirs)]}
+}
+
+// Evaluations visits the logged evaluations of the study's cells. It returns the files that it could not read.
+func (s *Study) Evaluations(visit func(cell *Cell, seed int64, e *results.Evaluation)) (unread []error, err error) {
+	cells := s.index()
+	for folder, dir := range s.Dirs {
+		damaged, err := results.Folder{Dir: dir}.ScanEvaluations(func(id string, seed int64, e *results.Evaluation) {
+			cell := cells.cellIn(id, folder)
+			if cell == nil {
+				return
+			}
+			if run := cell.Find(seed); run == nil || int(run.folder) == folder {
+				visit(cell, seed, e)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		unread = append(unread, damaged...)
+	}
+	return unread, nil
+}
