@@ -47,7 +47,7 @@ func newWingProject(t *testing.T) *project {
 	})
 }
 
-type bestDesign struct {
+type wingDesign struct {
 	Problem string `json:"problem_label"`
 	Value   float64
 	X       struct {
@@ -58,7 +58,7 @@ type bestDesign struct {
 	Feasible, Finished bool
 }
 
-func (p *project) bestDesigns(dirs ...string) (all []bestDesign) {
+func (p *project) wingDesigns(dirs ...string) (all []wingDesign) {
 	p.Helper()
 	text, _ := p.call(0, p.binary, append([]string{"best", "--format", "json"}, dirs...)...)
 	if err := json.Unmarshal([]byte(text), &all); err != nil {
@@ -76,7 +76,7 @@ func TestTheBestDesignIsShownByName(t *testing.T) {
 		strings.Count(prose, "always fails") != 1 {
 		t.Errorf("run printed %s", tables)
 	}
-	best := p.bestDesigns("out/s")[0]
+	best := p.wingDesigns("out/s")[0]
 	if !best.Feasible || !best.Finished || best.X.Span < 2 || best.Value != best.X.Span+float64(best.X.Ribs) {
 		t.Errorf("the best is %+v", best)
 	}
@@ -113,7 +113,7 @@ func TestAKilledRunStillHasItsBestDesign(t *testing.T) {
 	})
 	kill()
 	_ = run.Wait()
-	best := p.bestDesigns("out/s")
+	best := p.wingDesigns("out/s")
 	if len(best) != 1 || best[0].Finished || best[0].X.Span < 2 {
 		t.Errorf("the best are %+v", best)
 	}
@@ -130,7 +130,7 @@ func TestFoldersWithDifferentCodeAreNotPooled(t *testing.T) {
 		!slices.Equal(columns["runs"], []string{"3", "2"}) || !slices.Equal(columns["missing"], []string{"0", "0"}) {
 		t.Errorf("the cells are %q with %q runs", columns["problem_label"], columns["runs"])
 	}
-	if best := p.bestDesigns("a", "b"); len(best) != 2 || best[0].Value > 20 || best[1].Value < 100 {
+	if best := p.wingDesigns("a", "b"); len(best) != 2 || best[0].Value > 20 || best[1].Value < 100 {
 		t.Errorf("the best are %+v", best)
 	}
 	if page, _ := p.call(0, p.binary, "report", "a", "b", "--format", "html"); strings.Contains(page, "incomplete") {

@@ -165,7 +165,7 @@ func (t *table) groups() (parts []*table) {
 	return parts
 }
 
-// isAllNull spares most sweeps the decoding of the columns that do not apply to them. It trusts only our own counts.
+// isAllNull says that the footer shows a column to have no value. It trusts only our own counts.
 func (t *table) isAllNull(name string) bool {
 	footer := t.source.MetaData()
 	leaf := footer.Schema.ColumnIndexByName(name)
@@ -178,7 +178,7 @@ func (t *table) isAllNull(name string) bool {
 
 // read decodes the first n rows of a column.
 func (t *table) read(name string, n int) (chunks []arrow.Array, err error) {
-	if t.index(name) < 0 || t.isAllNull(name) {
+	if t.index(name) < 0 {
 		return []arrow.Array{array.NewNull(n)}, nil
 	}
 	footer := t.source.MetaData()

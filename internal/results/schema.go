@@ -50,6 +50,9 @@ var (
 		number("best_value", func(r *Row) *float64 { return &r.BestValue }).as(essential),
 		number("validation_accuracy", func(r *Row) *float64 { return &r.ValidationAccuracy }),
 		number("seconds", func(r *Row) *float64 { return &r.Seconds }),
+	}
+	// remarkColumns read a null as the zero value, and most sweeps have nothing else in them.
+	remarkColumns = []column[Row]{
 		numberWhere("violation", isConstrained, func(r *Row) *float64 { return &r.Violation }),
 		zeroAsNull("repeats", func(r *Row) *int64 { return &r.Repeats }),
 		numberWhere("standard_error", isNoisy, func(r *Row) *float64 { return &r.StandardError }),
@@ -65,7 +68,7 @@ var (
 		text("slurm_job", func(r *Row) *string { return &r.SlurmJob }),
 		text("version", func(r *Row) *string { return &r.Version }),
 	}
-	runColumns = slices.Concat(keyColumns, cellColumns, outcomeColumns, otherColumns)
+	runColumns = slices.Concat(keyColumns, cellColumns, outcomeColumns, remarkColumns, otherColumns)
 )
 
 func isConstrained(r *Row) bool { return len(r.Constraints) > 0 || r.Violation > 0 }
@@ -96,6 +99,11 @@ func decodeRows(t *table, detail Detail) ([]Row, error) {
 			return nil, err
 		}
 		columns = append(columns, outcomeColumns...)
+		for _, c := range remarkColumns {
+			if !t.isAllNull(c.name) {
+				columns = append(columns, c)
+			}
+		}
 	}
 	if detail == Everything {
 		columns = append(columns, otherColumns...)

@@ -85,10 +85,14 @@ func (c *Cell) chargeBudget() {
 	if budget == (results.Budget{}) {
 		return
 	}
+	if isProgram(c.AlgorithmParams) {
+		// Its steps are of a known size, so an end within the last one shows too.
+		budget = results.Budget{Evaluations: budget.Effective(max(1, c.Population)).Evaluations}
+	}
 	failing := false
 	for i := range c.Runs {
 		run := &c.Runs[i]
-		run.Early = c.endedEarly(run)
+		run.Early = !run.Solved && !run.Unfinished && !budget.Spent(int64(run.Steps), int64(run.Evaluations))
 		failing = failing || run.fellShort()
 	}
 	if !failing {
@@ -110,17 +114,6 @@ func (c *Cell) chargeBudget() {
 }
 
 func (r *Run) fellShort() bool { return r.Early || math.IsNaN(r.Best) }
-
-func (c *Cell) endedEarly(run *Run) bool {
-	switch budget := c.Budget(); {
-	case run.Solved || run.Unfinished:
-		return false
-	case isProgram(c.AlgorithmParams): // its steps are of a known size, so an end within the last one shows too
-		return run.Evaluations < float64(budget.Effective(max(1, c.Population)).Evaluations)
-	default:
-		return !budget.Spent(int64(run.Steps), int64(run.Evaluations))
-	}
-}
 
 // pace is the seconds and images of an evaluation in the runs that did not fall short, or else in all.
 func (c *Cell) pace() (seconds, images float64) {
