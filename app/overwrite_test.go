@@ -88,7 +88,8 @@ func TestOutputsReplaceOnlyEarlierOutputs(t *testing.T) {
 		"report o -o mine.toml", "report o -o paper.tex", "report o -o o/sweep.json", "report o --plots mine",
 		"export o --format ioh -o data.csv", "picture o",
 	} {
-		if status, _, said := call("", strings.Fields(line)...); status != 2 || !strings.Contains(said, "left as it is") {
+		status, _, said := call("", strings.Fields(line)...)
+		if status != 2 || !strings.Contains(said, "left as it is") {
 			t.Errorf("%s: status %d: %s", line, status, said)
 		}
 	}

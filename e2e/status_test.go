@@ -112,12 +112,14 @@ func TestACopyOrAMovedStudyUsesItsOwnFiles(t *testing.T) {
 	u.expect(1, "msnsweep status copy/out/s", "f.sh has changed")
 	u.expect(0, "msnsweep run copy/out/s && msnsweep report copy/out/s --format csv", "5678", "has moved")
 
-	u.expect(0, "mv study moved && SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0 msnsweep work moved/out/s/plans/*/plan.json")
+	u.expect(0, "mv study moved")
+	u.expect(0, "SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0 msnsweep work moved/out/s/plans/*/plan.json")
 	u.expect(0, "msnsweep run moved/out/s", "2 done, 0 to do")
 
 	u.write("moved/s.toml", strings.Replace(text, "'de'", "'pso'", 1))
 	for _, verb := range []string{"status", "run", "plan"} {
-		u.expect(0, "msnsweep "+verb+" moved/out/s", "moved/s.toml has changed", "moved/s.toml --out moved/out/s --seeds 2")
+		u.expect(0, "msnsweep "+verb+" moved/out/s", "moved/s.toml has changed",
+			"moved/s.toml --out moved/out/s --seeds 2")
 	}
 	u.expect(0, "msnsweep run moved/s.toml --out moved/out/s --seeds 2", "0 done, 2 to do")
 	if notes := u.status("moved/out/s").Notes; len(notes) > 0 {
@@ -164,7 +166,8 @@ func TestAClosedPipeOrAFullDiskLosesNoRun(t *testing.T) {
 func TestARunThatOutgrowsAUlimitIsRefused(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
-	u.write("s.toml", "seeds = 1\nmax_steps = 2\nalgorithm = [{name = 'de'}]\nproblem = [{name = 'ackley', dim = 2000}]")
+	u.write("s.toml", "seeds = 1\nmax_steps = 2\nalgorithm = [{name = 'de'}]\n"+
+		"problem = [{name = 'ackley', dim = 2000}]")
 	for flag, limit := range map[string]string{"-v": "2800000", "-d": "600000"} {
 		limited := "ulimit " + flag + " " + limit + " && GOMAXPROCS=2 msnsweep run s.toml "
 		u.expect(2, limited+"--population 50000", "`ulimit "+flag+"`", "population")

@@ -61,11 +61,12 @@ func (m *Manifest) Changes(program, dir string) (notes []string) {
 	}
 	switch text, found := m.sweepTextIn(m.Source.Dir); {
 	case found && text != m.Source.Text:
-		notes = append(notes, fmt.Sprintf("%s has changed since it was started in %s, which keeps the sweep as it was. "+
-			"For the file as it is now:\n  %s", m.origin(), dir, m.commandFor(program, asArgument(m.origin()), dir)))
+		notes = append(notes, fmt.Sprintf(
+			"%s has changed since it was started in %s, which keeps it as it was. For the file as it is now:\n  %s",
+			m.origin(), dir, m.commandFor(program, asArgument(m.origin()), dir)))
 	case len(m.programFiles()) > 0 && !m.hasAnyFileIn(m.Source.Dir):
 		file := filepath.Join("NEW_PLACE", filepath.Base(m.Source.File))
-		notes = append(notes, fmt.Sprintf("the sweep file and its programs are no longer in %s. If they have moved:\n  %s",
+		notes = append(notes, fmt.Sprintf("the study is no longer in %s. If it has moved:\n  %s",
 			m.Source.Dir, m.commandFor(program, file, dir)))
 	}
 	return notes

@@ -92,7 +92,8 @@ func (c *Campaign) resources(cores int, gpus []compute.Backend) (runner.Resource
 func (c *Campaign) checkMemory(runs sweep.Selection, cores int, memory int64) error {
 	for cell := range c.grid.Counts(runs) {
 		if needs := cell.Memory(cores) - cell.TraceMemory; needs > memory {
-			return fmt.Errorf("a run of %v needs about %s of memory, and there is %s here; lower its population or size",
+			return fmt.Errorf(
+				"a run of %v needs about %s of memory, and there is %s here; lower its population or size",
 				cell, humanize.IBytes(uint64(needs)), humanize.IBytes(uint64(memory)))
 		}
 	}

@@ -110,7 +110,8 @@ func (m *Monitor) sweeps(found workers, s *Status) ([]trackedSweep, error) {
 		}
 		worksOnIt := func(beat *heartbeat) bool { return beat.Sweep == c.Started || beat.Sweep == 0 && i == 0 }
 		sweeps = append(sweeps, trackedSweep{
-			Campaign: c, latest: i == 0, superseded: kept.Superseded, local: slices.ContainsFunc(found.local, worksOnIt),
+			Campaign: c, latest: i == 0, superseded: kept.Superseded,
+			local: slices.ContainsFunc(found.local, worksOnIt),
 		})
 	}
 	return sweeps, nil

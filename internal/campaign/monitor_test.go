@@ -49,13 +49,19 @@ func TestAnEarlierSweepCountsUntilItIsSuperseded(t *testing.T) {
 		flags      []string
 		want       campaign.Counts
 	}{
-		"another file":      {"b.toml", otherRuns, nil, campaign.Counts{Runs: 24, Done: 12, Missing: 12}},
-		"the same runs":     {"b.toml", twelveRuns, nil, campaign.Counts{Runs: 12, Done: 12}},
-		"edited":            {"a.toml", otherRuns, nil, campaign.Counts{Runs: 12, Done: 12}},
-		"another budget":    {"a.toml", twelveRuns, []string{"max_steps", "5"}, campaign.Counts{Runs: 12, Done: 12}},
-		"one algorithm":     {"a.toml", twelveRuns, []string{"algorithms", "de"}, campaign.Counts{Runs: 12, Done: 6, Missing: 6}},
-		"other seeds":       {"a.toml", twelveRuns, []string{"seeds", "7-7"}, campaign.Counts{Runs: 16, Done: 4, Missing: 12}},
-		"more of all kinds": {"a.toml", twelveRuns, []string{"seeds", "4", "max_steps", "25"}, campaign.Counts{Runs: 16, Done: 16}},
+		"another file":   {"b.toml", otherRuns, nil, campaign.Counts{Runs: 24, Done: 12, Missing: 12}},
+		"the same runs":  {"b.toml", twelveRuns, nil, campaign.Counts{Runs: 12, Done: 12}},
+		"edited":         {"a.toml", otherRuns, nil, campaign.Counts{Runs: 12, Done: 12}},
+		"another budget": {"a.toml", twelveRuns, []string{"max_steps", "5"}, campaign.Counts{Runs: 12, Done: 12}},
+		"one algorithm": {
+			"a.toml", twelveRuns, []string{"algorithms", "de"}, campaign.Counts{Runs: 12, Done: 6, Missing: 6},
+		},
+		"other seeds": {
+			"a.toml", twelveRuns, []string{"seeds", "7-7"}, campaign.Counts{Runs: 16, Done: 4, Missing: 12},
+		},
+		"more of all kinds": {
+			"a.toml", twelveRuns, []string{"seeds", "4", "max_steps", "25"}, campaign.Counts{Runs: 16, Done: 16},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t)

@@ -51,13 +51,15 @@ func TestAFolderFindsItsStudyAfterAMove(t *testing.T) {
 		// newOut is the output folder afterwards, and want its study.
 		newOut, want string
 	}{
-		"copied with it":    {"home/study/out/s", copyAll, "home/study", "home/b", "home/b/out/s", "home/b"},
-		"the original":      {"home/study/out/s", copyAll, "home/study", "home/b", "home/study/out/s", "home/study"},
-		"moved with it":     {"home/study/out/s", os.Rename, "home/study", "far", "far/out/s", "far"},
-		"in the study":      {"home/study", copyAll, "home/study", "far", "far", "far"},
-		"copied beside it":  {"home/results", copyAll, "home", "far", "far/results", "far/study"},
-		"moved alone":       {"home/study/out/s", os.Rename, "home/study/out/s", "far", "far", "home/study"},
-		"moved within":      {"home/study/out/s", os.Rename, "home/study/out/s", "home/study/s", "home/study/s", "home/study"},
+		"copied with it":   {"home/study/out/s", copyAll, "home/study", "home/b", "home/b/out/s", "home/b"},
+		"the original":     {"home/study/out/s", copyAll, "home/study", "home/b", "home/study/out/s", "home/study"},
+		"moved with it":    {"home/study/out/s", os.Rename, "home/study", "far", "far/out/s", "far"},
+		"in the study":     {"home/study", copyAll, "home/study", "far", "far", "far"},
+		"copied beside it": {"home/results", copyAll, "home", "far", "far/results", "far/study"},
+		"moved alone":      {"home/study/out/s", os.Rename, "home/study/out/s", "far", "far", "home/study"},
+		"moved within": {
+			"home/study/out/s", os.Rename, "home/study/out/s", "home/study/s", "home/study/s", "home/study",
+		},
 		"the study copied":  {"scratch/s", copyAll, "home/study", "home/b", "scratch/s", "home/study"},
 		"the study follows": {"scratch/s", os.Rename, "home/study", "scratch/study", "scratch/s", "scratch/study"},
 	} {
