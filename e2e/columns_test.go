@@ -19,7 +19,7 @@ for path in glob.glob(folder + "/*.parquet"):
     elif change == "duckdb":
         duckdb.sql(f"copy (select *, 1 as mark from (from \"table\")) to '{path}' (format parquet)")
     else:
-        pq.write_table(table.drop_columns(change), path)
+        pq.write_table(table.drop_columns(change.split(",")), path)
 print(*table.column_names)
 `
 
@@ -42,9 +42,15 @@ func TestNoAbsentColumnChangesAFigure(t *testing.T) {
 	wantShort := u.expect(0, "msnsweep report whole --details")
 	u.expect(0, "msnsweep run longer --max-steps 80")
 	wantLong := u.expect(0, "msnsweep report longer --details")
+	// These are null on built-in problems, and go together.
+	const ofDesigns = "violation,repeats,standard_error,failed_points,clipped_points,diagnostics,constraints"
 	dispensable := strings.Fields("run_id max_evaluations images validation_accuracy seconds " +
-		"best_x device host slurm_job version")
-	for _, column := range strings.Fields(u.expect(0, "cp -r whole all && "+rewrite+"all/runs run_id")) {
+		"best_x device host slurm_job version " + ofDesigns)
+	columns := strings.Fields(u.expect(0, "cp -r whole all && "+rewrite+"all/runs run_id"))
+	columns = slices.DeleteFunc(columns, func(column string) bool {
+		return slices.Contains(strings.Split(ofDesigns, ","), column)
+	})
+	for _, column := range append(columns, ofDesigns) {
 		if column == "cell_id" || column == "seed" {
 			continue // that is no result file
 		}
