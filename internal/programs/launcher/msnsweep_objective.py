@@ -44,7 +44,7 @@ class Objective:
         self.width: int = greeting["dim"]
         self.constraints: int = details["constraints"]
         self.vectorized: bool = details["vectorized"]
-        self.readers = [(v["name"], reader(v)) for v in details["variables"] if "name" in v]
+        self.readers = {v["name"]: reader(v) for v in details["variables"] if "name" in v}
         self.generators = Generators(greeting["seed"], details["noisy"])
         function, params = load(greeting["function"]), greeting["params"]
         self.wants_seed = "seed" not in params and takes_seed(function)
@@ -52,21 +52,22 @@ class Objective:
         self.function = functools.partial(function, **params) if params else function
         # NumPy comes after the user's module, which may have set the variables that it reads on import.
         self.numpy = None if self.readers else find_numpy()
+        self.floats = {float, self.numpy.float64} if self.numpy else {float}
 
     def designs(self, block: "memoryview[float]") -> Iterator[Any]:
         """Yields each design as an object of its own, which the function may change or keep."""
         if self.numpy:
             return map(self.numpy.ndarray.copy, self.numpy.frombuffer(block).reshape(-1, self.width))
-        rows = (block[first : first + self.width].tolist() for first in range(0, len(block), self.width))
         if self.readers:
-            return ({name: read(x) for (name, read), x in zip(self.readers, row)} for row in rows)
-        return rows
+            columns = [map(read, block[i :: self.width]) for i, read in enumerate(self.readers.values())]
+            return (dict(zip(self.readers, row)) for row in zip(*columns))
+        return (block[first : first + self.width].tolist() for first in range(0, len(block), self.width))
 
     def outputs(self, result: Any) -> List[float]:
         """Returns the value and then the constraints."""
         if isinstance(result, tuple) and len(result) == 2 and type(result[1]) is list:
-            usual = [result[0], *result[1]]
-            if len(usual) == 1 + self.constraints and all(isinstance(item, float) for item in usual):
+            usual = [result[0], *result[1]]  # the usual form needs none of the checks below
+            if len(usual) == 1 + self.constraints and self.floats.issuperset(map(type, usual)):
                 return usual
         items = flatten(result)
         numbers = []
