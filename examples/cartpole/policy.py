@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-environment = gymnasium.make("CartPole-v1")
+environment = gymnasium.make("CartPole-v1", disable_env_checker=True)
 
 
 def episode_return(weights: NDArray[np.float64], seed: int) -> float:

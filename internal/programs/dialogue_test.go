@@ -79,9 +79,10 @@ func TestTheEndOfARunUnwindsASearchQuietly(t *testing.T) {
 	space := search.NewSpace(make([]float64, dim), slices.Repeat(row(0.5), dim))
 	eachPython(t, func(t *testing.T, dir, python string) {
 		for _, caught := range []string{"Exception", "BaseException"} {
-			source := "def search(f, run):\n while True:\n  try: f([run.upper, run.lower])\n  except " + caught + ": pass"
-			o, values, err := searchWith(t, dir, python, source, space, 3)
-			if err != nil || !slices.Equal(values, row(0.5, 0, 0.5)) || !o.process.cmd.ProcessState.Success() || o.Stderr() != "" {
+			const loop = "def search(f, run):\n while True:\n  try: f([run.upper, run.lower])\n  except "
+			o, values, err := searchWith(t, dir, python, loop+caught+": pass", space, 3)
+			isQuiet := o.process.cmd.ProcessState.Success() && o.Stderr() == ""
+			if err != nil || !slices.Equal(values, row(0.5, 0, 0.5)) || !isQuiet {
 				t.Errorf("got %v, %v, %v and the stderr %q", values, err, o.process.cmd.ProcessState, o.Stderr())
 			}
 		}

@@ -131,7 +131,8 @@ func (s *functionSession) request(ctx context.Context, trials *design.Trials, in
 func (s *functionSession) locate(reported error, design []float64) error {
 	o := s.objective
 	if raised, ok := errors.AsType[raisedError](reported); ok {
-		return raisedError{fmt.Errorf("%s raised an exception at x = %s:\n%w", o.identity, o.show(design), raised.error)}
+		err := fmt.Errorf("%s raised an exception at x = %s:\n%w", o.identity, o.show(design), raised.error)
+		return raisedError{err}
 	}
 	return finalError{fmt.Errorf("at x = %s it %w", o.show(design), reported)}
 }
@@ -160,7 +161,7 @@ func (o *objective) show(design []float64) string {
 func (s *functionSession) end(ctx context.Context, cause error) error {
 	l := s.launcher
 	final, isFinal := errors.AsType[finalError](cause)
-	_, isRaised := errors.AsType[raisedError](cause)
+	isRaised := isA[raisedError](cause)
 	if isFinal {
 		cause = final.error
 	}
@@ -168,10 +169,12 @@ func (s *functionSession) end(ctx context.Context, cause error) error {
 	switch {
 	case cause == nil || isRaised:
 		return cause
+	case isFinal && ctx.Err() == nil && l.stderr.String() == "": // the launcher has said all that there is
+		return finalError{fmt.Errorf("%s: %w", s.objective.identity, cause)}
 	case isFinal:
 		return finalError{l.explain(ctx, cause)}
 	}
 	return l.explain(ctx, cause)
 }
 
-func (s *functionSession) stderr() string { return s.launcher.process.stderr.String() }
+func (s *functionSession) stderr() string { return s.launcher.stderr.String() }

@@ -150,7 +150,8 @@ def cost(x, seed, **params):
 		c := call(t, dir, python, source, map[string]any{
 			"bounds": nil, "constraints": 2,
 			"params": parsed(t, `{ Load = 1.0, dim = 3, mesh = { n = [1, 2.0] } }`),
-			"variables": parsed(t, `[{ name = "span", range = [1, 4] }, { name = "ribs", range = [2, 9], integer = true },
+			"variables": parsed(t, `[{ name = "span", range = [1, 4] },
+				{ name = "ribs", range = [2, 9], integer = true },
 				{ name = "alloy", choices = ["steel", "7075 T6"] }, { name = "hollow", choices = [false, true] },
 				{ name = "share", choices = [1, 1.0] }, { name = "legs", value = 4 }]`),
 		})
@@ -261,8 +262,8 @@ func TestAVectorizedFunctionGetsThePopulation(t *testing.T) {
 			"[len(xs) + x[0] for x in xs], [[s, -1] for s in seed]",
 			"[(len(xs) + x[0], [s, -1]) for x, s in zip(xs, seed)]",
 		} {
-			call(t, dir, python, "def cost(xs, seed): return "+result, map[string]any{"vectorized": true, "constraints": 2}).
-				want(row(2, 100, -1), row(3, 101, -1))
+			keys := map[string]any{"vectorized": true, "constraints": 2}
+			call(t, dir, python, "def cost(xs, seed): return "+result, keys).want(row(2, 100, -1), row(3, 101, -1))
 		}
 		c := call(t, dir, python, "def cost(xs): return 1.0", map[string]any{"vectorized": true})
 		_, cause := c.ask(counting(3)...)
@@ -289,7 +290,8 @@ import random, numpy as np
 assert random.random() == random.Random(7).random() and np.random.rand() == np.random.RandomState(7).rand()
 
 def cost(x, seed):
-    return (random.random() == random.Random(seed).random()) + 2 * (np.random.rand() == np.random.RandomState(seed).rand())
+    follows = random.random() == random.Random(seed).random()
+    return follows + 2 * (np.random.rand() == np.random.RandomState(seed).rand())
 `
 	call(t, t.TempDir(), need.Python(t, "numpy"), source, nil).want(slices.Repeat([][]float64{{3}}, 300)...)
 }

@@ -148,7 +148,7 @@ func (o *objective) readSwitches(table map[string]any) (err error) {
 	}
 	switch {
 	case o.sendSeed && o.isFunction():
-		return &KeyError{"send_seed", errors.New("send_seed is for a command; give the function a parameter named seed")}
+		return &KeyError{"send_seed", errors.New("send_seed is for a command; a function can take an argument seed")}
 	case o.vectorized && !o.isFunction():
 		return &KeyError{"vectorized", errors.New("vectorized is for a function; a command reads one design a line")}
 	}
@@ -199,7 +199,7 @@ func (o *objective) describe(params param.Values) (problems.Traits, error) {
 		// Without a hint it may be slow; further processes are started only if it proves so.
 		Parallel: o.processes > 1 && (o.hint == 0 || o.hint >= slowEvaluation),
 		Seconds:  max(cmp.Or(o.hint.Seconds(), usualSeconds), passing.seconds*float64(width)),
-		Memory:   usualMemory + 2*8*int64(width), // the box
+		Memory:   usualMemory + 16*8*int64(width), // the box, and the designs that a run keeps
 		// Every process holds the design in hand.
 		CoreMemory: passing.bytes * int64(width),
 	}

@@ -28,7 +28,7 @@ func Optimizer(name string, table map[string]any, files *Files) (*optimizers.Def
 	if err != nil {
 		return nil, nil, err
 	}
-	ourKeys := slices.Concat(p.specs().Names(), []string{"code", "workdir", "population", "max_steps", "max_evaluations"})
+	ourKeys := append(p.specs().Names(), "code", "workdir", "population", "max_steps", "max_evaluations")
 	if p.params, err = readParams(table, ourKeys); err != nil {
 		return nil, nil, err
 	}

@@ -121,9 +121,9 @@ func (p *program) specs() param.Specs {
 }
 
 // bindsUnseenNames matches the ways in which a module can have a name that its text lacks.
-var bindsUnseenNames = regexp.MustCompile(`import\s+\*|__getattr__|globals\(|locals\(|vars\(|setattr\(|exec\(|sys\.modules`)
+var bindsUnseenNames = regexp.MustCompile(`import\s*\*|__getattr__|(globals|locals|vars|setattr|exec)\(|sys\.modules`)
 
-// checkFiles finds what it can without running the user's code: where jobs are planned, its interpreter may be another.
+// checkFiles finds what it can without running the user's code, for which a login node may lack the interpreter.
 func (p *program) checkFiles() error {
 	if err := p.verify(); err != nil || !p.isFunction() || p.function.File == "" {
 		return err

@@ -83,7 +83,8 @@ func readVariables(value any, asWords bool) (search.Variables, error) {
 		var err error
 		switch {
 		case strings.TrimSpace(name) == "":
-			return nil, &KeyError{"variables", fmt.Errorf("variable %d has no name; want a table such as %s", i+1, example)}
+			err = fmt.Errorf("variable %d has no name; want a table such as %s", i+1, example)
+			return nil, &KeyError{"variables", err}
 		case taken[name]:
 			err = errors.New("the name is repeated")
 		case len(table) < len(written):

@@ -20,7 +20,8 @@ func gatherParams(e *entry, table map[string]any, edition int) (map[string]any, 
 	for _, key := range e.keys() {
 		value, present := table[key]
 		isOurs := slices.Contains(programs.ProgramKeys, key)
-		if edition <= 1 && table["command"] != nil && (key == "function" || key == "python" || key == "params" && !isTable) {
+		wasFree := key == "function" || key == "python" || key == "params" && !isTable
+		if edition <= 1 && table["command"] != nil && wasFree {
 			isOurs = false
 		}
 		if !present || isOurs {

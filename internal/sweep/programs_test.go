@@ -32,7 +32,8 @@ func TestParamsAreAxesUnderTheirOwnNames(t *testing.T) {
 	for _, p := range s.Problems {
 		labels = append(labels, p.Label)
 	}
-	if want := []string{"wing Load=1 params.dim=7 dim=2", "wing Load=2.5 params.dim=7 dim=2"}; !slices.Equal(labels, want) {
+	want := []string{"wing Load=1 params.dim=7 dim=2", "wing Load=2.5 params.dim=7 dim=2"}
+	if !slices.Equal(labels, want) {
 		t.Errorf("got the labels %q, want %q", labels, want)
 	}
 	if p := s.Problems[0]; p.Traits.Dim != 2 || !strings.Contains(p.paramsJSON, `"Load":1.0`) {

@@ -143,14 +143,16 @@ class Bench:
             ("from a Python optimizer", f'name = "nudge"\nfunction = "nudge.py:search"\npython = {PYTHON}'),
         ):
             short, long = (self.sweep(count, dim, algorithm=algorithm, population=2) for count in (few, many))
-            print(f"a vector of {dim:,} to a function, {name}: {1e3 * (long - short) / (many - few):.2f} ms", flush=True)
+            each = (long - short) / (many - few)
+            print(f"a vector of {dim:,} to a function, {name}: {1e3 * each:.2f} ms", flush=True)
 
     def optuna(self) -> None:
         trials, evaluations = 2000, 100_000
         self.write_busy_function()
         theirs = trials / (self.script(OPTUNA, trials) - self.script(OPTUNA, 1))
         ours = evaluations / self.sweep(evaluations)
-        print(f"Optuna's RandomSampler, start-up aside: {theirs:,.0f} /s; random: {ours:,.0f} /s, {ours / theirs:.0f} times")
+        print(f"Optuna's RandomSampler, start-up aside: {theirs:,.0f} /s")
+        print(f"  random: {ours:,.0f} /s, {ours / theirs:.0f} times that", flush=True)
 
     def runs(self) -> None:
         seeds = 20

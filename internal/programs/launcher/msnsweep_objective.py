@@ -8,7 +8,14 @@ import time
 from typing import Any, BinaryIO, Callable, Dict, Iterator, List, Optional
 
 from msnsweep_channel import Channel
-from msnsweep_loader import Mistake, check_signature, explain, find_numpy, load, takes_seed
+from msnsweep_loader import (
+    Mistake,
+    check_signature,
+    explain,
+    find_numpy,
+    load,
+    takes_seed,
+)
 from msnsweep_random import Generators
 
 REPORT_EVERY = 0.02  # seconds: a timeout counts from the last line, so entries in the ledger are reported this often

@@ -87,7 +87,7 @@ class Evaluate:
         if shape[:1] == [0]:
             return x[:0]
         if len(shape) > 2 or (shape or [1])[-1] != self.dim:
-            raise Mistake(f"called f with the shape {tuple(shape)}, want a point of {self.dim} numbers or a list of such")
+            raise Mistake(f"called f with the shape {tuple(shape)}, want {self.dim} numbers or a list of such points")
         values = self.exchange(memoryview(numbers).cast("B"))
         if len(shape) < 2:
             return values[0]
