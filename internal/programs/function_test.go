@@ -52,7 +52,7 @@ func call(t *testing.T, dir, python, source string, changes map[string]any) *cal
 		t.Fatal(err)
 	}
 	c := &called{T: t, objective: o}
-	if c.session, err = o.openFunction(o.launch(setup), setup); err != nil {
+	if c.session, err = o.open(setup); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -161,6 +161,14 @@ def cost(x, seed, **params):
 	})
 }
 
+func TestACommandGetsItsParamsAsJSON(t *testing.T) {
+	const script = `[ "$MSNSWEEP_PARAMS" = '{"Load":1.0,"dim":"a"}' ] && while read x y; do echo "$y -1"; done`
+	call(t, t.TempDir(), "", "", map[string]any{
+		"function": nil, "python": nil, "command": list("sh", "-c", script), "constraints": 1,
+		"params": parsed(t, `{ Load = 1.0, dim = "a" }`),
+	}).want(row(0.5, -1))
+}
+
 func TestNumbersOfEveryKindAreValues(t *testing.T) {
 	const source = `
 import dataclasses, decimal, fractions, numpy as np
@@ -237,8 +245,11 @@ def cost(x, how):
 		for _, vectorized := range []bool{false, true} {
 			t.Run(how, func(t *testing.T) {
 				t.Parallel()
-				c := call(t, t.TempDir(), python, source,
-					map[string]any{"params": map[string]any{"how": how}, "vectorized": vectorized, "timeout": 3.0})
+				keys := map[string]any{"params": map[string]any{"how": how}, "vectorized": vectorized}
+				if want[0] == "timeout" {
+					keys["timeout"] = 2.0
+				}
+				c := call(t, t.TempDir(), python, source, keys)
 				outputs, cause := c.ask(counting(50)...)
 				if len(outputs) != 30 || outputs[29][0] != 29 {
 					t.Errorf("vectorized %v: got %v, %v, want 30 answers", vectorized, outputs, cause)
@@ -298,7 +309,9 @@ def cost(x, seed):
 
 func TestFunctionsAreFoundInModulesAndPackages(t *testing.T) {
 	python := need.Python(t)
-	for _, function := range []string{"lab.wing:Wing.cost", "lab/wing.py:Wing.cost", "sub/fit.py:cost", "json.py:cost"} {
+	for _, function := range []string{
+		"lab.wing:Wing.cost", "lab/wing.py:Wing.cost", "sub/fit.py:cost", "json.py:cost",
+	} {
 		dir := t.TempDir()
 		write(t, dir, "lab/__init__.py", "SIZE = 4")
 		write(t, dir, "lab/wing.py", "from . import SIZE\nclass Wing:\n cost = staticmethod(lambda x: SIZE)")

@@ -10,10 +10,15 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 )
 
-// largestInline is the most bytes that go through the pipe where shared memory could take them.
-const largestInline = 32 << 10
+const (
+	// largestInline is the most bytes that go through the pipe where shared memory could take them.
+	largestInline = 32 << 10
+	// loadingTime is what imports may take even under a shorter timeout, which is meant for one call.
+	loadingTime = 30 * time.Second
+)
 
 //go:embed launcher/*.py
 var launcherFiles embed.FS
@@ -76,7 +81,9 @@ func openingLines(role string, greeting map[string]any) ([]byte, error) {
 // awaitReady skips what a wrapper around the interpreter prints, until the function is loaded.
 func (l *launcher) awaitReady(ctx context.Context) error {
 	for !l.ready {
+		l.timeout = max(l.command.timeout, loadingTime)
 		line, err := l.readLine(ctx)
+		l.timeout = 0
 		if err != nil {
 			return err
 		}

@@ -40,7 +40,8 @@ func TestParamsAreAxesUnderTheirOwnNames(t *testing.T) {
 		t.Errorf("it has %d coordinates and the identity %s", p.Traits.Dim, p.paramsJSON)
 	}
 	a := s.Algorithms[0]
-	if got := a.label(false, a.budget); got != "mine CR=0.9 params.population=2 popsize=5 seeds=30" || a.Population == 2 {
+	got := a.label(false, a.budget)
+	if got != "mine CR=0.9 params.population=2 popsize=5 seeds=30" || a.Population == 2 {
 		t.Errorf("got %q with a population of %d", got, a.Population)
 	}
 }
@@ -50,8 +51,9 @@ func TestTheFirstEditionKeepsItsFreeKeysAndTolerance(t *testing.T) {
 	a := s.Algorithms[0]
 	got, _ := canonical(a.entry.specs, a.Params(false))
 	const want = `{"command":"opt","cr":1,"files":"e3b0c44298fc1c14","function":"rbf","seeds":30}`
-	if got != want || s.Problems[0].Tolerance != 0.06 || !slices.Equal(s.FormerDefaults(), []string{"wing (tolerance)"}) {
-		t.Errorf("got %s, the tolerance %v and the former defaults %q", got, s.Problems[0].Tolerance, s.FormerDefaults())
+	former := s.FormerDefaults()
+	if got != want || s.Problems[0].Tolerance != 0.06 || !slices.Equal(former, []string{"wing (tolerance)"}) {
+		t.Errorf("got %s, the tolerance %v and the former defaults %q", got, s.Problems[0].Tolerance, former)
 	}
 }
 
@@ -78,7 +80,7 @@ func TestMisplacedKeysAndTypographyAreNamed(t *testing.T) {
 		{"a = 1\nparams = { a = 2 }", "", "in params too"},
 		{"", "seeds = 3", "seeds belongs at the top"},
 		{"", "[problem.params]\na = 1\n[[problem]]\nname = 'ackley'\ndim = 0", "s.toml:13:"},
-		{"label = “mine”", "", `s.toml:4: this is not valid TOML (it has a left double quotation mark, U+201C '“'; type a`},
+		{"label = “mine”", "", `s.toml:4: this is not valid TOML (it has a left double quotation mark, U+201C '“'`},
 		{`label = "mine”`, "", "right double quotation mark"},
 		{"", "params = { 'é' = −1 }", "minus sign, U+2212 '−'; type a plain minus"},
 		{"", "optimum\u00a0= 1", "no-break space, U+00A0; type a plain space"},
