@@ -3,8 +3,9 @@
 // Sixteen examples travel through a network side by side, one in each SIMD lane, and weights are broadcast from where
 // they lie. So no channel count wastes a lane, and an example's result does not depend on its neighbours or on the
 // goroutine that computes it. A network is cut into stages (plan.go), each a convolution or dense layer fused with its
-// pooling and activation; convolutions with enough channels use Winograd's method (winograd.go).
-// All arithmetic is in a few kernels (kernels.go), which have AVX2 and plain Go forms.
+// pooling and activation; convolutions with enough channels use Winograd's method (winograd.go, tiles.go).
+// All arithmetic is in a few kernels (kernels.go), which have AVX-512, AVX2 and plain Go forms. The first two give
+// the same bits.
 package cpu
 
 import (
@@ -31,11 +32,6 @@ func (backend) Device() string { return "cpu" }
 func (b backend) NewPool(net *compute.Network, slots int, seed uint64) (compute.Pool, error) {
 	if slots < 1 {
 		return nil, fmt.Errorf("cpu: a pool has %d slots, want at least 1", slots)
-	}
-	for i, l := range net.Layers {
-		if l.Kind == compute.Tanh || l.Kind == compute.Sigmoid || l.Stride > 1 || l.Signal {
-			return nil, fmt.Errorf("the CPU engine cannot compute layer %d (%q)", i+1, l)
-		}
 	}
 	plan := newPlan(net)
 	return &pool{
@@ -123,18 +119,22 @@ func (p *pool) pack() {
 	if size := ceilDiv(p.count, lanes) * to.size; size > len(p.packed) {
 		p.packed = aligned(size)
 	}
+	width := to.Width
+	if to.size == to.Size()*lanes { // without a border, all is one row
+		width = to.Size()
+	}
 	for first := 0; first < p.count; first += lanes {
 		group := p.packed[first/lanes*to.size:]
-		for row := range to.Channels * to.Height {
-			src, dst := inputs[first*to.Size()+row*to.Width:], group[to.at(row/to.Height, row%to.Height, 0):]
-			transposeAll(transposition{src, dst, min(lanes, p.count-first), to.Width, to.Size(), lanes})
+		for row := range to.Size() / width {
+			src, dst := inputs[first*to.Size()+row*width:], group[to.at(row/to.Height, row%to.Height, 0):]
+			transposeAll(transposition{src, dst, min(lanes, p.count-first), width, to.Size(), lanes})
 		}
 	}
 }
 
 func (p *pool) Losses(ctx context.Context, slots []int, losses []float64) error {
-	if len(p.examples.Labels) == 0 {
-		return errors.New("cpu: a loss needs examples with labels")
+	if len(p.examples.Labels) == 0 && len(p.examples.Targets) == 0 {
+		return errors.New("cpu: a loss needs examples with labels or targets")
 	}
 	if len(losses) < len(slots) {
 		return fmt.Errorf("cpu: room for %d losses, want %d", len(losses), len(slots))
@@ -171,21 +171,17 @@ func (p *pool) serve(ctx context.Context, r request) error {
 	p.request = r
 	if p.isSingle() {
 		for i := 0; i < len(r.slots) && ctx.Err() == nil; i++ {
-			p.record(i, i, 0, p.single.forward(p.Slot(r.slots[i]), p.examples.Inputs))
+			outputs := p.single.forward(p.Slot(r.slots[i]), p.examples.Inputs)
+			if r.outputs != nil {
+				copy(r.outputs[i*len(outputs):], outputs)
+			} else {
+				p.sums[i] = p.singleLoss(outputs)
+			}
 		}
 	} else {
 		p.spread(ctx)
 	}
 	return ctx.Err()
-}
-
-// record takes one example's outputs under the request's i-th slot.
-func (p *pool) record(task, i, example int, outputs []float32) {
-	if p.request.outputs != nil {
-		copy(p.request.outputs[(i*p.count+example)*len(outputs):], outputs)
-	} else {
-		p.sums[task] += crossEntropy(outputs, p.examples.Labels[example])
-	}
 }
 
 // spread runs the request's tasks on as many goroutines as they repay.
@@ -198,35 +194,49 @@ func (p *pool) spread(ctx context.Context) {
 	}
 	p.nextTask.Store(0)
 	if workers == 1 {
-		p.work(ctx, p.workers[0])
+		p.work(ctx, p.workers[0], 1)
 		return
 	}
 	var group sync.WaitGroup
 	for _, w := range p.workers[:workers] {
-		group.Go(func() { p.work(ctx, w) })
+		group.Go(func() { p.work(ctx, w, workers) })
 	}
 	group.Wait()
 }
 
-// work takes tasks until none is left.
-func (p *pool) work(ctx context.Context, w *worker) {
+// work takes tasks until none is left. It takes many at first, so that it seldom loads other weights or meets
+// another worker, and fewer towards the end, so that all workers finish together.
+func (p *pool) work(ctx context.Context, w *worker, workers int) {
 	w.ctx = ctx
 	batches, loaded := ceilDiv(p.count, batchSize), -1
-	for !w.cancelled() {
-		task := int(p.nextTask.Add(1) - 1)
-		i, first := task/batches, task%batches*batchSize
-		if i >= len(p.request.slots) {
-			return
+	tasks := len(p.request.slots) * batches
+	for {
+		share := max(1, (tasks-int(p.nextTask.Load()))/(4*workers))
+		end := int(p.nextTask.Add(int64(share)))
+		for task := end - share; task < end; task++ {
+			if task >= tasks || w.cancelled() {
+				return
+			}
+			i := task / batches
+			if i != loaded {
+				w.load(p.Slot(p.request.slots[i]))
+				loaded = i
+			}
+			p.perform(w, task, i, task%batches*batchSize)
 		}
-		if i != loaded {
-			w.load(p.Slot(p.request.slots[i]))
-			loaded = i
-		}
-		count := min(batchSize, p.count-first)
-		result := w.forward(p.packed[first/lanes*p.plan.stages[0].from.size:], ceilDiv(count, lanes))
-		for example := range count {
-			result.read(example, w.example)
-			p.record(task, i, first+example, w.example)
+	}
+}
+
+// perform puts the batch that starts at an example through the request's i-th slot, which the worker has loaded.
+func (p *pool) perform(w *worker, task, i, first int) {
+	end, size := min(first+batchSize, p.count), p.net.Output.Size()
+	cells := w.forward(p.packed[first/lanes*p.plan.stages[0].from.size:], ceilDiv(end-first, lanes))
+	for ; first < end; first, cells = first+lanes, cells[size*lanes:] {
+		count := min(lanes, end-first)
+		if p.request.outputs != nil {
+			transposeAll(transposition{cells, p.request.outputs[(i*p.count+first)*size:], size, count, lanes, size})
+		} else {
+			p.sums[task] = p.addLosses(p.sums[task], &w.softmax, cells, first, count)
 		}
 	}
 }

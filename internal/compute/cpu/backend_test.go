@@ -56,7 +56,7 @@ func newTrial(t testing.TB, net *compute.Network, slots, examples, cores int) tr
 
 func (c trial) outputs(t testing.TB, slots ...int) []float32 {
 	t.Helper()
-	outputs := make([]float32, len(slots)*len(c.examples.Labels)*c.net.Output.Size())
+	outputs := make([]float32, len(slots)*len(c.examples.Inputs)/c.net.Input.Size()*c.net.Output.Size())
 	must(t, c.Outputs(t.Context(), slots, outputs))
 	return outputs
 }
@@ -87,9 +87,12 @@ func checkAgainstGraph(t *testing.T, net *compute.Network, weights []float32, ex
 }
 
 func TestRandomNetworksAgreeWithTheGraph(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(300) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			net := computetest.Random(seed)
+			if seed >= 120 {
+				net = computetest.Varied(seed)
+			}
 			examples := []int{1, 3, 17, 70}[seed%4]
 			if net.FLOP() > 1e6 {
 				examples = min(examples, 3)
@@ -111,6 +114,8 @@ func TestUnusualOrdersAgreeWithTheGraph(t *testing.T) {
 		"conv 3x3 24 pad 1, conv 3x3 25 pad 1, prelu, maxpool 2, conv 5x5 19 pad 2, prelu, maxpool 2",
 		"conv 3x3 24 pad 2, conv 5x5 25 pad 1, prelu, maxpool 3, conv 3x3 31 pad 2, maxpool 3, relu",
 		"conv 1x1 20, conv 3x3 20, prelu, maxpool 4",
+		"tanh, sigmoid, maxpool 2, conv 2x2 5 stride 4 pad 1, prelu, tanh",
+		"conv 3x3 20 stride 2 pad 2, sigmoid, conv 3x3 20 pad 1, tanh, maxpool 2, prelu",
 	} {
 		for _, slope := range []float32{-0.7, 1.3} {
 			t.Run(fmt.Sprint(layers, slope), func(t *testing.T) {
@@ -149,7 +154,7 @@ func TestNamedNetworksAgreeWithTheGraph(t *testing.T) {
 func TestOneExampleAgreesWithTheGraph(t *testing.T) {
 	for _, dim := range []int{1, 2, 3, 7, 8, 9, 16, 31, 1000} {
 		t.Run(fmt.Sprint(dim), func(t *testing.T) {
-			for _, hidden := range []string{"dense 128, relu", "dense 23, prelu"} {
+			for _, hidden := range []string{"dense 128, relu", "dense 23, prelu", "dense 19, tanh", "dense 48, sigmoid"} {
 				net := parse(t, fmt.Sprint(hidden, ", dense ", dim), vector(dim))
 				checkAgainstGraph(t, net, computetest.Weights(net, 1), 1)
 			}
@@ -206,6 +211,8 @@ func TestOverflowSurfacesInTheLoss(t *testing.T) {
 			"maxpool 3, relu, dense 2",
 			"conv 5x5 10 pad 2, maxpool 2, conv 3x3 30 pad 2, relu, dense 2",
 			"dense 5, relu, dense 2",
+			"dense 5, tanh, dense 2",
+			"conv 2x2 3 stride 2, sigmoid, dense 2",
 		} {
 			c := newTrial(t, parse(t, layers, compute.Shape{Channels: 1, Height: 6, Width: 6}), 1, 1, 1)
 			for _, bad := range []float32{inf - inf, inf, -inf} {

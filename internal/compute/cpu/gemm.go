@@ -133,7 +133,7 @@ func (g *gemm) block(space *gemmSpace, top, left, height, width int) {
 func (g *gemm) multiplyStrip(p product, c []float32, width int, edge []float32) {
 	p.c, p.cRow, p.cColumn, p.columns = c, g.c.stride, lanes, width/lanes
 	if p.columns > 0 {
-		multiplyAll(p)
+		multiplyAll(&p)
 	}
 	done := p.columns * lanes
 	if done == width {
@@ -143,7 +143,7 @@ func (g *gemm) multiplyStrip(p product, c []float32, width int, edge []float32) 
 	for row := range p.rows {
 		copy(edge[row*lanes:], c[row*g.c.stride:][done:width])
 	}
-	multiplyAll(p)
+	multiplyAll(&p)
 	for row := range p.rows {
 		copy(c[row*g.c.stride:][done:width], edge[row*lanes:])
 	}

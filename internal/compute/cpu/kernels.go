@@ -1,6 +1,9 @@
 package cpu
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 //go:generate go run msnsweep/scripts/asm/forward -out kernels_amd64.s
 
@@ -10,7 +13,7 @@ import "unsafe"
 // lanes is the number of examples that travel together as a group.
 const lanes = 16
 
-// A cell is one activation of every example in a group: a cache line, or two AVX registers.
+// A cell is one activation of every example in a group: a cache line, one AVX-512 register or two of AVX2.
 type cell = [lanes]float32
 
 func cellAt(values []float32, offset int) *cell { return (*cell)(values[offset:]) }
@@ -29,16 +32,31 @@ const maxRows = 6
 //
 //	c[row*cRow + column*cColumn] = sum over k of a[row*aRow + k] * b[taps[k] + column*bColumn]
 //
-// The taps make it a convolution as well as a matrix product. No size may be zero.
+// The taps make it a convolution as well as a matrix product. It is repeated for each plane, with a, b and c moved on
+// by their strides. No size may be zero, but no planes mean one.
 type product struct {
-	a, b, c                      []float32
-	taps                         []int
-	rows, columns                int
-	aRow, bColumn, cRow, cColumn int
-	accumulate                   bool // add to c
+	a, b, c                        []float32
+	taps                           []int
+	rows, columns                  int
+	aRow, bColumn, cRow, cColumn   int
+	planes, aPlane, bPlane, cPlane int
+	accumulate                     bool // add to c
+}
+
+// plane returns the product of one plane alone.
+func (p *product) plane(i int) product {
+	one := *p
+	one.a, one.b, one.c, one.planes = p.a[i*p.aPlane:], p.b[i*p.bPlane:], p.c[i*p.cPlane:], 1
+	return one
 }
 
 func multiplyGo(p *product) {
+	for i := range max(p.planes, 1) {
+		multiplyPlaneGo(p.plane(i))
+	}
+}
+
+func multiplyPlaneGo(p product) {
 	for column := range p.columns {
 		for row := range p.rows {
 			weights := p.a[row*p.aRow:][:len(p.taps)]
@@ -67,15 +85,18 @@ func addHalf(c *[8]float32, weights, b []float32, taps []int) {
 }
 
 // multiplyAll computes a product of any number of rows, where multiply takes at most maxRows.
-func multiplyAll(p product) {
-	for left := p.rows; ; {
-		p.rows = blockRows(left)
-		multiply(&p)
-		left -= p.rows
-		if left == 0 {
-			return
+func multiplyAll(p *product) {
+	if p.rows <= maxRows {
+		multiply(p)
+		return
+	}
+	for i := range max(p.planes, 1) {
+		block := p.plane(i)
+		a, c := block.a, block.c
+		for row := 0; row < p.rows; row += block.rows {
+			block.a, block.c, block.rows = a[row*p.aRow:], c[row*p.cRow:], blockRows(p.rows-row)
+			multiply(&block)
 		}
-		p.a, p.c = p.a[p.rows*p.aRow:], p.c[p.rows*p.cRow:]
 	}
 }
 
@@ -93,15 +114,39 @@ func blockRows(left int) int {
 	return maxRows - 1
 }
 
-// A finishing turns sums into activations: the maximum of each window, plus the channel's bias, times the slope if
-// negative. A window that holds NaN or an infinity gives NaN, so that pooling hides no overflow.
+// A finishing turns sums into activations: the maximum of each window, plus the channel's bias, put through the
+// curve. A window that holds NaN or an infinity gives NaN, so that pooling hides no overflow.
 type finishing struct {
-	src, dst                               []float32
-	bias                                   []float32 // nil for none
-	channels, rows, columns                int       // of dst
-	srcChannel, srcRow, dstChannel, dstRow int
-	window                                 int
-	slope                                  float32
+	src, dst                      []float32
+	bias                          []float32 // nil for none
+	channels, rows, columns       int       // of dst
+	srcChannel, srcRow            int
+	dstChannel, dstRow, dstColumn int
+	window, windowRows            int // a window is square or one row high
+	curve                         curve
+	slope                         float32
+}
+
+// A curve is an activation function.
+type curve int
+
+const (
+	rectifier curve = iota // PReLU, ReLU at slope 0 and the identity at slope 1
+	tanh
+	sigmoid
+)
+
+// at keeps NaN. A bounded curve gives NaN for an infinity too, so that it hides no overflow.
+func (c curve) at(x, slope float32) float32 {
+	switch {
+	case c == tanh:
+		return float32(math.Tanh(float64(x))) + 0*x
+	case c == sigmoid:
+		return float32(1/(1+math.Exp(-float64(x)))) + 0*x
+	case x < 0:
+		return x * slope
+	}
+	return x
 }
 
 func finishGo(f *finishing) {
@@ -112,10 +157,10 @@ func finishGo(f *finishing) {
 		}
 		for row := range f.rows {
 			for column := range f.columns {
-				values := f.pooled(channel*f.srcChannel + (row*f.srcRow+column*lanes)*f.window)
-				dst := cellAt(f.dst, channel*f.dstChannel+row*f.dstRow+column*lanes)
+				values := f.pooled(channel*f.srcChannel + row*f.windowRows*f.srcRow + column*f.window*lanes)
+				dst := cellAt(f.dst, channel*f.dstChannel+row*f.dstRow+column*f.dstColumn)
 				for i, x := range &values {
-					dst[i] = activate(x+bias, f.slope)
+					dst[i] = f.curve.at(x+bias, f.slope)
 				}
 			}
 		}
@@ -127,7 +172,7 @@ func (f *finishing) pooled(corner int) cell {
 	if f.window == 1 {
 		return best
 	}
-	for y := range f.window {
+	for y := range f.windowRows {
 		for x := range f.window {
 			for i, v := range cellAt(f.src, corner+y*f.srcRow+x*lanes) {
 				best[i] = max(best[i], v) + 0*v
@@ -137,15 +182,34 @@ func (f *finishing) pooled(corner int) cell {
 	return best
 }
 
-// activate is PReLU, ReLU at slope 0 and the identity at slope 1. It keeps NaN.
-func activate(x, slope float32) float32 {
-	if x < 0 {
-		return x * slope
-	}
-	return x
+// A softmax finds the logarithm of the sum of the exponentials of each lane's logits, as top + logSum.
+type softmax struct {
+	logits  []float32 // a cell for each class
+	classes int
+	// top is the largest logit, or NaN if any has overflowed.
+	top    cell
+	logSum [lanes]float64
 }
 
-// An affine is a dense layer and its activation for one example: y = activate(weights x + bias).
+func normaliseGo(s *softmax) {
+	for lane := range lanes {
+		s.top[lane], s.logSum[lane] = logSumExp(s.logits[lane:], s.classes, lanes)
+	}
+}
+
+func logSumExp(logits []float32, classes, stride int) (top float32, logSum float64) {
+	top = logits[0]
+	for class := range classes {
+		top = max(top, logits[class*stride]) + 0*logits[class*stride]
+	}
+	sum := 0.0
+	for class := range classes {
+		sum += math.Exp(float64(logits[class*stride]) - float64(top))
+	}
+	return top, math.Log(sum)
+}
+
+// An affine is a dense layer and its rectifier for one example: y = rectifier(weights x + bias).
 type affine struct {
 	weights, bias, x, y []float32
 	slope               float32
@@ -157,7 +221,7 @@ func applyGo(a *affine) {
 		for k, w := range a.weights[row*len(a.x):][:len(a.x)] {
 			sum += w * a.x[k]
 		}
-		a.y[row] = activate(sum+a.bias[row], a.slope)
+		a.y[row] = rectifier.at(sum+a.bias[row], a.slope)
 	}
 }
 

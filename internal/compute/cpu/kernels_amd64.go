@@ -2,27 +2,58 @@ package cpu
 
 import xcpu "golang.org/x/sys/cpu"
 
-// useAssembly is a variable so that tests can run the plain Go twins too.
-var useAssembly = xcpu.X86.HasAVX2 && xcpu.X86.HasFMA
+// The best kernels that the processor can run. They are variables so that tests can run the others too.
+var (
+	useAVX2   = xcpu.X86.HasAVX2 && xcpu.X86.HasFMA
+	useAVX512 = useAVX2 && xcpu.X86.HasAVX512F && xcpu.X86.HasAVX512DQ
+)
 
 func multiply(p *product) {
-	if useAssembly {
+	switch {
+	case useAVX512:
+		multiplyAVX512(p)
+	case useAVX2:
 		multiplyAVX2(p)
-	} else {
+	default:
 		multiplyGo(p)
 	}
 }
 
 func finish(f *finishing) {
-	if useAssembly {
+	switch {
+	case useAVX512:
+		finishAVX512(f)
+	case useAVX2:
 		finishAVX2(f)
-	} else {
+	default:
 		finishGo(f)
 	}
 }
 
+func transform(p *pass) {
+	switch {
+	case useAVX512:
+		transformAVX512(p)
+	case useAVX2:
+		transformAVX2(p)
+	default:
+		transformGo(p)
+	}
+}
+
+func normalise(s *softmax) {
+	switch {
+	case useAVX512:
+		normaliseAVX512(s)
+	case useAVX2:
+		normaliseAVX2(s)
+	default:
+		normaliseGo(s)
+	}
+}
+
 func apply(a *affine) {
-	if useAssembly {
+	if useAVX2 {
 		applyAVX2(a)
 	} else {
 		applyGo(a)
@@ -30,18 +61,10 @@ func apply(a *affine) {
 }
 
 func transpose(t *transposition) {
-	if useAssembly {
+	if useAVX2 {
 		transposeAVX2(t)
 	} else {
 		transposeGo(t)
-	}
-}
-
-func transform(p *pass) {
-	if useAssembly {
-		transformAVX2(p)
-	} else {
-		transformGo(p)
 	}
 }
 
@@ -49,13 +72,28 @@ func transform(p *pass) {
 func multiplyAVX2(job *product)
 
 //go:noescape
+func multiplyAVX512(job *product)
+
+//go:noescape
 func finishAVX2(job *finishing)
+
+//go:noescape
+func finishAVX512(job *finishing)
+
+//go:noescape
+func transformAVX2(job *pass)
+
+//go:noescape
+func transformAVX512(job *pass)
+
+//go:noescape
+func normaliseAVX2(job *softmax)
+
+//go:noescape
+func normaliseAVX512(job *softmax)
 
 //go:noescape
 func applyAVX2(job *affine)
 
 //go:noescape
 func transposeAVX2(job *transposition)
-
-//go:noescape
-func transformAVX2(job *pass)

@@ -5,14 +5,20 @@
 
 // func multiplyAVX2(job *byte)
 // Requires: AVX, FMA3
-TEXT ·multiplyAVX2(SB), NOSPLIT, $0-8
+TEXT ·multiplyAVX2(SB), NOSPLIT, $40-8
 	MOVQ job+0(FP), AX
+	MOVQ product_b+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ product_c+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ product_planes+0(AX), CX
+	MOVQ CX, 16(SP)
 	CMPQ product_rows+0(AX), $0x06
 	JNE  skip1
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
-	LEAQ (DX)(CX*8), DX
 	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
 	LEAQ (BX)(CX*4), BX
 	MOVQ BX, CX
 	MOVQ product_aRow+0(AX), SI
@@ -29,11 +35,17 @@ TEXT ·multiplyAVX2(SB), NOSPLIT, $0-8
 	MOVQ R8, R9
 	MOVQ product_aRow+0(AX), R10
 	LEAQ (R9)(R10*4), R9
-	MOVQ product_b+0(AX), R10
-	MOVQ product_c+0(AX), R11
-	MOVQ product_columns+0(AX), R12
 
-column2:
+plane2:
+	MOVQ (SP), R10
+	MOVQ 8(SP), R11
+	MOVQ R11, 24(SP)
+	MOVQ product_columns+0(AX), R11
+	MOVQ R11, 32(SP)
+
+block3:
+	CMPQ   32(SP), $0x01
+	JLT    end4
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -46,246 +58,37 @@ column2:
 	VXORPS Y9, Y9, Y9
 	VXORPS Y10, Y10, Y10
 	VXORPS Y11, Y11, Y11
-	MOVQ   product_taps+8(AX), R13
-	NEGQ   R13
-
-tap3:
-	MOVQ         (DX)(R13*8), R14
-	VMOVUPS      (R10)(R14*4), Y12
-	VMOVUPS      32(R10)(R14*4), Y13
-	VBROADCASTSS (BX)(R13*4), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (CX)(R13*4), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (SI)(R13*4), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (DI)(R13*4), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R8)(R13*4), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R9)(R13*4), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	INCQ         R13
-	JNZ          tap3
-	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip4
-	MOVQ         R11, R13
-	MOVQ         product_cRow+0(AX), R14
-	SHLQ         $0x02, R14
-	VADDPS       (R13), Y0, Y0
-	VADDPS       32(R13), Y1, Y1
-	ADDQ         R14, R13
-	VADDPS       (R13), Y2, Y2
-	VADDPS       32(R13), Y3, Y3
-	ADDQ         R14, R13
-	VADDPS       (R13), Y4, Y4
-	VADDPS       32(R13), Y5, Y5
-	ADDQ         R14, R13
-	VADDPS       (R13), Y6, Y6
-	VADDPS       32(R13), Y7, Y7
-	ADDQ         R14, R13
-	VADDPS       (R13), Y8, Y8
-	VADDPS       32(R13), Y9, Y9
-	ADDQ         R14, R13
-	VADDPS       (R13), Y10, Y10
-	VADDPS       32(R13), Y11, Y11
-
-skip4:
-	MOVQ    R11, R13
-	MOVQ    product_cRow+0(AX), R14
-	SHLQ    $0x02, R14
-	VMOVUPS Y0, (R13)
-	VMOVUPS Y1, 32(R13)
-	ADDQ    R14, R13
-	VMOVUPS Y2, (R13)
-	VMOVUPS Y3, 32(R13)
-	ADDQ    R14, R13
-	VMOVUPS Y4, (R13)
-	VMOVUPS Y5, 32(R13)
-	ADDQ    R14, R13
-	VMOVUPS Y6, (R13)
-	VMOVUPS Y7, 32(R13)
-	ADDQ    R14, R13
-	VMOVUPS Y8, (R13)
-	VMOVUPS Y9, 32(R13)
-	ADDQ    R14, R13
-	VMOVUPS Y10, (R13)
-	VMOVUPS Y11, 32(R13)
-	MOVQ    product_bColumn+0(AX), R13
-	LEAQ    (R10)(R13*4), R10
-	MOVQ    product_cColumn+0(AX), R13
-	LEAQ    (R11)(R13*4), R11
-	DECQ    R12
-	JNZ     column2
-	VZEROUPPER
-	RET
-
-skip1:
-	CMPQ product_rows+0(AX), $0x05
-	JNE  skip5
-	MOVQ product_taps+8(AX), CX
-	MOVQ product_taps+0(AX), DX
-	LEAQ (DX)(CX*8), DX
-	MOVQ product_a+0(AX), BX
-	LEAQ (BX)(CX*4), BX
-	MOVQ BX, CX
-	MOVQ product_aRow+0(AX), SI
-	LEAQ (CX)(SI*4), CX
-	MOVQ CX, SI
-	MOVQ product_aRow+0(AX), DI
-	LEAQ (SI)(DI*4), SI
-	MOVQ SI, DI
-	MOVQ product_aRow+0(AX), R8
-	LEAQ (DI)(R8*4), DI
-	MOVQ DI, R8
-	MOVQ product_aRow+0(AX), R9
-	LEAQ (R8)(R9*4), R8
-	MOVQ product_b+0(AX), R9
-	MOVQ product_c+0(AX), R10
-	MOVQ product_columns+0(AX), R11
-
-column6:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
 	MOVQ   product_taps+8(AX), R12
 	NEGQ   R12
 
-tap7:
-	MOVQ         (DX)(R12*8), R13
-	VMOVUPS      (R9)(R13*4), Y10
-	VMOVUPS      32(R9)(R13*4), Y11
-	VBROADCASTSS (BX)(R12*4), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (CX)(R12*4), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (SI)(R12*4), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (DI)(R12*4), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (R8)(R12*4), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+tap5:
+	MOVQ         (DX)(R12*8), R11
+	LEAQ         (R10)(R11*4), R11
+	VMOVUPS      (R11), Y12
+	VMOVUPS      32(R11), Y13
+	VBROADCASTSS (BX)(R12*4), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (CX)(R12*4), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (SI)(R12*4), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (DI)(R12*4), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R8)(R12*4), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	VBROADCASTSS (R9)(R12*4), Y14
+	VFMADD231PS  Y12, Y14, Y10
+	VFMADD231PS  Y13, Y14, Y11
 	INCQ         R12
-	JNZ          tap7
+	JNZ          tap5
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip8
-	MOVQ         R10, R12
-	MOVQ         product_cRow+0(AX), R13
-	SHLQ         $0x02, R13
-	VADDPS       (R12), Y0, Y0
-	VADDPS       32(R12), Y1, Y1
-	ADDQ         R13, R12
-	VADDPS       (R12), Y2, Y2
-	VADDPS       32(R12), Y3, Y3
-	ADDQ         R13, R12
-	VADDPS       (R12), Y4, Y4
-	VADDPS       32(R12), Y5, Y5
-	ADDQ         R13, R12
-	VADDPS       (R12), Y6, Y6
-	VADDPS       32(R12), Y7, Y7
-	ADDQ         R13, R12
-	VADDPS       (R12), Y8, Y8
-	VADDPS       32(R12), Y9, Y9
-
-skip8:
-	MOVQ    R10, R12
-	MOVQ    product_cRow+0(AX), R13
-	SHLQ    $0x02, R13
-	VMOVUPS Y0, (R12)
-	VMOVUPS Y1, 32(R12)
-	ADDQ    R13, R12
-	VMOVUPS Y2, (R12)
-	VMOVUPS Y3, 32(R12)
-	ADDQ    R13, R12
-	VMOVUPS Y4, (R12)
-	VMOVUPS Y5, 32(R12)
-	ADDQ    R13, R12
-	VMOVUPS Y6, (R12)
-	VMOVUPS Y7, 32(R12)
-	ADDQ    R13, R12
-	VMOVUPS Y8, (R12)
-	VMOVUPS Y9, 32(R12)
-	MOVQ    product_bColumn+0(AX), R12
-	LEAQ    (R9)(R12*4), R9
-	MOVQ    product_cColumn+0(AX), R12
-	LEAQ    (R10)(R12*4), R10
-	DECQ    R11
-	JNZ     column6
-	VZEROUPPER
-	RET
-
-skip5:
-	CMPQ product_rows+0(AX), $0x04
-	JNE  skip9
-	MOVQ product_taps+8(AX), CX
-	MOVQ product_taps+0(AX), DX
-	LEAQ (DX)(CX*8), DX
-	MOVQ product_a+0(AX), BX
-	LEAQ (BX)(CX*4), BX
-	MOVQ BX, CX
-	MOVQ product_aRow+0(AX), SI
-	LEAQ (CX)(SI*4), CX
-	MOVQ CX, SI
-	MOVQ product_aRow+0(AX), DI
-	LEAQ (SI)(DI*4), SI
-	MOVQ SI, DI
-	MOVQ product_aRow+0(AX), R8
-	LEAQ (DI)(R8*4), DI
-	MOVQ product_b+0(AX), R8
-	MOVQ product_c+0(AX), R9
-	MOVQ product_columns+0(AX), R10
-
-column10:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   product_taps+8(AX), R11
-	NEGQ   R11
-
-tap11:
-	MOVQ         (DX)(R11*8), R12
-	VMOVUPS      (R8)(R12*4), Y8
-	VMOVUPS      32(R8)(R12*4), Y9
-	VBROADCASTSS (BX)(R11*4), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (CX)(R11*4), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (SI)(R11*4), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (DI)(R11*4), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
-	INCQ         R11
-	JNZ          tap11
-	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip12
-	MOVQ         R9, R11
+	JEQ          skip6
+	MOVQ         24(SP), R11
 	MOVQ         product_cRow+0(AX), R12
 	SHLQ         $0x02, R12
 	VADDPS       (R11), Y0, Y0
@@ -299,9 +102,15 @@ tap11:
 	ADDQ         R12, R11
 	VADDPS       (R11), Y6, Y6
 	VADDPS       32(R11), Y7, Y7
+	ADDQ         R12, R11
+	VADDPS       (R11), Y8, Y8
+	VADDPS       32(R11), Y9, Y9
+	ADDQ         R12, R11
+	VADDPS       (R11), Y10, Y10
+	VADDPS       32(R11), Y11, Y11
 
-skip12:
-	MOVQ    R9, R11
+skip6:
+	MOVQ    24(SP), R11
 	MOVQ    product_cRow+0(AX), R12
 	SHLQ    $0x02, R12
 	VMOVUPS Y0, (R11)
@@ -315,22 +124,46 @@ skip12:
 	ADDQ    R12, R11
 	VMOVUPS Y6, (R11)
 	VMOVUPS Y7, 32(R11)
-	MOVQ    product_bColumn+0(AX), R11
-	LEAQ    (R8)(R11*4), R8
-	MOVQ    product_cColumn+0(AX), R11
-	LEAQ    (R9)(R11*4), R9
-	DECQ    R10
-	JNZ     column10
+	ADDQ    R12, R11
+	VMOVUPS Y8, (R11)
+	VMOVUPS Y9, 32(R11)
+	ADDQ    R12, R11
+	VMOVUPS Y10, (R11)
+	VMOVUPS Y11, 32(R11)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R11
+	ADDQ    R11, R10
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R11
+	ADDQ    R11, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block3
+
+end4:
+	MOVQ product_aPlane+0(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, BX
+	ADDQ R10, CX
+	ADDQ R10, SI
+	ADDQ R10, DI
+	ADDQ R10, R8
+	ADDQ R10, R9
+	MOVQ product_bPlane+0(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, (SP)
+	MOVQ product_cPlane+0(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, 8(SP)
+	DECQ 16(SP)
+	JG   plane2
 	VZEROUPPER
 	RET
 
-skip9:
-	CMPQ product_rows+0(AX), $0x03
-	JNE  skip13
+skip1:
+	CMPQ product_rows+0(AX), $0x05
+	JNE  skip7
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
-	LEAQ (DX)(CX*8), DX
 	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
 	LEAQ (BX)(CX*4), BX
 	MOVQ BX, CX
 	MOVQ product_aRow+0(AX), SI
@@ -338,38 +171,61 @@ skip9:
 	MOVQ CX, SI
 	MOVQ product_aRow+0(AX), DI
 	LEAQ (SI)(DI*4), SI
-	MOVQ product_b+0(AX), DI
-	MOVQ product_c+0(AX), R8
-	MOVQ product_columns+0(AX), R9
+	MOVQ SI, DI
+	MOVQ product_aRow+0(AX), R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ DI, R8
+	MOVQ product_aRow+0(AX), R9
+	LEAQ (R8)(R9*4), R8
 
-column14:
+plane8:
+	MOVQ (SP), R9
+	MOVQ 8(SP), R10
+	MOVQ R10, 24(SP)
+	MOVQ product_columns+0(AX), R10
+	MOVQ R10, 32(SP)
+
+block9:
+	CMPQ   32(SP), $0x01
+	JLT    end10
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
-	MOVQ   product_taps+8(AX), R10
-	NEGQ   R10
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   product_taps+8(AX), R11
+	NEGQ   R11
 
-tap15:
-	MOVQ         (DX)(R10*8), R11
-	VMOVUPS      (DI)(R11*4), Y6
-	VMOVUPS      32(DI)(R11*4), Y7
-	VBROADCASTSS (BX)(R10*4), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (CX)(R10*4), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (SI)(R10*4), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
-	INCQ         R10
-	JNZ          tap15
+tap11:
+	MOVQ         (DX)(R11*8), R10
+	LEAQ         (R9)(R10*4), R10
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS (BX)(R11*4), Y12
+	VFMADD231PS  Y10, Y12, Y0
+	VFMADD231PS  Y11, Y12, Y1
+	VBROADCASTSS (CX)(R11*4), Y12
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VBROADCASTSS (SI)(R11*4), Y12
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	VBROADCASTSS (DI)(R11*4), Y12
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VBROADCASTSS (R8)(R11*4), Y12
+	VFMADD231PS  Y10, Y12, Y8
+	VFMADD231PS  Y11, Y12, Y9
+	INCQ         R11
+	JNZ          tap11
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip16
-	MOVQ         R8, R10
+	JEQ          skip12
+	MOVQ         24(SP), R10
 	MOVQ         product_cRow+0(AX), R11
 	SHLQ         $0x02, R11
 	VADDPS       (R10), Y0, Y0
@@ -380,9 +236,15 @@ tap15:
 	ADDQ         R11, R10
 	VADDPS       (R10), Y4, Y4
 	VADDPS       32(R10), Y5, Y5
+	ADDQ         R11, R10
+	VADDPS       (R10), Y6, Y6
+	VADDPS       32(R10), Y7, Y7
+	ADDQ         R11, R10
+	VADDPS       (R10), Y8, Y8
+	VADDPS       32(R10), Y9, Y9
 
-skip16:
-	MOVQ    R8, R10
+skip12:
+	MOVQ    24(SP), R10
 	MOVQ    product_cRow+0(AX), R11
 	SHLQ    $0x02, R11
 	VMOVUPS Y0, (R10)
@@ -393,53 +255,99 @@ skip16:
 	ADDQ    R11, R10
 	VMOVUPS Y4, (R10)
 	VMOVUPS Y5, 32(R10)
-	MOVQ    product_bColumn+0(AX), R10
-	LEAQ    (DI)(R10*4), DI
-	MOVQ    product_cColumn+0(AX), R10
-	LEAQ    (R8)(R10*4), R8
-	DECQ    R9
-	JNZ     column14
+	ADDQ    R11, R10
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	ADDQ    R11, R10
+	VMOVUPS Y8, (R10)
+	VMOVUPS Y9, 32(R10)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R10
+	ADDQ    R10, R9
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R10
+	ADDQ    R10, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block9
+
+end10:
+	MOVQ product_aPlane+0(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, BX
+	ADDQ R9, CX
+	ADDQ R9, SI
+	ADDQ R9, DI
+	ADDQ R9, R8
+	MOVQ product_bPlane+0(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, (SP)
+	MOVQ product_cPlane+0(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, 8(SP)
+	DECQ 16(SP)
+	JG   plane8
 	VZEROUPPER
 	RET
 
-skip13:
-	CMPQ product_rows+0(AX), $0x02
-	JNE  skip17
+skip7:
+	CMPQ product_rows+0(AX), $0x04
+	JNE  skip13
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
-	LEAQ (DX)(CX*8), DX
 	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
 	LEAQ (BX)(CX*4), BX
 	MOVQ BX, CX
 	MOVQ product_aRow+0(AX), SI
 	LEAQ (CX)(SI*4), CX
-	MOVQ product_b+0(AX), SI
-	MOVQ product_c+0(AX), DI
-	MOVQ product_columns+0(AX), R8
+	MOVQ CX, SI
+	MOVQ product_aRow+0(AX), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ SI, DI
+	MOVQ product_aRow+0(AX), R8
+	LEAQ (DI)(R8*4), DI
 
-column18:
+plane14:
+	MOVQ (SP), R8
+	MOVQ 8(SP), R9
+	MOVQ R9, 24(SP)
+	MOVQ product_columns+0(AX), R9
+	MOVQ R9, 32(SP)
+
+block15:
+	CMPQ   32(SP), $0x01
+	JLT    end16
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   product_taps+8(AX), R9
-	NEGQ   R9
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   product_taps+8(AX), R10
+	NEGQ   R10
 
-tap19:
-	MOVQ         (DX)(R9*8), R10
-	VMOVUPS      (SI)(R10*4), Y4
-	VMOVUPS      32(SI)(R10*4), Y5
-	VBROADCASTSS (BX)(R9*4), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (CX)(R9*4), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
-	INCQ         R9
-	JNZ          tap19
+tap17:
+	MOVQ         (DX)(R10*8), R9
+	LEAQ         (R8)(R9*4), R9
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VBROADCASTSS (BX)(R10*4), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (CX)(R10*4), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (SI)(R10*4), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (DI)(R10*4), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	INCQ         R10
+	JNZ          tap17
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip20
-	MOVQ         DI, R9
+	JEQ          skip18
+	MOVQ         24(SP), R9
 	MOVQ         product_cRow+0(AX), R10
 	SHLQ         $0x02, R10
 	VADDPS       (R9), Y0, Y0
@@ -447,9 +355,15 @@ tap19:
 	ADDQ         R10, R9
 	VADDPS       (R9), Y2, Y2
 	VADDPS       32(R9), Y3, Y3
+	ADDQ         R10, R9
+	VADDPS       (R9), Y4, Y4
+	VADDPS       32(R9), Y5, Y5
+	ADDQ         R10, R9
+	VADDPS       (R9), Y6, Y6
+	VADDPS       32(R9), Y7, Y7
 
-skip20:
-	MOVQ    DI, R9
+skip18:
+	MOVQ    24(SP), R9
 	MOVQ    product_cRow+0(AX), R10
 	SHLQ    $0x02, R10
 	VMOVUPS Y0, (R9)
@@ -457,160 +371,1267 @@ skip20:
 	ADDQ    R10, R9
 	VMOVUPS Y2, (R9)
 	VMOVUPS Y3, 32(R9)
-	MOVQ    product_bColumn+0(AX), R9
-	LEAQ    (SI)(R9*4), SI
-	MOVQ    product_cColumn+0(AX), R9
-	LEAQ    (DI)(R9*4), DI
-	DECQ    R8
-	JNZ     column18
+	ADDQ    R10, R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    R10, R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R9
+	ADDQ    R9, R8
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R9
+	ADDQ    R9, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block15
+
+end16:
+	MOVQ product_aPlane+0(AX), R8
+	SHLQ $0x02, R8
+	ADDQ R8, BX
+	ADDQ R8, CX
+	ADDQ R8, SI
+	ADDQ R8, DI
+	MOVQ product_bPlane+0(AX), R8
+	SHLQ $0x02, R8
+	ADDQ R8, (SP)
+	MOVQ product_cPlane+0(AX), R8
+	SHLQ $0x02, R8
+	ADDQ R8, 8(SP)
+	DECQ 16(SP)
+	JG   plane14
 	VZEROUPPER
 	RET
 
-skip17:
+skip13:
+	CMPQ product_rows+0(AX), $0x03
+	JNE  skip19
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
-	LEAQ (DX)(CX*8), DX
 	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
 	LEAQ (BX)(CX*4), BX
-	MOVQ product_b+0(AX), CX
-	MOVQ product_c+0(AX), SI
-	MOVQ product_columns+0(AX), DI
+	MOVQ BX, CX
+	MOVQ product_aRow+0(AX), SI
+	LEAQ (CX)(SI*4), CX
+	MOVQ CX, SI
+	MOVQ product_aRow+0(AX), DI
+	LEAQ (SI)(DI*4), SI
 
-column21:
+plane20:
+	MOVQ (SP), DI
+	MOVQ 8(SP), R8
+	MOVQ R8, 24(SP)
+	MOVQ product_columns+0(AX), R8
+	MOVQ R8, 32(SP)
+
+block21:
+	CMPQ   32(SP), $0x01
+	JLT    end22
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   product_taps+8(AX), R8
-	NEGQ   R8
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   product_taps+8(AX), R9
+	NEGQ   R9
 
-tap22:
-	MOVQ         (DX)(R8*8), R9
-	VMOVUPS      (CX)(R9*4), Y2
-	VMOVUPS      32(CX)(R9*4), Y3
-	VBROADCASTSS (BX)(R8*4), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
-	INCQ         R8
-	JNZ          tap22
+tap23:
+	MOVQ         (DX)(R9*8), R8
+	LEAQ         (DI)(R8*4), R8
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y7
+	VBROADCASTSS (BX)(R9*4), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS (CX)(R9*4), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS (SI)(R9*4), Y8
+	VFMADD231PS  Y6, Y8, Y4
+	VFMADD231PS  Y7, Y8, Y5
+	INCQ         R9
+	JNZ          tap23
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip23
-	MOVQ         SI, R8
+	JEQ          skip24
+	MOVQ         24(SP), R8
 	MOVQ         product_cRow+0(AX), R9
 	SHLQ         $0x02, R9
 	VADDPS       (R8), Y0, Y0
 	VADDPS       32(R8), Y1, Y1
+	ADDQ         R9, R8
+	VADDPS       (R8), Y2, Y2
+	VADDPS       32(R8), Y3, Y3
+	ADDQ         R9, R8
+	VADDPS       (R8), Y4, Y4
+	VADDPS       32(R8), Y5, Y5
 
-skip23:
-	MOVQ    SI, R8
+skip24:
+	MOVQ    24(SP), R8
 	MOVQ    product_cRow+0(AX), R9
 	SHLQ    $0x02, R9
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	MOVQ    product_bColumn+0(AX), R8
-	LEAQ    (CX)(R8*4), CX
-	MOVQ    product_cColumn+0(AX), R8
-	LEAQ    (SI)(R8*4), SI
-	DECQ    DI
-	JNZ     column21
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R8
+	ADDQ    R8, DI
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R8
+	ADDQ    R8, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block21
+
+end22:
+	MOVQ product_aPlane+0(AX), DI
+	SHLQ $0x02, DI
+	ADDQ DI, BX
+	ADDQ DI, CX
+	ADDQ DI, SI
+	MOVQ product_bPlane+0(AX), DI
+	SHLQ $0x02, DI
+	ADDQ DI, (SP)
+	MOVQ product_cPlane+0(AX), DI
+	SHLQ $0x02, DI
+	ADDQ DI, 8(SP)
+	DECQ 16(SP)
+	JG   plane20
+	VZEROUPPER
+	RET
+
+skip19:
+	CMPQ product_rows+0(AX), $0x02
+	JNE  skip25
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, CX
+	MOVQ product_aRow+0(AX), SI
+	LEAQ (CX)(SI*4), CX
+
+plane26:
+	MOVQ (SP), SI
+	MOVQ 8(SP), DI
+	MOVQ DI, 24(SP)
+	MOVQ product_columns+0(AX), DI
+	MOVQ DI, 32(SP)
+
+block27:
+	CMPQ   32(SP), $0x01
+	JLT    end28
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   product_taps+8(AX), R8
+	NEGQ   R8
+
+tap29:
+	MOVQ         (DX)(R8*8), DI
+	LEAQ         (SI)(DI*4), DI
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VBROADCASTSS (BX)(R8*4), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (CX)(R8*4), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	INCQ         R8
+	JNZ          tap29
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip30
+	MOVQ         24(SP), DI
+	MOVQ         product_cRow+0(AX), R8
+	SHLQ         $0x02, R8
+	VADDPS       (DI), Y0, Y0
+	VADDPS       32(DI), Y1, Y1
+	ADDQ         R8, DI
+	VADDPS       (DI), Y2, Y2
+	VADDPS       32(DI), Y3, Y3
+
+skip30:
+	MOVQ    24(SP), DI
+	MOVQ    product_cRow+0(AX), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ    R8, DI
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), DI
+	ADDQ    DI, SI
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), DI
+	ADDQ    DI, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block27
+
+end28:
+	MOVQ product_aPlane+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	ADDQ SI, CX
+	MOVQ product_bPlane+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, (SP)
+	MOVQ product_cPlane+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 8(SP)
+	DECQ 16(SP)
+	JG   plane26
+	VZEROUPPER
+	RET
+
+skip25:
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+
+plane31:
+	MOVQ (SP), CX
+	MOVQ 8(SP), SI
+	MOVQ SI, 24(SP)
+	MOVQ product_columns+0(AX), SI
+	MOVQ SI, 32(SP)
+
+block32:
+	CMPQ   32(SP), $0x01
+	JLT    end33
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   product_taps+8(AX), DI
+	NEGQ   DI
+
+tap34:
+	MOVQ         (DX)(DI*8), SI
+	LEAQ         (CX)(SI*4), SI
+	VMOVUPS      (SI), Y2
+	VMOVUPS      32(SI), Y3
+	VBROADCASTSS (BX)(DI*4), Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y4, Y1
+	INCQ         DI
+	JNZ          tap34
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip35
+	MOVQ         24(SP), SI
+	MOVQ         product_cRow+0(AX), DI
+	SHLQ         $0x02, DI
+	VADDPS       (SI), Y0, Y0
+	VADDPS       32(SI), Y1, Y1
+
+skip35:
+	MOVQ    24(SP), SI
+	MOVQ    product_cRow+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), SI
+	ADDQ    SI, CX
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), SI
+	ADDQ    SI, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block32
+
+end33:
+	MOVQ product_aPlane+0(AX), CX
+	SHLQ $0x02, CX
+	ADDQ CX, BX
+	MOVQ product_bPlane+0(AX), CX
+	SHLQ $0x02, CX
+	ADDQ CX, (SP)
+	MOVQ product_cPlane+0(AX), CX
+	SHLQ $0x02, CX
+	ADDQ CX, 8(SP)
+	DECQ 16(SP)
+	JG   plane31
 	VZEROUPPER
 	RET
 
 // func finishAVX2(job *byte)
-// Requires: AVX
-TEXT ·finishAVX2(SB), NOSPLIT, $24-8
-	MOVQ         job+0(FP), AX
-	CMPQ         finishing_window+0(AX), $0x01
-	JNE          skip24
+// Requires: AVX, AVX2, FMA3
+TEXT ·finishAVX2(SB), NOSPLIT, $8-8
+	MOVQ   job+0(FP), AX
+	MOVQ   finishing_channels+0(AX), CX
+	MOVQ   CX, (SP)
+	CMPQ   finishing_curve+0(AX), $0x01
+	JNE    skip36
+	CMPQ   finishing_window+0(AX), $0x01
+	JNE    skip37
+	VXORPS Y0, Y0, Y0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel38:
+	TESTQ        CX, CX
+	JZ           skip39
+	VBROADCASTSS (CX), Y0
+	ADDQ         $0x00000004, CX
+
+skip39:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row40:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column41:
+	VMOVUPS      (R10), Y1
+	VMOVUPS      32(R10), Y2
+	ADDQ         $0x00000040, R10
+	VADDPS       Y0, Y1, Y1
+	VADDPS       Y1, Y1, Y3
+	VBROADCASTSS bits41a00000<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y1, Y5, Y1
+	VDIVPS       Y1, Y5, Y1
+	VMOVUPS      Y1, (R11)
+	VADDPS       Y0, Y2, Y1
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y2, Y1
+	VADDPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 32(R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column41
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row40
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel38
+	VZEROUPPER
+	RET
+
+skip37:
+	CMPQ   finishing_windowRows+0(AX), $0x02
+	JNE    skip42
+	VXORPS Y0, Y0, Y0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel43:
+	TESTQ        CX, CX
+	JZ           skip44
+	VBROADCASTSS (CX), Y0
+	ADDQ         $0x00000004, CX
+
+skip44:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row45:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column46:
+	VMOVUPS      (R10), Y1
+	VMOVUPS      32(R10), Y2
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y2, Y4
+	VMOVUPS      64(R10), Y5
+	VMOVUPS      96(R10), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      (R10)(DX*1), Y5
+	VMOVUPS      32(R10)(DX*1), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      64(R10)(DX*1), Y5
+	VMOVUPS      96(R10)(DX*1), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	ADDQ         $0x00000080, R10
+	VSUBPS       Y3, Y3, Y3
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y0, Y1, Y1
+	VADDPS       Y1, Y1, Y3
+	VBROADCASTSS bits41a00000<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y1, Y5, Y1
+	VDIVPS       Y1, Y5, Y1
+	VMOVUPS      Y1, (R11)
+	VADDPS       Y0, Y2, Y1
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y2, Y1
+	VADDPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 32(R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column46
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row45
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel43
+	VZEROUPPER
+	RET
+
+skip42:
+	VXORPS Y0, Y0, Y0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel47:
+	TESTQ        CX, CX
+	JZ           skip48
+	VBROADCASTSS (CX), Y0
+	ADDQ         $0x00000004, CX
+
+skip48:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row49:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column50:
+	VMOVUPS (R10), Y1
+	VMOVUPS 32(R10), Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	MOVQ    finishing_window+0(AX), R13
+
+across51:
+	MOVQ R10, R14
+	MOVQ finishing_windowRows+0(AX), R15
+
+down52:
+	VMOVUPS      (R14), Y5
+	VMOVUPS      32(R14), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	ADDQ         DX, R14
+	DECQ         R15
+	JNZ          down52
+	ADDQ         $0x00000040, R10
+	DECQ         R13
+	JNZ          across51
+	VSUBPS       Y3, Y3, Y3
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y0, Y1, Y1
+	VADDPS       Y1, Y1, Y3
+	VBROADCASTSS bits41a00000<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y3, Y1
+	VADDPS       Y1, Y5, Y1
+	VDIVPS       Y1, Y5, Y1
+	VMOVUPS      Y1, (R11)
+	VADDPS       Y0, Y2, Y1
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y2, Y1
+	VADDPS       Y1, Y4, Y1
+	VDIVPS       Y1, Y4, Y1
+	VMOVUPS      Y1, 32(R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column50
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row49
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel47
+	VZEROUPPER
+	RET
+
+skip36:
+	CMPQ   finishing_curve+0(AX), $0x02
+	JNE    skip53
+	CMPQ   finishing_window+0(AX), $0x01
+	JNE    skip54
+	VXORPS Y0, Y0, Y0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel55:
+	TESTQ        CX, CX
+	JZ           skip56
+	VBROADCASTSS (CX), Y0
+	ADDQ         $0x00000004, CX
+
+skip56:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row57:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column58:
+	VMOVUPS      (R10), Y1
+	VMOVUPS      32(R10), Y2
+	ADDQ         $0x00000040, R10
+	VADDPS       Y0, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VSUBPS       Y1, Y3, Y3
+	VBROADCASTSS bits42700000<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS bitsc2700000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VADDPS       Y1, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VDIVPS       Y5, Y1, Y1
+	VMOVUPS      Y1, (R11)
+	VADDPS       Y0, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y1, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VDIVPS       Y4, Y1, Y1
+	VMOVUPS      Y1, 32(R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column58
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row57
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel55
+	VZEROUPPER
+	RET
+
+skip54:
+	CMPQ   finishing_windowRows+0(AX), $0x02
+	JNE    skip59
+	VXORPS Y0, Y0, Y0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel60:
+	TESTQ        CX, CX
+	JZ           skip61
+	VBROADCASTSS (CX), Y0
+	ADDQ         $0x00000004, CX
+
+skip61:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row62:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column63:
+	VMOVUPS      (R10), Y1
+	VMOVUPS      32(R10), Y2
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y2, Y4
+	VMOVUPS      64(R10), Y5
+	VMOVUPS      96(R10), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      (R10)(DX*1), Y5
+	VMOVUPS      32(R10)(DX*1), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	VMOVUPS      64(R10)(DX*1), Y5
+	VMOVUPS      96(R10)(DX*1), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	ADDQ         $0x00000080, R10
+	VSUBPS       Y3, Y3, Y3
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y0, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VSUBPS       Y1, Y3, Y3
+	VBROADCASTSS bits42700000<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS bitsc2700000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VADDPS       Y1, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VDIVPS       Y5, Y1, Y1
+	VMOVUPS      Y1, (R11)
+	VADDPS       Y0, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y1, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VDIVPS       Y4, Y1, Y1
+	VMOVUPS      Y1, 32(R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column63
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row62
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel60
+	VZEROUPPER
+	RET
+
+skip59:
+	VXORPS Y0, Y0, Y0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel64:
+	TESTQ        CX, CX
+	JZ           skip65
+	VBROADCASTSS (CX), Y0
+	ADDQ         $0x00000004, CX
+
+skip65:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row66:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column67:
+	VMOVUPS (R10), Y1
+	VMOVUPS 32(R10), Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	MOVQ    finishing_window+0(AX), R13
+
+across68:
+	MOVQ R10, R14
+	MOVQ finishing_windowRows+0(AX), R15
+
+down69:
+	VMOVUPS      (R14), Y5
+	VMOVUPS      32(R14), Y6
+	VMAXPS       Y5, Y1, Y1
+	VADDPS       Y5, Y3, Y3
+	VMAXPS       Y6, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	ADDQ         DX, R14
+	DECQ         R15
+	JNZ          down69
+	ADDQ         $0x00000040, R10
+	DECQ         R13
+	JNZ          across68
+	VSUBPS       Y3, Y3, Y3
+	VADDPS       Y3, Y1, Y1
+	VSUBPS       Y4, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y0, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VSUBPS       Y1, Y3, Y3
+	VBROADCASTSS bits42700000<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y3
+	VBROADCASTSS bitsc2700000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VADDPS       Y1, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VDIVPS       Y5, Y1, Y1
+	VMOVUPS      Y1, (R11)
+	VADDPS       Y0, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y1, Y1, Y1
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y1, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VDIVPS       Y4, Y1, Y1
+	VMOVUPS      Y1, 32(R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column67
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row66
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel64
+	VZEROUPPER
+	RET
+
+skip53:
 	VBROADCASTSS finishing_slope+0(AX), Y0
+	CMPQ         finishing_window+0(AX), $0x01
+	JNE          skip70
 	VXORPS       Y1, Y1, Y1
 	MOVQ         finishing_bias+0(AX), CX
 	MOVQ         finishing_srcRow+0(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         finishing_src+0(AX), BX
 	MOVQ         finishing_dst+0(AX), SI
-	MOVQ         finishing_channels+0(AX), DI
-	MOVQ         DI, (SP)
 
-channel25:
+channel71:
 	TESTQ        CX, CX
-	JZ           skip26
+	JZ           skip72
 	VBROADCASTSS (CX), Y1
 	ADDQ         $0x00000004, CX
 
-skip26:
+skip72:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row27:
+row73:
 	MOVQ DI, R10
-	MOVQ finishing_columns+0(AX), R11
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
 
-column28:
+column74:
 	VMOVUPS   (R10), Y2
 	VMOVUPS   32(R10), Y3
 	ADDQ      $0x00000040, R10
 	VADDPS    Y1, Y2, Y2
 	VMULPS    Y2, Y0, Y4
 	VBLENDVPS Y2, Y4, Y2, Y2
-	VMOVUPS   Y2, (R8)
-	VADDPS    Y1, Y3, Y3
-	VMULPS    Y3, Y0, Y2
-	VBLENDVPS Y3, Y2, Y3, Y3
-	VMOVUPS   Y3, 32(R8)
-	ADDQ      $0x00000040, R8
-	DECQ      R11
-	JNZ       column28
+	VMOVUPS   Y2, (R11)
+	VADDPS    Y1, Y3, Y2
+	VMULPS    Y2, Y0, Y3
+	VBLENDVPS Y2, Y3, Y2, Y2
+	VMOVUPS   Y2, 32(R11)
+	MOVQ      finishing_dstColumn+0(AX), R13
+	LEAQ      (R11)(R13*4), R11
+	DECQ      R12
+	JNZ       column74
 	MOVQ      DX, R10
-	IMULQ     finishing_window+0(AX), R10
+	IMULQ     finishing_windowRows+0(AX), R10
 	ADDQ      R10, DI
-	IMUL3Q    $-64, finishing_columns+0(AX), R10
-	ADDQ      R10, R8
 	MOVQ      finishing_dstRow+0(AX), R10
 	LEAQ      (R8)(R10*4), R8
 	DECQ      R9
-	JNZ       row27
+	JNZ       row73
 	MOVQ      finishing_srcChannel+0(AX), DI
 	LEAQ      (BX)(DI*4), BX
 	MOVQ      finishing_dstChannel+0(AX), DI
 	LEAQ      (SI)(DI*4), SI
 	DECQ      (SP)
-	JNZ       channel25
+	JNZ       channel71
 	VZEROUPPER
 	RET
 
-skip24:
-	CMPQ         finishing_window+0(AX), $0x02
-	JNE          skip29
-	VBROADCASTSS finishing_slope+0(AX), Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         finishing_bias+0(AX), CX
-	MOVQ         finishing_srcRow+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         finishing_src+0(AX), BX
-	MOVQ         finishing_dst+0(AX), SI
-	MOVQ         finishing_channels+0(AX), DI
-	MOVQ         DI, 8(SP)
+skip70:
+	CMPQ   finishing_windowRows+0(AX), $0x02
+	JNE    skip75
+	VXORPS Y1, Y1, Y1
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
 
-channel30:
+channel76:
 	TESTQ        CX, CX
-	JZ           skip31
+	JZ           skip77
 	VBROADCASTSS (CX), Y1
 	ADDQ         $0x00000004, CX
 
-skip31:
+skip77:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row32:
+row78:
 	MOVQ DI, R10
-	MOVQ finishing_columns+0(AX), R11
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
 
-column33:
+column79:
 	VMOVUPS   (R10), Y2
 	VMOVUPS   32(R10), Y3
-	VMOVUPS   (R10), Y4
-	VMOVUPS   32(R10), Y5
+	VMOVAPS   Y2, Y4
+	VMOVAPS   Y3, Y5
 	VMOVUPS   64(R10), Y6
 	VMOVUPS   96(R10), Y7
 	VMAXPS    Y6, Y2, Y2
@@ -637,82 +1658,79 @@ column33:
 	VADDPS    Y1, Y2, Y2
 	VMULPS    Y2, Y0, Y4
 	VBLENDVPS Y2, Y4, Y2, Y2
-	VMOVUPS   Y2, (R8)
-	VADDPS    Y1, Y3, Y3
-	VMULPS    Y3, Y0, Y2
-	VBLENDVPS Y3, Y2, Y3, Y3
-	VMOVUPS   Y3, 32(R8)
-	ADDQ      $0x00000040, R8
-	DECQ      R11
-	JNZ       column33
+	VMOVUPS   Y2, (R11)
+	VADDPS    Y1, Y3, Y2
+	VMULPS    Y2, Y0, Y3
+	VBLENDVPS Y2, Y3, Y2, Y2
+	VMOVUPS   Y2, 32(R11)
+	MOVQ      finishing_dstColumn+0(AX), R13
+	LEAQ      (R11)(R13*4), R11
+	DECQ      R12
+	JNZ       column79
 	MOVQ      DX, R10
-	IMULQ     finishing_window+0(AX), R10
+	IMULQ     finishing_windowRows+0(AX), R10
 	ADDQ      R10, DI
-	IMUL3Q    $-64, finishing_columns+0(AX), R10
-	ADDQ      R10, R8
 	MOVQ      finishing_dstRow+0(AX), R10
 	LEAQ      (R8)(R10*4), R8
 	DECQ      R9
-	JNZ       row32
+	JNZ       row78
 	MOVQ      finishing_srcChannel+0(AX), DI
 	LEAQ      (BX)(DI*4), BX
 	MOVQ      finishing_dstChannel+0(AX), DI
 	LEAQ      (SI)(DI*4), SI
-	DECQ      8(SP)
-	JNZ       channel30
+	DECQ      (SP)
+	JNZ       channel76
 	VZEROUPPER
 	RET
 
-skip29:
-	VBROADCASTSS finishing_slope+0(AX), Y0
-	VXORPS       Y1, Y1, Y1
-	MOVQ         finishing_bias+0(AX), CX
-	MOVQ         finishing_srcRow+0(AX), DX
-	SHLQ         $0x02, DX
-	MOVQ         finishing_src+0(AX), BX
-	MOVQ         finishing_dst+0(AX), SI
-	MOVQ         finishing_channels+0(AX), DI
-	MOVQ         DI, 16(SP)
+skip75:
+	VXORPS Y1, Y1, Y1
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
 
-channel34:
+channel80:
 	TESTQ        CX, CX
-	JZ           skip35
+	JZ           skip81
 	VBROADCASTSS (CX), Y1
 	ADDQ         $0x00000004, CX
 
-skip35:
+skip81:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row36:
+row82:
 	MOVQ DI, R10
-	MOVQ finishing_columns+0(AX), R11
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
 
-column37:
+column83:
 	VMOVUPS (R10), Y2
 	VMOVUPS 32(R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
-	MOVQ    finishing_window+0(AX), R12
+	MOVQ    finishing_window+0(AX), R13
 
-across38:
-	MOVQ R10, R13
-	MOVQ finishing_window+0(AX), R14
+across84:
+	MOVQ R10, R14
+	MOVQ finishing_windowRows+0(AX), R15
 
-down39:
-	VMOVUPS   (R13), Y6
-	VMOVUPS   32(R13), Y7
+down85:
+	VMOVUPS   (R14), Y6
+	VMOVUPS   32(R14), Y7
 	VMAXPS    Y6, Y2, Y2
 	VADDPS    Y6, Y4, Y4
 	VMAXPS    Y7, Y3, Y3
 	VADDPS    Y7, Y5, Y5
-	ADDQ      DX, R13
-	DECQ      R14
-	JNZ       down39
+	ADDQ      DX, R14
+	DECQ      R15
+	JNZ       down85
 	ADDQ      $0x00000040, R10
-	DECQ      R12
-	JNZ       across38
+	DECQ      R13
+	JNZ       across84
 	VSUBPS    Y4, Y4, Y4
 	VADDPS    Y4, Y2, Y2
 	VSUBPS    Y5, Y5, Y5
@@ -720,263 +1738,88 @@ down39:
 	VADDPS    Y1, Y2, Y2
 	VMULPS    Y2, Y0, Y4
 	VBLENDVPS Y2, Y4, Y2, Y2
-	VMOVUPS   Y2, (R8)
-	VADDPS    Y1, Y3, Y3
-	VMULPS    Y3, Y0, Y2
-	VBLENDVPS Y3, Y2, Y3, Y3
-	VMOVUPS   Y3, 32(R8)
-	ADDQ      $0x00000040, R8
-	DECQ      R11
-	JNZ       column37
+	VMOVUPS   Y2, (R11)
+	VADDPS    Y1, Y3, Y2
+	VMULPS    Y2, Y0, Y3
+	VBLENDVPS Y2, Y3, Y2, Y2
+	VMOVUPS   Y2, 32(R11)
+	MOVQ      finishing_dstColumn+0(AX), R13
+	LEAQ      (R11)(R13*4), R11
+	DECQ      R12
+	JNZ       column83
 	MOVQ      DX, R10
-	IMULQ     finishing_window+0(AX), R10
+	IMULQ     finishing_windowRows+0(AX), R10
 	ADDQ      R10, DI
-	IMUL3Q    $-64, finishing_columns+0(AX), R10
-	ADDQ      R10, R8
 	MOVQ      finishing_dstRow+0(AX), R10
 	LEAQ      (R8)(R10*4), R8
 	DECQ      R9
-	JNZ       row36
+	JNZ       row82
 	MOVQ      finishing_srcChannel+0(AX), DI
 	LEAQ      (BX)(DI*4), BX
 	MOVQ      finishing_dstChannel+0(AX), DI
 	LEAQ      (SI)(DI*4), SI
-	DECQ      16(SP)
-	JNZ       channel34
+	DECQ      (SP)
+	JNZ       channel80
 	VZEROUPPER
 	RET
 
-DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+16(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+24(SB)/8, $0xffffffffffffffff
-DATA tailMasks<>+32(SB)/8, $0x0000000000000000
-DATA tailMasks<>+40(SB)/8, $0x0000000000000000
-DATA tailMasks<>+48(SB)/8, $0x0000000000000000
-DATA tailMasks<>+56(SB)/8, $0x0000000000000000
-GLOBL tailMasks<>(SB), RODATA|NOPTR, $64
+DATA bits41a00000<>+0(SB)/4, $0x41a00000
+GLOBL bits41a00000<>(SB), RODATA|NOPTR, $4
 
-// func applyAVX2(job *byte)
-// Requires: AVX, AVX2, FMA3
-TEXT ·applyAVX2(SB), NOSPLIT, $0-8
-	MOVQ         job+0(FP), AX
-	MOVQ         affine_weights+0(AX), CX
-	MOVQ         affine_bias+0(AX), DX
-	MOVQ         affine_x+0(AX), BX
-	MOVQ         affine_y+0(AX), SI
-	MOVQ         affine_y+8(AX), DI
-	MOVQ         affine_x+8(AX), R8
-	VBROADCASTSS affine_slope+0(AX), Y1
-	SHLQ         $0x02, R8
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	LEAQ         tailMasks<>+32(SB), R10
-	SUBQ         R8, R10
-	VMOVUPS      (R10)(R9*1), Y2
-	VMASKMOVPS   (BX)(R9*1), Y2, Y0
-	CMPQ         affine_x+8(AX), $0x02
-	JNE          skip40
-	VBROADCASTSD (BX), Y3
+DATA bitsc1a00000<>+0(SB)/4, $0xc1a00000
+GLOBL bitsc1a00000<>(SB), RODATA|NOPTR, $4
 
-rows41:
-	CMPQ      DI, $0x08
-	JLT       skip42
-	VMULPS    (CX), Y3, Y4
-	VMULPS    32(CX), Y3, Y5
-	ADDQ      $0x00000040, CX
-	VHADDPS   Y5, Y4, Y4
-	VPERMPD   $0xd8, Y4, Y4
-	VADDPS    (DX), Y4, Y4
-	VMULPS    Y4, Y1, Y5
-	VBLENDVPS Y4, Y5, Y4, Y4
-	VMOVUPS   Y4, (SI)
-	ADDQ      $0x00000020, DX
-	ADDQ      $0x00000020, SI
-	SUBQ      $0x08, DI
-	JMP       rows41
+DATA bits4b40007f<>+0(SB)/4, $0x4b40007f
+GLOBL bits4b40007f<>(SB), RODATA|NOPTR, $4
 
-skip42:
-skip40:
-rows43:
-	CMPQ       DI, $0x04
-	JLT        skip44
-	MOVQ       CX, AX
-	ADDQ       R8, CX
-	VMASKMOVPS (AX)(R9*1), Y2, Y3
-	VMULPS     Y0, Y3, Y3
-	MOVQ       CX, R10
-	ADDQ       R8, CX
-	VMASKMOVPS (R10)(R9*1), Y2, Y4
-	VMULPS     Y0, Y4, Y4
-	MOVQ       CX, R11
-	ADDQ       R8, CX
-	VMASKMOVPS (R11)(R9*1), Y2, Y5
-	VMULPS     Y0, Y5, Y5
-	MOVQ       CX, R12
-	ADDQ       R8, CX
-	VMASKMOVPS (R12)(R9*1), Y2, Y6
-	VMULPS     Y0, Y6, Y6
-	TESTQ      R9, R9
-	JZ         skip45
-	XORQ       R13, R13
+DATA bits3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+GLOBL bits3fb8aa3b<>(SB), RODATA|NOPTR, $4
 
-vector46:
-	VMOVUPS     (BX)(R13*1), Y7
-	VFMADD231PS (AX)(R13*1), Y7, Y3
-	VFMADD231PS (R10)(R13*1), Y7, Y4
-	VFMADD231PS (R11)(R13*1), Y7, Y5
-	VFMADD231PS (R12)(R13*1), Y7, Y6
-	ADDQ        $0x00000020, R13
-	CMPQ        R13, R9
-	JLT         vector46
+DATA bitsbf317200<>+0(SB)/4, $0xbf317200
+GLOBL bitsbf317200<>(SB), RODATA|NOPTR, $4
 
-skip45:
-	VHADDPS      Y4, Y3, Y3
-	VHADDPS      Y6, Y5, Y5
-	VHADDPS      Y5, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X4
-	VADDPS       X3, X4, X4
-	VMOVUPS      (DX), X3
-	VADDPS       X3, X4, X4
-	VMULPS       X4, X1, X3
-	VBLENDVPS    X4, X3, X4, X4
-	VMOVUPS      X4, (SI)
-	ADDQ         $0x00000010, DX
-	ADDQ         $0x00000010, SI
-	SUBQ         $0x04, DI
-	JMP          rows43
+DATA bitsb5bfbe8e<>+0(SB)/4, $0xb5bfbe8e
+GLOBL bitsb5bfbe8e<>(SB), RODATA|NOPTR, $4
 
-skip44:
-rows47:
-	CMPQ       DI, $0x01
-	JLT        skip48
-	MOVQ       CX, AX
-	ADDQ       R8, CX
-	VMASKMOVPS (AX)(R9*1), Y2, Y3
-	VMULPS     Y0, Y3, Y3
-	TESTQ      R9, R9
-	JZ         skip49
-	XORQ       R10, R10
+DATA bits3ab6cc86<>+0(SB)/4, $0x3ab6cc86
+GLOBL bits3ab6cc86<>(SB), RODATA|NOPTR, $4
 
-vector50:
-	VMOVUPS     (BX)(R10*1), Y4
-	VFMADD231PS (AX)(R10*1), Y4, Y3
-	ADDQ        $0x00000020, R10
-	CMPQ        R10, R9
-	JLT         vector50
+DATA bits3c0913ff<>+0(SB)/4, $0x3c0913ff
+GLOBL bits3c0913ff<>(SB), RODATA|NOPTR, $4
 
-skip49:
-	VHADDPS      Y3, Y3, Y3
-	VHADDPS      Y3, Y3, Y3
-	VEXTRACTF128 $0x01, Y3, X4
-	VADDPS       X3, X4, X4
-	VMOVSS       (DX), X3
-	VADDPS       X3, X4, X4
-	VMULPS       X4, X1, X3
-	VBLENDVPS    X4, X3, X4, X4
-	VMOVSS       X4, (SI)
-	ADDQ         $0x00000004, DX
-	ADDQ         $0x00000004, SI
-	SUBQ         $0x01, DI
-	JMP          rows47
+DATA bits3d2aaa43<>+0(SB)/4, $0x3d2aaa43
+GLOBL bits3d2aaa43<>(SB), RODATA|NOPTR, $4
 
-skip48:
-	VZEROUPPER
-	RET
+DATA bits3e2aaa58<>+0(SB)/4, $0x3e2aaa58
+GLOBL bits3e2aaa58<>(SB), RODATA|NOPTR, $4
 
-// func transposeAVX2(job *byte)
-// Requires: AVX
-TEXT ·transposeAVX2(SB), NOSPLIT, $0-8
-	MOVQ job+0(FP), AX
-	MOVQ transposition_src+0(AX), CX
-	MOVQ transposition_dst+0(AX), DX
-	MOVQ transposition_srcRow+0(AX), BX
-	SHLQ $0x02, BX
-	MOVQ transposition_dstRow+0(AX), SI
-	SHLQ $0x02, SI
-	MOVQ transposition_rows+0(AX), DI
-	SHRQ $0x03, DI
+DATA bits3f000000<>+0(SB)/4, $0x3f000000
+GLOBL bits3f000000<>(SB), RODATA|NOPTR, $4
 
-rows51:
-	MOVQ CX, R8
-	LEAQ (R8)(BX*4), R9
-	LEAQ (BX)(BX*2), R10
-	MOVQ DX, R11
-	MOVQ transposition_columns+0(AX), R12
-	SHRQ $0x03, R12
+DATA bits3f800000<>+0(SB)/4, $0x3f800000
+GLOBL bits3f800000<>(SB), RODATA|NOPTR, $4
 
-columns52:
-	VBROADCASTF128 (R8), Y0
-	VINSERTF128    $0x01, (R9), Y0, Y0
-	VBROADCASTF128 (R8)(BX*1), Y2
-	VINSERTF128    $0x01, (R9)(BX*1), Y2, Y2
-	VBROADCASTF128 (R8)(BX*2), Y3
-	VINSERTF128    $0x01, (R9)(BX*2), Y3, Y3
-	VBROADCASTF128 (R8)(R10*1), Y4
-	VINSERTF128    $0x01, (R9)(R10*1), Y4, Y4
-	VUNPCKLPS      Y2, Y0, Y1
-	VUNPCKHPS      Y2, Y0, Y0
-	VUNPCKLPS      Y4, Y3, Y2
-	VUNPCKHPS      Y4, Y3, Y4
-	VUNPCKLPD      Y2, Y1, Y3
-	VUNPCKHPD      Y2, Y1, Y1
-	VUNPCKLPD      Y4, Y0, Y2
-	VUNPCKHPD      Y4, Y0, Y0
-	VMOVUPS        Y3, (R11)
-	ADDQ           SI, R11
-	VMOVUPS        Y1, (R11)
-	ADDQ           SI, R11
-	VMOVUPS        Y2, (R11)
-	ADDQ           SI, R11
-	VMOVUPS        Y0, (R11)
-	ADDQ           SI, R11
-	VBROADCASTF128 16(R8), Y0
-	VINSERTF128    $0x01, 16(R9), Y0, Y0
-	VBROADCASTF128 16(R8)(BX*1), Y2
-	VINSERTF128    $0x01, 16(R9)(BX*1), Y2, Y2
-	VBROADCASTF128 16(R8)(BX*2), Y3
-	VINSERTF128    $0x01, 16(R9)(BX*2), Y3, Y3
-	VBROADCASTF128 16(R8)(R10*1), Y4
-	VINSERTF128    $0x01, 16(R9)(R10*1), Y4, Y4
-	VUNPCKLPS      Y2, Y0, Y1
-	VUNPCKHPS      Y2, Y0, Y0
-	VUNPCKLPS      Y4, Y3, Y2
-	VUNPCKHPS      Y4, Y3, Y4
-	VUNPCKLPD      Y2, Y1, Y3
-	VUNPCKHPD      Y2, Y1, Y1
-	VUNPCKLPD      Y4, Y0, Y2
-	VUNPCKHPD      Y4, Y0, Y0
-	VMOVUPS        Y3, (R11)
-	ADDQ           SI, R11
-	VMOVUPS        Y1, (R11)
-	ADDQ           SI, R11
-	VMOVUPS        Y2, (R11)
-	ADDQ           SI, R11
-	VMOVUPS        Y0, (R11)
-	ADDQ           SI, R11
-	ADDQ           $0x20, R8
-	ADDQ           $0x20, R9
-	DECQ           R12
-	JNZ            columns52
-	LEAQ           (CX)(BX*8), CX
-	ADDQ           $0x00000020, DX
-	DECQ           DI
-	JNZ            rows51
-	VZEROUPPER
-	RET
+DATA bits40000000<>+0(SB)/4, $0x40000000
+GLOBL bits40000000<>(SB), RODATA|NOPTR, $4
+
+DATA bits42700000<>+0(SB)/4, $0x42700000
+GLOBL bits42700000<>(SB), RODATA|NOPTR, $4
+
+DATA bitsc2700000<>+0(SB)/4, $0xc2700000
+GLOBL bitsc2700000<>(SB), RODATA|NOPTR, $4
 
 // func transformAVX2(job *byte)
 // Requires: AVX, FMA3
 TEXT ·transformAVX2(SB), NOSPLIT, $0-8
 	MOVQ         job+0(FP), AX
 	CMPQ         pass_results+0(AX), $0x04
-	JNE          skip53
-	VBROADCASTSS float40000000<>+0(SB), Y0
-	VBROADCASTSS float3f000000<>+0(SB), Y1
-	VBROADCASTSS float40800000<>+0(SB), Y2
-	VBROADCASTSS float3e800000<>+0(SB), Y3
-	VBROADCASTSS float41000000<>+0(SB), Y4
-	VBROADCASTSS float3e000000<>+0(SB), Y5
+	JNE          skip86
+	VBROADCASTSS bits40000000<>+0(SB), Y0
+	VBROADCASTSS bits3f000000<>+0(SB), Y1
+	VBROADCASTSS bits40800000<>+0(SB), Y2
+	VBROADCASTSS bits3e800000<>+0(SB), Y3
+	VBROADCASTSS bits41000000<>+0(SB), Y4
+	VBROADCASTSS bits3e000000<>+0(SB), Y5
 	MOVQ         pass_src+0(AX), CX
 	MOVQ         pass_srcCell+0(AX), DX
 	SHLQ         $0x02, DX
@@ -993,10 +1836,10 @@ TEXT ·transformAVX2(SB), NOSPLIT, $0-8
 	SHLQ         $0x02, R12
 	MOVQ         pass_outer+0(AX), R13
 
-outer54:
+outer87:
 	MOVQ pass_inner+0(AX), R14
 
-inner55:
+inner88:
 	VMOVUPS     (CX)(DX*1), Y6
 	VMOVUPS     (CX)(DX*2), Y7
 	VADDPS      Y7, Y6, Y8
@@ -1064,7 +1907,7 @@ inner55:
 	ADDQ        R12, DI
 	ADDQ        R12, R9
 	DECQ        R14
-	JNZ         inner55
+	JNZ         inner88
 	MOVQ        R11, R14
 	IMULQ       pass_inner+0(AX), R14
 	NEGQ        R14
@@ -1084,19 +1927,19 @@ inner55:
 	ADDQ        R14, DI
 	ADDQ        R14, R9
 	DECQ        R13
-	JNZ         outer54
+	JNZ         outer87
 	VZEROUPPER
 	RET
 
-skip53:
+skip86:
 	CMPQ         pass_results+0(AX), $0x06
-	JNE          skip56
-	VBROADCASTSS float40000000<>+0(SB), Y0
-	VBROADCASTSS float3f000000<>+0(SB), Y1
-	VBROADCASTSS float40800000<>+0(SB), Y2
-	VBROADCASTSS float3e800000<>+0(SB), Y3
-	VBROADCASTSS float41000000<>+0(SB), Y4
-	VBROADCASTSS float3e000000<>+0(SB), Y5
+	JNE          skip89
+	VBROADCASTSS bits40000000<>+0(SB), Y0
+	VBROADCASTSS bits3f000000<>+0(SB), Y1
+	VBROADCASTSS bits40800000<>+0(SB), Y2
+	VBROADCASTSS bits3e800000<>+0(SB), Y3
+	VBROADCASTSS bits41000000<>+0(SB), Y4
+	VBROADCASTSS bits3e000000<>+0(SB), Y5
 	MOVQ         pass_src+0(AX), CX
 	MOVQ         pass_srcCell+0(AX), DX
 	SHLQ         $0x02, DX
@@ -1113,10 +1956,10 @@ skip53:
 	SHLQ         $0x02, R12
 	MOVQ         pass_outer+0(AX), R13
 
-outer57:
+outer90:
 	MOVQ pass_inner+0(AX), R14
 
-inner58:
+inner91:
 	VMOVUPS      (CX)(DX*1), Y6
 	VMOVUPS      (CX)(DX*2), Y7
 	VADDPS       Y7, Y6, Y8
@@ -1146,16 +1989,16 @@ inner58:
 	VFMADD231PS  Y4, Y7, Y11
 	VFMADD231PS  Y5, Y9, Y11
 	VMOVUPS      Y11, (DI)(R10*1)
-	VBROADCASTSS float41800000<>+0(SB), Y11
+	VBROADCASTSS bits41800000<>+0(SB), Y11
 	VMOVAPS      Y8, Y8
 	VFMADD231PS  Y11, Y10, Y8
-	VBROADCASTSS float3d800000<>+0(SB), Y10
+	VBROADCASTSS bits3d800000<>+0(SB), Y10
 	VFMADD231PS  Y10, Y12, Y8
 	VMOVUPS      Y8, (R9)
-	VBROADCASTSS float42000000<>+0(SB), Y8
+	VBROADCASTSS bits42000000<>+0(SB), Y8
 	VMOVAPS      Y6, Y6
 	VFMADD231PS  Y8, Y7, Y6
-	VBROADCASTSS float3d000000<>+0(SB), Y7
+	VBROADCASTSS bits3d000000<>+0(SB), Y7
 	VFMADD231PS  Y7, Y9, Y6
 	VMOVUPS      (BX)(SI*1), Y7
 	VADDPS       Y7, Y6, Y6
@@ -1189,16 +2032,16 @@ inner58:
 	VFMADD231PS  Y4, Y7, Y11
 	VFMADD231PS  Y5, Y9, Y11
 	VMOVUPS      Y11, 32(DI)(R10*1)
-	VBROADCASTSS float41800000<>+0(SB), Y11
+	VBROADCASTSS bits41800000<>+0(SB), Y11
 	VMOVAPS      Y8, Y8
 	VFMADD231PS  Y11, Y10, Y8
-	VBROADCASTSS float3d800000<>+0(SB), Y10
+	VBROADCASTSS bits3d800000<>+0(SB), Y10
 	VFMADD231PS  Y10, Y12, Y8
 	VMOVUPS      Y8, 32(R9)
-	VBROADCASTSS float42000000<>+0(SB), Y8
+	VBROADCASTSS bits42000000<>+0(SB), Y8
 	VMOVAPS      Y6, Y6
 	VFMADD231PS  Y8, Y7, Y6
-	VBROADCASTSS float3d000000<>+0(SB), Y7
+	VBROADCASTSS bits3d000000<>+0(SB), Y7
 	VFMADD231PS  Y7, Y9, Y6
 	VMOVUPS      32(BX)(SI*1), Y7
 	VADDPS       Y7, Y6, Y6
@@ -1208,7 +2051,7 @@ inner58:
 	ADDQ         R12, DI
 	ADDQ         R12, R9
 	DECQ         R14
-	JNZ          inner58
+	JNZ          inner91
 	MOVQ         R11, R14
 	IMULQ        pass_inner+0(AX), R14
 	NEGQ         R14
@@ -1228,17 +2071,17 @@ inner58:
 	ADDQ         R14, DI
 	ADDQ         R14, R9
 	DECQ         R13
-	JNZ          outer57
+	JNZ          outer90
 	VZEROUPPER
 	RET
 
-skip56:
-	VBROADCASTSS float40a80000<>+0(SB), Y0
-	VBROADCASTSS floatc0880000<>+0(SB), Y1
-	VBROADCASTSS floatc0a00000<>+0(SB), Y2
-	VBROADCASTSS float40800000<>+0(SB), Y3
-	VBROADCASTSS float40000000<>+0(SB), Y4
-	VBROADCASTSS float3f000000<>+0(SB), Y5
+skip89:
+	VBROADCASTSS bits40a80000<>+0(SB), Y0
+	VBROADCASTSS bitsc0880000<>+0(SB), Y1
+	VBROADCASTSS bitsc0a00000<>+0(SB), Y2
+	VBROADCASTSS bits40800000<>+0(SB), Y3
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
 	MOVQ         pass_src+0(AX), CX
 	MOVQ         pass_srcCell+0(AX), DX
 	SHLQ         $0x02, DX
@@ -1255,10 +2098,10 @@ skip56:
 	SHLQ         $0x02, R12
 	MOVQ         pass_outer+0(AX), R13
 
-outer59:
+outer92:
 	MOVQ pass_inner+0(AX), R14
 
-inner60:
+inner93:
 	VMOVUPS     (CX)(DX*2), Y6
 	VMOVUPS     (BX), Y7
 	VMOVUPS     (BX)(DX*2), Y8
@@ -1372,7 +2215,7 @@ inner60:
 	ADDQ        R12, DI
 	ADDQ        R12, R9
 	DECQ        R14
-	JNZ         inner60
+	JNZ         inner93
 	MOVQ        R11, R14
 	IMULQ       pass_inner+0(AX), R14
 	NEGQ        R14
@@ -1392,45 +2235,4333 @@ inner60:
 	ADDQ        R14, DI
 	ADDQ        R14, R9
 	DECQ        R13
-	JNZ         outer59
+	JNZ         outer92
 	VZEROUPPER
 	RET
 
-DATA float40000000<>+0(SB)/4, $0x40000000
-GLOBL float40000000<>(SB), RODATA|NOPTR, $4
+DATA bits40800000<>+0(SB)/4, $0x40800000
+GLOBL bits40800000<>(SB), RODATA|NOPTR, $4
 
-DATA float3f000000<>+0(SB)/4, $0x3f000000
-GLOBL float3f000000<>(SB), RODATA|NOPTR, $4
+DATA bits3e800000<>+0(SB)/4, $0x3e800000
+GLOBL bits3e800000<>(SB), RODATA|NOPTR, $4
 
-DATA float40800000<>+0(SB)/4, $0x40800000
-GLOBL float40800000<>(SB), RODATA|NOPTR, $4
+DATA bits41000000<>+0(SB)/4, $0x41000000
+GLOBL bits41000000<>(SB), RODATA|NOPTR, $4
 
-DATA float3e800000<>+0(SB)/4, $0x3e800000
-GLOBL float3e800000<>(SB), RODATA|NOPTR, $4
+DATA bits3e000000<>+0(SB)/4, $0x3e000000
+GLOBL bits3e000000<>(SB), RODATA|NOPTR, $4
 
-DATA float41000000<>+0(SB)/4, $0x41000000
-GLOBL float41000000<>(SB), RODATA|NOPTR, $4
+DATA bits41800000<>+0(SB)/4, $0x41800000
+GLOBL bits41800000<>(SB), RODATA|NOPTR, $4
 
-DATA float3e000000<>+0(SB)/4, $0x3e000000
-GLOBL float3e000000<>(SB), RODATA|NOPTR, $4
+DATA bits3d800000<>+0(SB)/4, $0x3d800000
+GLOBL bits3d800000<>(SB), RODATA|NOPTR, $4
 
-DATA float41800000<>+0(SB)/4, $0x41800000
-GLOBL float41800000<>(SB), RODATA|NOPTR, $4
+DATA bits42000000<>+0(SB)/4, $0x42000000
+GLOBL bits42000000<>(SB), RODATA|NOPTR, $4
 
-DATA float3d800000<>+0(SB)/4, $0x3d800000
-GLOBL float3d800000<>(SB), RODATA|NOPTR, $4
+DATA bits3d000000<>+0(SB)/4, $0x3d000000
+GLOBL bits3d000000<>(SB), RODATA|NOPTR, $4
 
-DATA float42000000<>+0(SB)/4, $0x42000000
-GLOBL float42000000<>(SB), RODATA|NOPTR, $4
+DATA bits40a80000<>+0(SB)/4, $0x40a80000
+GLOBL bits40a80000<>(SB), RODATA|NOPTR, $4
 
-DATA float3d000000<>+0(SB)/4, $0x3d000000
-GLOBL float3d000000<>(SB), RODATA|NOPTR, $4
+DATA bitsc0880000<>+0(SB)/4, $0xc0880000
+GLOBL bitsc0880000<>(SB), RODATA|NOPTR, $4
 
-DATA float40a80000<>+0(SB)/4, $0x40a80000
-GLOBL float40a80000<>(SB), RODATA|NOPTR, $4
+DATA bitsc0a00000<>+0(SB)/4, $0xc0a00000
+GLOBL bitsc0a00000<>(SB), RODATA|NOPTR, $4
 
-DATA floatc0880000<>+0(SB)/4, $0xc0880000
-GLOBL floatc0880000<>(SB), RODATA|NOPTR, $4
+// func normaliseAVX2(job *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·normaliseAVX2(SB), NOSPLIT, $0-8
+	MOVQ    job+0(FP), AX
+	MOVQ    softmax_logits+0(AX), CX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    softmax_logits+0(AX), CX
+	MOVQ    softmax_classes+0(AX), DX
 
-DATA floatc0a00000<>+0(SB)/4, $0xc0a00000
-GLOBL floatc0a00000<>(SB), RODATA|NOPTR, $4
+class94:
+	VMOVUPS   (CX), Y4
+	VMOVUPS   32(CX), Y5
+	VMAXPS    Y4, Y0, Y0
+	VSUBPS    Y4, Y4, Y4
+	VADDPS    Y4, Y2, Y2
+	VMAXPS    Y5, Y1, Y1
+	VSUBPS    Y5, Y5, Y4
+	VADDPS    Y4, Y3, Y3
+	ADDQ      $0x00000040, CX
+	DECQ      DX
+	JNZ       class94
+	VSUBPS    Y2, Y2, Y2
+	VADDPS    Y2, Y0, Y0
+	VSUBPS    Y3, Y3, Y3
+	VADDPS    Y3, Y1, Y1
+	VMOVUPS   Y0, softmax_top+0(AX)
+	VMOVUPS   Y1, softmax_top+32(AX)
+	VCVTPS2PD softmax_top+0(AX), Y0
+	VXORPS    Y1, Y1, Y1
+	VCVTPS2PD softmax_top+16(AX), Y2
+	VXORPS    Y3, Y3, Y3
+	VCVTPS2PD softmax_top+32(AX), Y4
+	VXORPS    Y5, Y5, Y5
+	VCVTPS2PD softmax_top+48(AX), Y6
+	VXORPS    Y7, Y7, Y7
+	MOVQ      softmax_logits+0(AX), CX
+	MOVQ      softmax_classes+0(AX), DX
+
+class95:
+	VCVTPS2PD    (CX), Y8
+	VSUBPD       Y0, Y8, Y8
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y9
+	VMAXPD       Y9, Y8, Y8
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y9
+	VMULPD       Y9, Y8, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y9
+	VBROADCASTSD bits3fe62e42fefa3000<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3d53de6af278ece6<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3fb0000000000000<>+0(SB), Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VADDPD       Y10, Y8, Y10
+	VFMADD213PD  Y11, Y10, Y8
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VPSLLQ       $0x34, Y9, Y9
+	VMULPD       Y9, Y8, Y8
+	VADDPD       Y8, Y1, Y1
+	VCVTPS2PD    16(CX), Y8
+	VSUBPD       Y2, Y8, Y8
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y9
+	VMAXPD       Y9, Y8, Y8
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y9
+	VMULPD       Y9, Y8, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y9
+	VBROADCASTSD bits3fe62e42fefa3000<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3d53de6af278ece6<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3fb0000000000000<>+0(SB), Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VADDPD       Y10, Y8, Y10
+	VFMADD213PD  Y11, Y10, Y8
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VPSLLQ       $0x34, Y9, Y9
+	VMULPD       Y9, Y8, Y8
+	VADDPD       Y8, Y3, Y3
+	VCVTPS2PD    32(CX), Y8
+	VSUBPD       Y4, Y8, Y8
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y9
+	VMAXPD       Y9, Y8, Y8
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y9
+	VMULPD       Y9, Y8, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y9
+	VBROADCASTSD bits3fe62e42fefa3000<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3d53de6af278ece6<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3fb0000000000000<>+0(SB), Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VADDPD       Y10, Y8, Y10
+	VFMADD213PD  Y11, Y10, Y8
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VPSLLQ       $0x34, Y9, Y9
+	VMULPD       Y9, Y8, Y8
+	VADDPD       Y8, Y5, Y5
+	VCVTPS2PD    48(CX), Y8
+	VSUBPD       Y6, Y8, Y8
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y9
+	VMAXPD       Y9, Y8, Y8
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y9
+	VMULPD       Y9, Y8, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y10
+	VSUBPD       Y10, Y9, Y9
+	VBROADCASTSD bits3fe62e42fefa3000<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3d53de6af278ece6<>+0(SB), Y10
+	VFNMADD231PD Y10, Y9, Y8
+	VBROADCASTSD bits3fb0000000000000<>+0(SB), Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Y10
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VFMADD213PD  Y11, Y8, Y10
+	VMULPD       Y10, Y8, Y8
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y10
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y10, Y8, Y11
+	VMULPD       Y11, Y8, Y8
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y11
+	VADDPD       Y10, Y8, Y10
+	VFMADD213PD  Y11, Y10, Y8
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y10
+	VADDPD       Y10, Y9, Y9
+	VPSLLQ       $0x34, Y9, Y9
+	VMULPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         $0x00000040, CX
+	DECQ         DX
+	JNZ          class95
+	VBROADCASTSD bits95f619980c432<>+0(SB), Y0
+	VPADDQ       Y0, Y1, Y0
+	VPSRLQ       $0x34, Y0, Y1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y2
+	VORPD        Y2, Y1, Y1
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y2
+	VSUBPD       Y2, Y1, Y1
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VBROADCASTSD bits3fe6a09e667f3bce<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VDIVPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y4, Y4, Y6
+	VBROADCASTSD bits3fc2f112df3e5244<>+0(SB), Y8
+	VMULPD       Y6, Y8, Y8
+	VBROADCASTSD bits3fc7466496cb03de<>+0(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VMULPD       Y6, Y8, Y8
+	VBROADCASTSD bits3fd2492494229359<>+0(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VMULPD       Y6, Y8, Y8
+	VBROADCASTSD bits3fe5555555555593<>+0(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VMULPD       Y8, Y4, Y4
+	VBROADCASTSD bits3fc39a09d078c69f<>+0(SB), Y8
+	VMULPD       Y6, Y8, Y8
+	VBROADCASTSD bits3fcc71c51d8e78af<>+0(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VMULPD       Y6, Y8, Y8
+	VBROADCASTSD bits3fd999999997fa04<>+0(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VMULPD       Y8, Y6, Y6
+	VADDPD       Y6, Y4, Y4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y6
+	VMULPD       Y6, Y0, Y6
+	VMULPD       Y0, Y6, Y6
+	VADDPD       Y4, Y6, Y4
+	VMULPD       Y4, Y2, Y2
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Y4
+	VMULPD       Y4, Y1, Y4
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Y4
+	VMULPD       Y4, Y1, Y1
+	VSUBPD       Y2, Y6, Y2
+	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, softmax_logSum+0(AX)
+	VBROADCASTSD bits95f619980c432<>+0(SB), Y0
+	VPADDQ       Y0, Y3, Y0
+	VPSRLQ       $0x34, Y0, Y1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y2
+	VORPD        Y2, Y1, Y1
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y2
+	VSUBPD       Y2, Y1, Y1
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VBROADCASTSD bits3fe6a09e667f3bce<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VDIVPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD bits3fc2f112df3e5244<>+0(SB), Y6
+	VMULPD       Y4, Y6, Y6
+	VBROADCASTSD bits3fc7466496cb03de<>+0(SB), Y8
+	VADDPD       Y8, Y6, Y6
+	VMULPD       Y4, Y6, Y6
+	VBROADCASTSD bits3fd2492494229359<>+0(SB), Y8
+	VADDPD       Y8, Y6, Y6
+	VMULPD       Y4, Y6, Y6
+	VBROADCASTSD bits3fe5555555555593<>+0(SB), Y8
+	VADDPD       Y8, Y6, Y6
+	VMULPD       Y6, Y3, Y3
+	VBROADCASTSD bits3fc39a09d078c69f<>+0(SB), Y6
+	VMULPD       Y4, Y6, Y6
+	VBROADCASTSD bits3fcc71c51d8e78af<>+0(SB), Y8
+	VADDPD       Y8, Y6, Y6
+	VMULPD       Y4, Y6, Y6
+	VBROADCASTSD bits3fd999999997fa04<>+0(SB), Y8
+	VADDPD       Y8, Y6, Y6
+	VMULPD       Y6, Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y4
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y0, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Y3
+	VMULPD       Y3, Y1, Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VSUBPD       Y2, Y4, Y2
+	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, softmax_logSum+32(AX)
+	VBROADCASTSD bits95f619980c432<>+0(SB), Y0
+	VPADDQ       Y0, Y5, Y0
+	VPSRLQ       $0x34, Y0, Y1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y2
+	VORPD        Y2, Y1, Y1
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y2
+	VSUBPD       Y2, Y1, Y1
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VBROADCASTSD bits3fe6a09e667f3bce<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VDIVPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD bits3fc2f112df3e5244<>+0(SB), Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fc7466496cb03de<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fd2492494229359<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fe5555555555593<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y5, Y3, Y3
+	VBROADCASTSD bits3fc39a09d078c69f<>+0(SB), Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fcc71c51d8e78af<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fd999999997fa04<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y5, Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y4
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y0, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Y3
+	VMULPD       Y3, Y1, Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VSUBPD       Y2, Y4, Y2
+	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, softmax_logSum+64(AX)
+	VBROADCASTSD bits95f619980c432<>+0(SB), Y0
+	VPADDQ       Y0, Y7, Y0
+	VPSRLQ       $0x34, Y0, Y1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y2
+	VORPD        Y2, Y1, Y1
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Y2
+	VSUBPD       Y2, Y1, Y1
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Y2
+	VANDPD       Y2, Y0, Y0
+	VBROADCASTSD bits3fe6a09e667f3bce<>+0(SB), Y2
+	VPADDQ       Y2, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y2
+	VSUBPD       Y2, Y0, Y0
+	VBROADCASTSD bits4000000000000000<>+0(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VDIVPD       Y2, Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD bits3fc2f112df3e5244<>+0(SB), Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fc7466496cb03de<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fd2492494229359<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fe5555555555593<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y5, Y3, Y3
+	VBROADCASTSD bits3fc39a09d078c69f<>+0(SB), Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fcc71c51d8e78af<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y4, Y5, Y5
+	VBROADCASTSD bits3fd999999997fa04<>+0(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VMULPD       Y5, Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Y4
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y0, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Y3
+	VMULPD       Y3, Y1, Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VSUBPD       Y2, Y4, Y2
+	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y0, Y1, Y0
+	VMOVUPS      Y0, softmax_logSum+96(AX)
+	VZEROUPPER
+	RET
+
+DATA bitsc085e00000000000<>+0(SB)/8, $0xc085e00000000000
+GLOBL bitsc085e00000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+GLOBL bits3ff71547652b82fe<>(SB), RODATA|NOPTR, $8
+
+DATA bits4338000000000000<>+0(SB)/8, $0x4338000000000000
+GLOBL bits4338000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe62e42fefa3000<>+0(SB)/8, $0x3fe62e42fefa3000
+GLOBL bits3fe62e42fefa3000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3d53de6af278ece6<>+0(SB)/8, $0x3d53de6af278ece6
+GLOBL bits3d53de6af278ece6<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fb0000000000000<>+0(SB)/8, $0x3fb0000000000000
+GLOBL bits3fb0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3efa01a01a01a01a<>+0(SB)/8, $0x3efa01a01a01a01a
+GLOBL bits3efa01a01a01a01a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f2a01a01a01a01a<>+0(SB)/8, $0x3f2a01a01a01a01a
+GLOBL bits3f2a01a01a01a01a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f56c16c16c16c17<>+0(SB)/8, $0x3f56c16c16c16c17
+GLOBL bits3f56c16c16c16c17<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f81111111111111<>+0(SB)/8, $0x3f81111111111111
+GLOBL bits3f81111111111111<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa5555555555555<>+0(SB)/8, $0x3fa5555555555555
+GLOBL bits3fa5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+GLOBL bits3fc5555555555555<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe0000000000000<>+0(SB)/8, $0x3fe0000000000000
+GLOBL bits3fe0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4000000000000000<>+0(SB)/8, $0x4000000000000000
+GLOBL bits4000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits43380000000003ff<>+0(SB)/8, $0x43380000000003ff
+GLOBL bits43380000000003ff<>(SB), RODATA|NOPTR, $8
+
+DATA bits95f619980c432<>+0(SB)/8, $0x00095f619980c432
+GLOBL bits95f619980c432<>(SB), RODATA|NOPTR, $8
+
+DATA bitsfffffffffffff<>+0(SB)/8, $0x000fffffffffffff
+GLOBL bitsfffffffffffff<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe6a09e667f3bce<>+0(SB)/8, $0x3fe6a09e667f3bce
+GLOBL bits3fe6a09e667f3bce<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc2f112df3e5244<>+0(SB)/8, $0x3fc2f112df3e5244
+GLOBL bits3fc2f112df3e5244<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc7466496cb03de<>+0(SB)/8, $0x3fc7466496cb03de
+GLOBL bits3fc7466496cb03de<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd2492494229359<>+0(SB)/8, $0x3fd2492494229359
+GLOBL bits3fd2492494229359<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe5555555555593<>+0(SB)/8, $0x3fe5555555555593
+GLOBL bits3fe5555555555593<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc39a09d078c69f<>+0(SB)/8, $0x3fc39a09d078c69f
+GLOBL bits3fc39a09d078c69f<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fcc71c51d8e78af<>+0(SB)/8, $0x3fcc71c51d8e78af
+GLOBL bits3fcc71c51d8e78af<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fd999999997fa04<>+0(SB)/8, $0x3fd999999997fa04
+GLOBL bits3fd999999997fa04<>(SB), RODATA|NOPTR, $8
+
+DATA bits3dea39ef35793c76<>+0(SB)/8, $0x3dea39ef35793c76
+GLOBL bits3dea39ef35793c76<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe62e42fee00000<>+0(SB)/8, $0x3fe62e42fee00000
+GLOBL bits3fe62e42fee00000<>(SB), RODATA|NOPTR, $8
+
+// func multiplyAVX512(job *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·multiplyAVX512(SB), NOSPLIT, $40-8
+	MOVQ job+0(FP), AX
+	MOVQ product_b+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ product_c+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ product_planes+0(AX), CX
+	MOVQ CX, 16(SP)
+	CMPQ product_rows+0(AX), $0x06
+	JNE  skip96
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, CX
+	MOVQ product_aRow+0(AX), SI
+	LEAQ (CX)(SI*4), CX
+	MOVQ CX, SI
+	MOVQ product_aRow+0(AX), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ SI, DI
+	MOVQ product_aRow+0(AX), R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ DI, R8
+	MOVQ product_aRow+0(AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ R8, R9
+	MOVQ product_aRow+0(AX), R10
+	LEAQ (R9)(R10*4), R9
+
+plane97:
+	MOVQ (SP), R10
+	MOVQ 8(SP), R11
+	MOVQ R11, 24(SP)
+	MOVQ product_columns+0(AX), R11
+	MOVQ R11, 32(SP)
+
+block98:
+	CMPQ   32(SP), $0x04
+	JLT    end99
+	CMPQ   32(SP), $0x05
+	JEQ    end99
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   product_bColumn+0(AX), R12
+	SHLQ   $0x02, R12
+	LEAQ   (R12)(R12*2), R13
+	MOVQ   product_taps+8(AX), R14
+	NEGQ   R14
+
+tap100:
+	MOVQ         (DX)(R14*8), R11
+	LEAQ         (R10)(R11*4), R11
+	VMOVUPS      (R11), Z24
+	VMOVUPS      (R11)(R12*1), Z25
+	VMOVUPS      (R11)(R12*2), Z26
+	VMOVUPS      (R11)(R13*1), Z27
+	VBROADCASTSS (BX)(R14*4), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (CX)(R14*4), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (SI)(R14*4), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (DI)(R14*4), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R8)(R14*4), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R9)(R14*4), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	INCQ         R14
+	JNZ          tap100
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip101
+	MOVQ         24(SP), R11
+	MOVQ         product_cRow+0(AX), R12
+	SHLQ         $0x02, R12
+	MOVQ         product_cColumn+0(AX), R13
+	SHLQ         $0x02, R13
+	LEAQ         (R13)(R13*2), R14
+	VADDPS       (R11), Z0, Z0
+	VADDPS       (R11)(R13*1), Z1, Z1
+	VADDPS       (R11)(R13*2), Z2, Z2
+	VADDPS       (R11)(R14*1), Z3, Z3
+	ADDQ         R12, R11
+	VADDPS       (R11), Z4, Z4
+	VADDPS       (R11)(R13*1), Z5, Z5
+	VADDPS       (R11)(R13*2), Z6, Z6
+	VADDPS       (R11)(R14*1), Z7, Z7
+	ADDQ         R12, R11
+	VADDPS       (R11), Z8, Z8
+	VADDPS       (R11)(R13*1), Z9, Z9
+	VADDPS       (R11)(R13*2), Z10, Z10
+	VADDPS       (R11)(R14*1), Z11, Z11
+	ADDQ         R12, R11
+	VADDPS       (R11), Z12, Z12
+	VADDPS       (R11)(R13*1), Z13, Z13
+	VADDPS       (R11)(R13*2), Z14, Z14
+	VADDPS       (R11)(R14*1), Z15, Z15
+	ADDQ         R12, R11
+	VADDPS       (R11), Z16, Z16
+	VADDPS       (R11)(R13*1), Z17, Z17
+	VADDPS       (R11)(R13*2), Z18, Z18
+	VADDPS       (R11)(R14*1), Z19, Z19
+	ADDQ         R12, R11
+	VADDPS       (R11), Z20, Z20
+	VADDPS       (R11)(R13*1), Z21, Z21
+	VADDPS       (R11)(R13*2), Z22, Z22
+	VADDPS       (R11)(R14*1), Z23, Z23
+
+skip101:
+	MOVQ    24(SP), R11
+	MOVQ    product_cRow+0(AX), R12
+	SHLQ    $0x02, R12
+	MOVQ    product_cColumn+0(AX), R13
+	SHLQ    $0x02, R13
+	LEAQ    (R13)(R13*2), R14
+	VMOVUPS Z0, (R11)
+	VMOVUPS Z1, (R11)(R13*1)
+	VMOVUPS Z2, (R11)(R13*2)
+	VMOVUPS Z3, (R11)(R14*1)
+	ADDQ    R12, R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, (R11)(R13*1)
+	VMOVUPS Z6, (R11)(R13*2)
+	VMOVUPS Z7, (R11)(R14*1)
+	ADDQ    R12, R11
+	VMOVUPS Z8, (R11)
+	VMOVUPS Z9, (R11)(R13*1)
+	VMOVUPS Z10, (R11)(R13*2)
+	VMOVUPS Z11, (R11)(R14*1)
+	ADDQ    R12, R11
+	VMOVUPS Z12, (R11)
+	VMOVUPS Z13, (R11)(R13*1)
+	VMOVUPS Z14, (R11)(R13*2)
+	VMOVUPS Z15, (R11)(R14*1)
+	ADDQ    R12, R11
+	VMOVUPS Z16, (R11)
+	VMOVUPS Z17, (R11)(R13*1)
+	VMOVUPS Z18, (R11)(R13*2)
+	VMOVUPS Z19, (R11)(R14*1)
+	ADDQ    R12, R11
+	VMOVUPS Z20, (R11)
+	VMOVUPS Z21, (R11)(R13*1)
+	VMOVUPS Z22, (R11)(R13*2)
+	VMOVUPS Z23, (R11)(R14*1)
+	IMUL3Q  $0x00000010, product_bColumn+0(AX), R11
+	ADDQ    R11, R10
+	IMUL3Q  $0x00000010, product_cColumn+0(AX), R11
+	ADDQ    R11, 24(SP)
+	SUBQ    $0x04, 32(SP)
+	JMP     block98
+
+end99:
+block102:
+	CMPQ   32(SP), $0x03
+	JLT    end103
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	MOVQ   product_bColumn+0(AX), R12
+	SHLQ   $0x02, R12
+	LEAQ   (R12)(R12*2), R11
+	MOVQ   product_taps+8(AX), R13
+	NEGQ   R13
+
+tap104:
+	MOVQ         (DX)(R13*8), R11
+	LEAQ         (R10)(R11*4), R11
+	VMOVUPS      (R11), Z18
+	VMOVUPS      (R11)(R12*1), Z19
+	VMOVUPS      (R11)(R12*2), Z20
+	VBROADCASTSS (BX)(R13*4), Z21
+	VFMADD231PS  Z18, Z21, Z0
+	VFMADD231PS  Z19, Z21, Z1
+	VFMADD231PS  Z20, Z21, Z2
+	VBROADCASTSS (CX)(R13*4), Z21
+	VFMADD231PS  Z18, Z21, Z3
+	VFMADD231PS  Z19, Z21, Z4
+	VFMADD231PS  Z20, Z21, Z5
+	VBROADCASTSS (SI)(R13*4), Z21
+	VFMADD231PS  Z18, Z21, Z6
+	VFMADD231PS  Z19, Z21, Z7
+	VFMADD231PS  Z20, Z21, Z8
+	VBROADCASTSS (DI)(R13*4), Z21
+	VFMADD231PS  Z18, Z21, Z9
+	VFMADD231PS  Z19, Z21, Z10
+	VFMADD231PS  Z20, Z21, Z11
+	VBROADCASTSS (R8)(R13*4), Z21
+	VFMADD231PS  Z18, Z21, Z12
+	VFMADD231PS  Z19, Z21, Z13
+	VFMADD231PS  Z20, Z21, Z14
+	VBROADCASTSS (R9)(R13*4), Z21
+	VFMADD231PS  Z18, Z21, Z15
+	VFMADD231PS  Z19, Z21, Z16
+	VFMADD231PS  Z20, Z21, Z17
+	INCQ         R13
+	JNZ          tap104
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip105
+	MOVQ         24(SP), R11
+	MOVQ         product_cRow+0(AX), R12
+	SHLQ         $0x02, R12
+	MOVQ         product_cColumn+0(AX), R13
+	SHLQ         $0x02, R13
+	LEAQ         (R13)(R13*2), R14
+	VADDPS       (R11), Z0, Z0
+	VADDPS       (R11)(R13*1), Z1, Z1
+	VADDPS       (R11)(R13*2), Z2, Z2
+	ADDQ         R12, R11
+	VADDPS       (R11), Z3, Z3
+	VADDPS       (R11)(R13*1), Z4, Z4
+	VADDPS       (R11)(R13*2), Z5, Z5
+	ADDQ         R12, R11
+	VADDPS       (R11), Z6, Z6
+	VADDPS       (R11)(R13*1), Z7, Z7
+	VADDPS       (R11)(R13*2), Z8, Z8
+	ADDQ         R12, R11
+	VADDPS       (R11), Z9, Z9
+	VADDPS       (R11)(R13*1), Z10, Z10
+	VADDPS       (R11)(R13*2), Z11, Z11
+	ADDQ         R12, R11
+	VADDPS       (R11), Z12, Z12
+	VADDPS       (R11)(R13*1), Z13, Z13
+	VADDPS       (R11)(R13*2), Z14, Z14
+	ADDQ         R12, R11
+	VADDPS       (R11), Z15, Z15
+	VADDPS       (R11)(R13*1), Z16, Z16
+	VADDPS       (R11)(R13*2), Z17, Z17
+
+skip105:
+	MOVQ    24(SP), R11
+	MOVQ    product_cRow+0(AX), R12
+	SHLQ    $0x02, R12
+	MOVQ    product_cColumn+0(AX), R13
+	SHLQ    $0x02, R13
+	LEAQ    (R13)(R13*2), R14
+	VMOVUPS Z0, (R11)
+	VMOVUPS Z1, (R11)(R13*1)
+	VMOVUPS Z2, (R11)(R13*2)
+	ADDQ    R12, R11
+	VMOVUPS Z3, (R11)
+	VMOVUPS Z4, (R11)(R13*1)
+	VMOVUPS Z5, (R11)(R13*2)
+	ADDQ    R12, R11
+	VMOVUPS Z6, (R11)
+	VMOVUPS Z7, (R11)(R13*1)
+	VMOVUPS Z8, (R11)(R13*2)
+	ADDQ    R12, R11
+	VMOVUPS Z9, (R11)
+	VMOVUPS Z10, (R11)(R13*1)
+	VMOVUPS Z11, (R11)(R13*2)
+	ADDQ    R12, R11
+	VMOVUPS Z12, (R11)
+	VMOVUPS Z13, (R11)(R13*1)
+	VMOVUPS Z14, (R11)(R13*2)
+	ADDQ    R12, R11
+	VMOVUPS Z15, (R11)
+	VMOVUPS Z16, (R11)(R13*1)
+	VMOVUPS Z17, (R11)(R13*2)
+	IMUL3Q  $0x0000000c, product_bColumn+0(AX), R11
+	ADDQ    R11, R10
+	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R11
+	ADDQ    R11, 24(SP)
+	SUBQ    $0x03, 32(SP)
+	JMP     block102
+
+end103:
+block106:
+	CMPQ   32(SP), $0x02
+	JLT    end107
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   product_bColumn+0(AX), R12
+	SHLQ   $0x02, R12
+	LEAQ   (R12)(R12*2), R11
+	MOVQ   product_taps+8(AX), R13
+	NEGQ   R13
+
+tap108:
+	MOVQ         (DX)(R13*8), R11
+	LEAQ         (R10)(R11*4), R11
+	VMOVUPS      (R11), Z12
+	VMOVUPS      (R11)(R12*1), Z13
+	VBROADCASTSS (BX)(R13*4), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (CX)(R13*4), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (SI)(R13*4), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (DI)(R13*4), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R8)(R13*4), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R9)(R13*4), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	INCQ         R13
+	JNZ          tap108
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip109
+	MOVQ         24(SP), R11
+	MOVQ         product_cRow+0(AX), R12
+	SHLQ         $0x02, R12
+	MOVQ         product_cColumn+0(AX), R13
+	SHLQ         $0x02, R13
+	LEAQ         (R13)(R13*2), R14
+	VADDPS       (R11), Z0, Z0
+	VADDPS       (R11)(R13*1), Z1, Z1
+	ADDQ         R12, R11
+	VADDPS       (R11), Z2, Z2
+	VADDPS       (R11)(R13*1), Z3, Z3
+	ADDQ         R12, R11
+	VADDPS       (R11), Z4, Z4
+	VADDPS       (R11)(R13*1), Z5, Z5
+	ADDQ         R12, R11
+	VADDPS       (R11), Z6, Z6
+	VADDPS       (R11)(R13*1), Z7, Z7
+	ADDQ         R12, R11
+	VADDPS       (R11), Z8, Z8
+	VADDPS       (R11)(R13*1), Z9, Z9
+	ADDQ         R12, R11
+	VADDPS       (R11), Z10, Z10
+	VADDPS       (R11)(R13*1), Z11, Z11
+
+skip109:
+	MOVQ    24(SP), R11
+	MOVQ    product_cRow+0(AX), R12
+	SHLQ    $0x02, R12
+	MOVQ    product_cColumn+0(AX), R13
+	SHLQ    $0x02, R13
+	LEAQ    (R13)(R13*2), R14
+	VMOVUPS Z0, (R11)
+	VMOVUPS Z1, (R11)(R13*1)
+	ADDQ    R12, R11
+	VMOVUPS Z2, (R11)
+	VMOVUPS Z3, (R11)(R13*1)
+	ADDQ    R12, R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, (R11)(R13*1)
+	ADDQ    R12, R11
+	VMOVUPS Z6, (R11)
+	VMOVUPS Z7, (R11)(R13*1)
+	ADDQ    R12, R11
+	VMOVUPS Z8, (R11)
+	VMOVUPS Z9, (R11)(R13*1)
+	ADDQ    R12, R11
+	VMOVUPS Z10, (R11)
+	VMOVUPS Z11, (R11)(R13*1)
+	IMUL3Q  $0x00000008, product_bColumn+0(AX), R11
+	ADDQ    R11, R10
+	IMUL3Q  $0x00000008, product_cColumn+0(AX), R11
+	ADDQ    R11, 24(SP)
+	SUBQ    $0x02, 32(SP)
+	JMP     block106
+
+end107:
+block110:
+	CMPQ   32(SP), $0x01
+	JLT    end111
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   product_taps+8(AX), R12
+	NEGQ   R12
+
+tap112:
+	MOVQ         (DX)(R12*8), R11
+	LEAQ         (R10)(R11*4), R11
+	VMOVUPS      (R11), Z6
+	VBROADCASTSS (BX)(R12*4), Z7
+	VFMADD231PS  Z6, Z7, Z0
+	VBROADCASTSS (CX)(R12*4), Z7
+	VFMADD231PS  Z6, Z7, Z1
+	VBROADCASTSS (SI)(R12*4), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS (DI)(R12*4), Z7
+	VFMADD231PS  Z6, Z7, Z3
+	VBROADCASTSS (R8)(R12*4), Z7
+	VFMADD231PS  Z6, Z7, Z4
+	VBROADCASTSS (R9)(R12*4), Z7
+	VFMADD231PS  Z6, Z7, Z5
+	INCQ         R12
+	JNZ          tap112
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip113
+	MOVQ         24(SP), R11
+	MOVQ         product_cRow+0(AX), R12
+	SHLQ         $0x02, R12
+	VADDPS       (R11), Z0, Z0
+	ADDQ         R12, R11
+	VADDPS       (R11), Z1, Z1
+	ADDQ         R12, R11
+	VADDPS       (R11), Z2, Z2
+	ADDQ         R12, R11
+	VADDPS       (R11), Z3, Z3
+	ADDQ         R12, R11
+	VADDPS       (R11), Z4, Z4
+	ADDQ         R12, R11
+	VADDPS       (R11), Z5, Z5
+
+skip113:
+	MOVQ    24(SP), R11
+	MOVQ    product_cRow+0(AX), R12
+	SHLQ    $0x02, R12
+	VMOVUPS Z0, (R11)
+	ADDQ    R12, R11
+	VMOVUPS Z1, (R11)
+	ADDQ    R12, R11
+	VMOVUPS Z2, (R11)
+	ADDQ    R12, R11
+	VMOVUPS Z3, (R11)
+	ADDQ    R12, R11
+	VMOVUPS Z4, (R11)
+	ADDQ    R12, R11
+	VMOVUPS Z5, (R11)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R11
+	ADDQ    R11, R10
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R11
+	ADDQ    R11, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block110
+
+end111:
+	MOVQ product_aPlane+0(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, BX
+	ADDQ R10, CX
+	ADDQ R10, SI
+	ADDQ R10, DI
+	ADDQ R10, R8
+	ADDQ R10, R9
+	MOVQ product_bPlane+0(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, (SP)
+	MOVQ product_cPlane+0(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, 8(SP)
+	DECQ 16(SP)
+	JG   plane97
+	VZEROUPPER
+	RET
+
+skip96:
+	CMPQ product_rows+0(AX), $0x05
+	JNE  skip114
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, CX
+	MOVQ product_aRow+0(AX), SI
+	LEAQ (CX)(SI*4), CX
+	MOVQ CX, SI
+	MOVQ product_aRow+0(AX), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ SI, DI
+	MOVQ product_aRow+0(AX), R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ DI, R8
+	MOVQ product_aRow+0(AX), R9
+	LEAQ (R8)(R9*4), R8
+
+plane115:
+	MOVQ (SP), R9
+	MOVQ 8(SP), R10
+	MOVQ R10, 24(SP)
+	MOVQ product_columns+0(AX), R10
+	MOVQ R10, 32(SP)
+
+block116:
+	CMPQ   32(SP), $0x04
+	JLT    end117
+	CMPQ   32(SP), $0x05
+	JEQ    end117
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   product_bColumn+0(AX), R11
+	SHLQ   $0x02, R11
+	LEAQ   (R11)(R11*2), R12
+	MOVQ   product_taps+8(AX), R13
+	NEGQ   R13
+
+tap118:
+	MOVQ         (DX)(R13*8), R10
+	LEAQ         (R9)(R10*4), R10
+	VMOVUPS      (R10), Z20
+	VMOVUPS      (R10)(R11*1), Z21
+	VMOVUPS      (R10)(R11*2), Z22
+	VMOVUPS      (R10)(R12*1), Z23
+	VBROADCASTSS (BX)(R13*4), Z24
+	VFMADD231PS  Z20, Z24, Z0
+	VFMADD231PS  Z21, Z24, Z1
+	VFMADD231PS  Z22, Z24, Z2
+	VFMADD231PS  Z23, Z24, Z3
+	VBROADCASTSS (CX)(R13*4), Z24
+	VFMADD231PS  Z20, Z24, Z4
+	VFMADD231PS  Z21, Z24, Z5
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VBROADCASTSS (SI)(R13*4), Z24
+	VFMADD231PS  Z20, Z24, Z8
+	VFMADD231PS  Z21, Z24, Z9
+	VFMADD231PS  Z22, Z24, Z10
+	VFMADD231PS  Z23, Z24, Z11
+	VBROADCASTSS (DI)(R13*4), Z24
+	VFMADD231PS  Z20, Z24, Z12
+	VFMADD231PS  Z21, Z24, Z13
+	VFMADD231PS  Z22, Z24, Z14
+	VFMADD231PS  Z23, Z24, Z15
+	VBROADCASTSS (R8)(R13*4), Z24
+	VFMADD231PS  Z20, Z24, Z16
+	VFMADD231PS  Z21, Z24, Z17
+	VFMADD231PS  Z22, Z24, Z18
+	VFMADD231PS  Z23, Z24, Z19
+	INCQ         R13
+	JNZ          tap118
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip119
+	MOVQ         24(SP), R10
+	MOVQ         product_cRow+0(AX), R11
+	SHLQ         $0x02, R11
+	MOVQ         product_cColumn+0(AX), R12
+	SHLQ         $0x02, R12
+	LEAQ         (R12)(R12*2), R13
+	VADDPS       (R10), Z0, Z0
+	VADDPS       (R10)(R12*1), Z1, Z1
+	VADDPS       (R10)(R12*2), Z2, Z2
+	VADDPS       (R10)(R13*1), Z3, Z3
+	ADDQ         R11, R10
+	VADDPS       (R10), Z4, Z4
+	VADDPS       (R10)(R12*1), Z5, Z5
+	VADDPS       (R10)(R12*2), Z6, Z6
+	VADDPS       (R10)(R13*1), Z7, Z7
+	ADDQ         R11, R10
+	VADDPS       (R10), Z8, Z8
+	VADDPS       (R10)(R12*1), Z9, Z9
+	VADDPS       (R10)(R12*2), Z10, Z10
+	VADDPS       (R10)(R13*1), Z11, Z11
+	ADDQ         R11, R10
+	VADDPS       (R10), Z12, Z12
+	VADDPS       (R10)(R12*1), Z13, Z13
+	VADDPS       (R10)(R12*2), Z14, Z14
+	VADDPS       (R10)(R13*1), Z15, Z15
+	ADDQ         R11, R10
+	VADDPS       (R10), Z16, Z16
+	VADDPS       (R10)(R12*1), Z17, Z17
+	VADDPS       (R10)(R12*2), Z18, Z18
+	VADDPS       (R10)(R13*1), Z19, Z19
+
+skip119:
+	MOVQ    24(SP), R10
+	MOVQ    product_cRow+0(AX), R11
+	SHLQ    $0x02, R11
+	MOVQ    product_cColumn+0(AX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R12)(R12*2), R13
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, (R10)(R12*1)
+	VMOVUPS Z2, (R10)(R12*2)
+	VMOVUPS Z3, (R10)(R13*1)
+	ADDQ    R11, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, (R10)(R12*1)
+	VMOVUPS Z6, (R10)(R12*2)
+	VMOVUPS Z7, (R10)(R13*1)
+	ADDQ    R11, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, (R10)(R12*1)
+	VMOVUPS Z10, (R10)(R12*2)
+	VMOVUPS Z11, (R10)(R13*1)
+	ADDQ    R11, R10
+	VMOVUPS Z12, (R10)
+	VMOVUPS Z13, (R10)(R12*1)
+	VMOVUPS Z14, (R10)(R12*2)
+	VMOVUPS Z15, (R10)(R13*1)
+	ADDQ    R11, R10
+	VMOVUPS Z16, (R10)
+	VMOVUPS Z17, (R10)(R12*1)
+	VMOVUPS Z18, (R10)(R12*2)
+	VMOVUPS Z19, (R10)(R13*1)
+	IMUL3Q  $0x00000010, product_bColumn+0(AX), R10
+	ADDQ    R10, R9
+	IMUL3Q  $0x00000010, product_cColumn+0(AX), R10
+	ADDQ    R10, 24(SP)
+	SUBQ    $0x04, 32(SP)
+	JMP     block116
+
+end117:
+block120:
+	CMPQ   32(SP), $0x03
+	JLT    end121
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	MOVQ   product_bColumn+0(AX), R11
+	SHLQ   $0x02, R11
+	LEAQ   (R11)(R11*2), R10
+	MOVQ   product_taps+8(AX), R12
+	NEGQ   R12
+
+tap122:
+	MOVQ         (DX)(R12*8), R10
+	LEAQ         (R9)(R10*4), R10
+	VMOVUPS      (R10), Z15
+	VMOVUPS      (R10)(R11*1), Z16
+	VMOVUPS      (R10)(R11*2), Z17
+	VBROADCASTSS (BX)(R12*4), Z18
+	VFMADD231PS  Z15, Z18, Z0
+	VFMADD231PS  Z16, Z18, Z1
+	VFMADD231PS  Z17, Z18, Z2
+	VBROADCASTSS (CX)(R12*4), Z18
+	VFMADD231PS  Z15, Z18, Z3
+	VFMADD231PS  Z16, Z18, Z4
+	VFMADD231PS  Z17, Z18, Z5
+	VBROADCASTSS (SI)(R12*4), Z18
+	VFMADD231PS  Z15, Z18, Z6
+	VFMADD231PS  Z16, Z18, Z7
+	VFMADD231PS  Z17, Z18, Z8
+	VBROADCASTSS (DI)(R12*4), Z18
+	VFMADD231PS  Z15, Z18, Z9
+	VFMADD231PS  Z16, Z18, Z10
+	VFMADD231PS  Z17, Z18, Z11
+	VBROADCASTSS (R8)(R12*4), Z18
+	VFMADD231PS  Z15, Z18, Z12
+	VFMADD231PS  Z16, Z18, Z13
+	VFMADD231PS  Z17, Z18, Z14
+	INCQ         R12
+	JNZ          tap122
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip123
+	MOVQ         24(SP), R10
+	MOVQ         product_cRow+0(AX), R11
+	SHLQ         $0x02, R11
+	MOVQ         product_cColumn+0(AX), R12
+	SHLQ         $0x02, R12
+	LEAQ         (R12)(R12*2), R13
+	VADDPS       (R10), Z0, Z0
+	VADDPS       (R10)(R12*1), Z1, Z1
+	VADDPS       (R10)(R12*2), Z2, Z2
+	ADDQ         R11, R10
+	VADDPS       (R10), Z3, Z3
+	VADDPS       (R10)(R12*1), Z4, Z4
+	VADDPS       (R10)(R12*2), Z5, Z5
+	ADDQ         R11, R10
+	VADDPS       (R10), Z6, Z6
+	VADDPS       (R10)(R12*1), Z7, Z7
+	VADDPS       (R10)(R12*2), Z8, Z8
+	ADDQ         R11, R10
+	VADDPS       (R10), Z9, Z9
+	VADDPS       (R10)(R12*1), Z10, Z10
+	VADDPS       (R10)(R12*2), Z11, Z11
+	ADDQ         R11, R10
+	VADDPS       (R10), Z12, Z12
+	VADDPS       (R10)(R12*1), Z13, Z13
+	VADDPS       (R10)(R12*2), Z14, Z14
+
+skip123:
+	MOVQ    24(SP), R10
+	MOVQ    product_cRow+0(AX), R11
+	SHLQ    $0x02, R11
+	MOVQ    product_cColumn+0(AX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R12)(R12*2), R13
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, (R10)(R12*1)
+	VMOVUPS Z2, (R10)(R12*2)
+	ADDQ    R11, R10
+	VMOVUPS Z3, (R10)
+	VMOVUPS Z4, (R10)(R12*1)
+	VMOVUPS Z5, (R10)(R12*2)
+	ADDQ    R11, R10
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, (R10)(R12*1)
+	VMOVUPS Z8, (R10)(R12*2)
+	ADDQ    R11, R10
+	VMOVUPS Z9, (R10)
+	VMOVUPS Z10, (R10)(R12*1)
+	VMOVUPS Z11, (R10)(R12*2)
+	ADDQ    R11, R10
+	VMOVUPS Z12, (R10)
+	VMOVUPS Z13, (R10)(R12*1)
+	VMOVUPS Z14, (R10)(R12*2)
+	IMUL3Q  $0x0000000c, product_bColumn+0(AX), R10
+	ADDQ    R10, R9
+	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R10
+	ADDQ    R10, 24(SP)
+	SUBQ    $0x03, 32(SP)
+	JMP     block120
+
+end121:
+block124:
+	CMPQ   32(SP), $0x02
+	JLT    end125
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   product_bColumn+0(AX), R11
+	SHLQ   $0x02, R11
+	LEAQ   (R11)(R11*2), R10
+	MOVQ   product_taps+8(AX), R12
+	NEGQ   R12
+
+tap126:
+	MOVQ         (DX)(R12*8), R10
+	LEAQ         (R9)(R10*4), R10
+	VMOVUPS      (R10), Z10
+	VMOVUPS      (R10)(R11*1), Z11
+	VBROADCASTSS (BX)(R12*4), Z12
+	VFMADD231PS  Z10, Z12, Z0
+	VFMADD231PS  Z11, Z12, Z1
+	VBROADCASTSS (CX)(R12*4), Z12
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (SI)(R12*4), Z12
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (DI)(R12*4), Z12
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VBROADCASTSS (R8)(R12*4), Z12
+	VFMADD231PS  Z10, Z12, Z8
+	VFMADD231PS  Z11, Z12, Z9
+	INCQ         R12
+	JNZ          tap126
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip127
+	MOVQ         24(SP), R10
+	MOVQ         product_cRow+0(AX), R11
+	SHLQ         $0x02, R11
+	MOVQ         product_cColumn+0(AX), R12
+	SHLQ         $0x02, R12
+	LEAQ         (R12)(R12*2), R13
+	VADDPS       (R10), Z0, Z0
+	VADDPS       (R10)(R12*1), Z1, Z1
+	ADDQ         R11, R10
+	VADDPS       (R10), Z2, Z2
+	VADDPS       (R10)(R12*1), Z3, Z3
+	ADDQ         R11, R10
+	VADDPS       (R10), Z4, Z4
+	VADDPS       (R10)(R12*1), Z5, Z5
+	ADDQ         R11, R10
+	VADDPS       (R10), Z6, Z6
+	VADDPS       (R10)(R12*1), Z7, Z7
+	ADDQ         R11, R10
+	VADDPS       (R10), Z8, Z8
+	VADDPS       (R10)(R12*1), Z9, Z9
+
+skip127:
+	MOVQ    24(SP), R10
+	MOVQ    product_cRow+0(AX), R11
+	SHLQ    $0x02, R11
+	MOVQ    product_cColumn+0(AX), R12
+	SHLQ    $0x02, R12
+	LEAQ    (R12)(R12*2), R13
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, (R10)(R12*1)
+	ADDQ    R11, R10
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, (R10)(R12*1)
+	ADDQ    R11, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, (R10)(R12*1)
+	ADDQ    R11, R10
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, (R10)(R12*1)
+	ADDQ    R11, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, (R10)(R12*1)
+	IMUL3Q  $0x00000008, product_bColumn+0(AX), R10
+	ADDQ    R10, R9
+	IMUL3Q  $0x00000008, product_cColumn+0(AX), R10
+	ADDQ    R10, 24(SP)
+	SUBQ    $0x02, 32(SP)
+	JMP     block124
+
+end125:
+block128:
+	CMPQ   32(SP), $0x01
+	JLT    end129
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   product_taps+8(AX), R11
+	NEGQ   R11
+
+tap130:
+	MOVQ         (DX)(R11*8), R10
+	LEAQ         (R9)(R10*4), R10
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS (BX)(R11*4), Z6
+	VFMADD231PS  Z5, Z6, Z0
+	VBROADCASTSS (CX)(R11*4), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (SI)(R11*4), Z6
+	VFMADD231PS  Z5, Z6, Z2
+	VBROADCASTSS (DI)(R11*4), Z6
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS (R8)(R11*4), Z6
+	VFMADD231PS  Z5, Z6, Z4
+	INCQ         R11
+	JNZ          tap130
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip131
+	MOVQ         24(SP), R10
+	MOVQ         product_cRow+0(AX), R11
+	SHLQ         $0x02, R11
+	VADDPS       (R10), Z0, Z0
+	ADDQ         R11, R10
+	VADDPS       (R10), Z1, Z1
+	ADDQ         R11, R10
+	VADDPS       (R10), Z2, Z2
+	ADDQ         R11, R10
+	VADDPS       (R10), Z3, Z3
+	ADDQ         R11, R10
+	VADDPS       (R10), Z4, Z4
+
+skip131:
+	MOVQ    24(SP), R10
+	MOVQ    product_cRow+0(AX), R11
+	SHLQ    $0x02, R11
+	VMOVUPS Z0, (R10)
+	ADDQ    R11, R10
+	VMOVUPS Z1, (R10)
+	ADDQ    R11, R10
+	VMOVUPS Z2, (R10)
+	ADDQ    R11, R10
+	VMOVUPS Z3, (R10)
+	ADDQ    R11, R10
+	VMOVUPS Z4, (R10)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R10
+	ADDQ    R10, R9
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R10
+	ADDQ    R10, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block128
+
+end129:
+	MOVQ product_aPlane+0(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, BX
+	ADDQ R9, CX
+	ADDQ R9, SI
+	ADDQ R9, DI
+	ADDQ R9, R8
+	MOVQ product_bPlane+0(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, (SP)
+	MOVQ product_cPlane+0(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, 8(SP)
+	DECQ 16(SP)
+	JG   plane115
+	VZEROUPPER
+	RET
+
+skip114:
+	CMPQ product_rows+0(AX), $0x04
+	JNE  skip132
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, CX
+	MOVQ product_aRow+0(AX), SI
+	LEAQ (CX)(SI*4), CX
+	MOVQ CX, SI
+	MOVQ product_aRow+0(AX), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ SI, DI
+	MOVQ product_aRow+0(AX), R8
+	LEAQ (DI)(R8*4), DI
+
+plane133:
+	MOVQ (SP), R8
+	MOVQ 8(SP), R9
+	MOVQ R9, 24(SP)
+	MOVQ product_columns+0(AX), R9
+	MOVQ R9, 32(SP)
+
+block134:
+	CMPQ   32(SP), $0x04
+	JLT    end135
+	CMPQ   32(SP), $0x05
+	JEQ    end135
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   product_bColumn+0(AX), R10
+	SHLQ   $0x02, R10
+	LEAQ   (R10)(R10*2), R11
+	MOVQ   product_taps+8(AX), R12
+	NEGQ   R12
+
+tap136:
+	MOVQ         (DX)(R12*8), R9
+	LEAQ         (R8)(R9*4), R9
+	VMOVUPS      (R9), Z16
+	VMOVUPS      (R9)(R10*1), Z17
+	VMOVUPS      (R9)(R10*2), Z18
+	VMOVUPS      (R9)(R11*1), Z19
+	VBROADCASTSS (BX)(R12*4), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (CX)(R12*4), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (SI)(R12*4), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (DI)(R12*4), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	INCQ         R12
+	JNZ          tap136
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip137
+	MOVQ         24(SP), R9
+	MOVQ         product_cRow+0(AX), R10
+	SHLQ         $0x02, R10
+	MOVQ         product_cColumn+0(AX), R11
+	SHLQ         $0x02, R11
+	LEAQ         (R11)(R11*2), R12
+	VADDPS       (R9), Z0, Z0
+	VADDPS       (R9)(R11*1), Z1, Z1
+	VADDPS       (R9)(R11*2), Z2, Z2
+	VADDPS       (R9)(R12*1), Z3, Z3
+	ADDQ         R10, R9
+	VADDPS       (R9), Z4, Z4
+	VADDPS       (R9)(R11*1), Z5, Z5
+	VADDPS       (R9)(R11*2), Z6, Z6
+	VADDPS       (R9)(R12*1), Z7, Z7
+	ADDQ         R10, R9
+	VADDPS       (R9), Z8, Z8
+	VADDPS       (R9)(R11*1), Z9, Z9
+	VADDPS       (R9)(R11*2), Z10, Z10
+	VADDPS       (R9)(R12*1), Z11, Z11
+	ADDQ         R10, R9
+	VADDPS       (R9), Z12, Z12
+	VADDPS       (R9)(R11*1), Z13, Z13
+	VADDPS       (R9)(R11*2), Z14, Z14
+	VADDPS       (R9)(R12*1), Z15, Z15
+
+skip137:
+	MOVQ    24(SP), R9
+	MOVQ    product_cRow+0(AX), R10
+	SHLQ    $0x02, R10
+	MOVQ    product_cColumn+0(AX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R11)(R11*2), R12
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, (R9)(R11*1)
+	VMOVUPS Z2, (R9)(R11*2)
+	VMOVUPS Z3, (R9)(R12*1)
+	ADDQ    R10, R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, (R9)(R11*1)
+	VMOVUPS Z6, (R9)(R11*2)
+	VMOVUPS Z7, (R9)(R12*1)
+	ADDQ    R10, R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, (R9)(R11*1)
+	VMOVUPS Z10, (R9)(R11*2)
+	VMOVUPS Z11, (R9)(R12*1)
+	ADDQ    R10, R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, (R9)(R11*1)
+	VMOVUPS Z14, (R9)(R11*2)
+	VMOVUPS Z15, (R9)(R12*1)
+	IMUL3Q  $0x00000010, product_bColumn+0(AX), R9
+	ADDQ    R9, R8
+	IMUL3Q  $0x00000010, product_cColumn+0(AX), R9
+	ADDQ    R9, 24(SP)
+	SUBQ    $0x04, 32(SP)
+	JMP     block134
+
+end135:
+block138:
+	CMPQ   32(SP), $0x03
+	JLT    end139
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   product_bColumn+0(AX), R10
+	SHLQ   $0x02, R10
+	LEAQ   (R10)(R10*2), R9
+	MOVQ   product_taps+8(AX), R11
+	NEGQ   R11
+
+tap140:
+	MOVQ         (DX)(R11*8), R9
+	LEAQ         (R8)(R9*4), R9
+	VMOVUPS      (R9), Z12
+	VMOVUPS      (R9)(R10*1), Z13
+	VMOVUPS      (R9)(R10*2), Z14
+	VBROADCASTSS (BX)(R11*4), Z15
+	VFMADD231PS  Z12, Z15, Z0
+	VFMADD231PS  Z13, Z15, Z1
+	VFMADD231PS  Z14, Z15, Z2
+	VBROADCASTSS (CX)(R11*4), Z15
+	VFMADD231PS  Z12, Z15, Z3
+	VFMADD231PS  Z13, Z15, Z4
+	VFMADD231PS  Z14, Z15, Z5
+	VBROADCASTSS (SI)(R11*4), Z15
+	VFMADD231PS  Z12, Z15, Z6
+	VFMADD231PS  Z13, Z15, Z7
+	VFMADD231PS  Z14, Z15, Z8
+	VBROADCASTSS (DI)(R11*4), Z15
+	VFMADD231PS  Z12, Z15, Z9
+	VFMADD231PS  Z13, Z15, Z10
+	VFMADD231PS  Z14, Z15, Z11
+	INCQ         R11
+	JNZ          tap140
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip141
+	MOVQ         24(SP), R9
+	MOVQ         product_cRow+0(AX), R10
+	SHLQ         $0x02, R10
+	MOVQ         product_cColumn+0(AX), R11
+	SHLQ         $0x02, R11
+	LEAQ         (R11)(R11*2), R12
+	VADDPS       (R9), Z0, Z0
+	VADDPS       (R9)(R11*1), Z1, Z1
+	VADDPS       (R9)(R11*2), Z2, Z2
+	ADDQ         R10, R9
+	VADDPS       (R9), Z3, Z3
+	VADDPS       (R9)(R11*1), Z4, Z4
+	VADDPS       (R9)(R11*2), Z5, Z5
+	ADDQ         R10, R9
+	VADDPS       (R9), Z6, Z6
+	VADDPS       (R9)(R11*1), Z7, Z7
+	VADDPS       (R9)(R11*2), Z8, Z8
+	ADDQ         R10, R9
+	VADDPS       (R9), Z9, Z9
+	VADDPS       (R9)(R11*1), Z10, Z10
+	VADDPS       (R9)(R11*2), Z11, Z11
+
+skip141:
+	MOVQ    24(SP), R9
+	MOVQ    product_cRow+0(AX), R10
+	SHLQ    $0x02, R10
+	MOVQ    product_cColumn+0(AX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R11)(R11*2), R12
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, (R9)(R11*1)
+	VMOVUPS Z2, (R9)(R11*2)
+	ADDQ    R10, R9
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, (R9)(R11*1)
+	VMOVUPS Z5, (R9)(R11*2)
+	ADDQ    R10, R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, (R9)(R11*1)
+	VMOVUPS Z8, (R9)(R11*2)
+	ADDQ    R10, R9
+	VMOVUPS Z9, (R9)
+	VMOVUPS Z10, (R9)(R11*1)
+	VMOVUPS Z11, (R9)(R11*2)
+	IMUL3Q  $0x0000000c, product_bColumn+0(AX), R9
+	ADDQ    R9, R8
+	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R9
+	ADDQ    R9, 24(SP)
+	SUBQ    $0x03, 32(SP)
+	JMP     block138
+
+end139:
+block142:
+	CMPQ   32(SP), $0x02
+	JLT    end143
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   product_bColumn+0(AX), R10
+	SHLQ   $0x02, R10
+	LEAQ   (R10)(R10*2), R9
+	MOVQ   product_taps+8(AX), R11
+	NEGQ   R11
+
+tap144:
+	MOVQ         (DX)(R11*8), R9
+	LEAQ         (R8)(R9*4), R9
+	VMOVUPS      (R9), Z8
+	VMOVUPS      (R9)(R10*1), Z9
+	VBROADCASTSS (BX)(R11*4), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (CX)(R11*4), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (SI)(R11*4), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (DI)(R11*4), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	INCQ         R11
+	JNZ          tap144
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip145
+	MOVQ         24(SP), R9
+	MOVQ         product_cRow+0(AX), R10
+	SHLQ         $0x02, R10
+	MOVQ         product_cColumn+0(AX), R11
+	SHLQ         $0x02, R11
+	LEAQ         (R11)(R11*2), R12
+	VADDPS       (R9), Z0, Z0
+	VADDPS       (R9)(R11*1), Z1, Z1
+	ADDQ         R10, R9
+	VADDPS       (R9), Z2, Z2
+	VADDPS       (R9)(R11*1), Z3, Z3
+	ADDQ         R10, R9
+	VADDPS       (R9), Z4, Z4
+	VADDPS       (R9)(R11*1), Z5, Z5
+	ADDQ         R10, R9
+	VADDPS       (R9), Z6, Z6
+	VADDPS       (R9)(R11*1), Z7, Z7
+
+skip145:
+	MOVQ    24(SP), R9
+	MOVQ    product_cRow+0(AX), R10
+	SHLQ    $0x02, R10
+	MOVQ    product_cColumn+0(AX), R11
+	SHLQ    $0x02, R11
+	LEAQ    (R11)(R11*2), R12
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, (R9)(R11*1)
+	ADDQ    R10, R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, (R9)(R11*1)
+	ADDQ    R10, R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, (R9)(R11*1)
+	ADDQ    R10, R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, (R9)(R11*1)
+	IMUL3Q  $0x00000008, product_bColumn+0(AX), R9
+	ADDQ    R9, R8
+	IMUL3Q  $0x00000008, product_cColumn+0(AX), R9
+	ADDQ    R9, 24(SP)
+	SUBQ    $0x02, 32(SP)
+	JMP     block142
+
+end143:
+block146:
+	CMPQ   32(SP), $0x01
+	JLT    end147
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   product_taps+8(AX), R10
+	NEGQ   R10
+
+tap148:
+	MOVQ         (DX)(R10*8), R9
+	LEAQ         (R8)(R9*4), R9
+	VMOVUPS      (R9), Z4
+	VBROADCASTSS (BX)(R10*4), Z5
+	VFMADD231PS  Z4, Z5, Z0
+	VBROADCASTSS (CX)(R10*4), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS (SI)(R10*4), Z5
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS (DI)(R10*4), Z5
+	VFMADD231PS  Z4, Z5, Z3
+	INCQ         R10
+	JNZ          tap148
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip149
+	MOVQ         24(SP), R9
+	MOVQ         product_cRow+0(AX), R10
+	SHLQ         $0x02, R10
+	VADDPS       (R9), Z0, Z0
+	ADDQ         R10, R9
+	VADDPS       (R9), Z1, Z1
+	ADDQ         R10, R9
+	VADDPS       (R9), Z2, Z2
+	ADDQ         R10, R9
+	VADDPS       (R9), Z3, Z3
+
+skip149:
+	MOVQ    24(SP), R9
+	MOVQ    product_cRow+0(AX), R10
+	SHLQ    $0x02, R10
+	VMOVUPS Z0, (R9)
+	ADDQ    R10, R9
+	VMOVUPS Z1, (R9)
+	ADDQ    R10, R9
+	VMOVUPS Z2, (R9)
+	ADDQ    R10, R9
+	VMOVUPS Z3, (R9)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R9
+	ADDQ    R9, R8
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R9
+	ADDQ    R9, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block146
+
+end147:
+	MOVQ product_aPlane+0(AX), R8
+	SHLQ $0x02, R8
+	ADDQ R8, BX
+	ADDQ R8, CX
+	ADDQ R8, SI
+	ADDQ R8, DI
+	MOVQ product_bPlane+0(AX), R8
+	SHLQ $0x02, R8
+	ADDQ R8, (SP)
+	MOVQ product_cPlane+0(AX), R8
+	SHLQ $0x02, R8
+	ADDQ R8, 8(SP)
+	DECQ 16(SP)
+	JG   plane133
+	VZEROUPPER
+	RET
+
+skip132:
+	CMPQ product_rows+0(AX), $0x03
+	JNE  skip150
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, CX
+	MOVQ product_aRow+0(AX), SI
+	LEAQ (CX)(SI*4), CX
+	MOVQ CX, SI
+	MOVQ product_aRow+0(AX), DI
+	LEAQ (SI)(DI*4), SI
+
+plane151:
+	MOVQ (SP), DI
+	MOVQ 8(SP), R8
+	MOVQ R8, 24(SP)
+	MOVQ product_columns+0(AX), R8
+	MOVQ R8, 32(SP)
+
+block152:
+	CMPQ   32(SP), $0x04
+	JLT    end153
+	CMPQ   32(SP), $0x05
+	JEQ    end153
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   product_bColumn+0(AX), R9
+	SHLQ   $0x02, R9
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   product_taps+8(AX), R11
+	NEGQ   R11
+
+tap154:
+	MOVQ         (DX)(R11*8), R8
+	LEAQ         (DI)(R8*4), R8
+	VMOVUPS      (R8), Z12
+	VMOVUPS      (R8)(R9*1), Z13
+	VMOVUPS      (R8)(R9*2), Z14
+	VMOVUPS      (R8)(R10*1), Z15
+	VBROADCASTSS (BX)(R11*4), Z16
+	VFMADD231PS  Z12, Z16, Z0
+	VFMADD231PS  Z13, Z16, Z1
+	VFMADD231PS  Z14, Z16, Z2
+	VFMADD231PS  Z15, Z16, Z3
+	VBROADCASTSS (CX)(R11*4), Z16
+	VFMADD231PS  Z12, Z16, Z4
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VBROADCASTSS (SI)(R11*4), Z16
+	VFMADD231PS  Z12, Z16, Z8
+	VFMADD231PS  Z13, Z16, Z9
+	VFMADD231PS  Z14, Z16, Z10
+	VFMADD231PS  Z15, Z16, Z11
+	INCQ         R11
+	JNZ          tap154
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip155
+	MOVQ         24(SP), R8
+	MOVQ         product_cRow+0(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         product_cColumn+0(AX), R10
+	SHLQ         $0x02, R10
+	LEAQ         (R10)(R10*2), R11
+	VADDPS       (R8), Z0, Z0
+	VADDPS       (R8)(R10*1), Z1, Z1
+	VADDPS       (R8)(R10*2), Z2, Z2
+	VADDPS       (R8)(R11*1), Z3, Z3
+	ADDQ         R9, R8
+	VADDPS       (R8), Z4, Z4
+	VADDPS       (R8)(R10*1), Z5, Z5
+	VADDPS       (R8)(R10*2), Z6, Z6
+	VADDPS       (R8)(R11*1), Z7, Z7
+	ADDQ         R9, R8
+	VADDPS       (R8), Z8, Z8
+	VADDPS       (R8)(R10*1), Z9, Z9
+	VADDPS       (R8)(R10*2), Z10, Z10
+	VADDPS       (R8)(R11*1), Z11, Z11
+
+skip155:
+	MOVQ    24(SP), R8
+	MOVQ    product_cRow+0(AX), R9
+	SHLQ    $0x02, R9
+	MOVQ    product_cColumn+0(AX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R10)(R10*2), R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, (R8)(R10*1)
+	VMOVUPS Z2, (R8)(R10*2)
+	VMOVUPS Z3, (R8)(R11*1)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, (R8)(R10*1)
+	VMOVUPS Z6, (R8)(R10*2)
+	VMOVUPS Z7, (R8)(R11*1)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, (R8)(R10*1)
+	VMOVUPS Z10, (R8)(R10*2)
+	VMOVUPS Z11, (R8)(R11*1)
+	IMUL3Q  $0x00000010, product_bColumn+0(AX), R8
+	ADDQ    R8, DI
+	IMUL3Q  $0x00000010, product_cColumn+0(AX), R8
+	ADDQ    R8, 24(SP)
+	SUBQ    $0x04, 32(SP)
+	JMP     block152
+
+end153:
+block156:
+	CMPQ   32(SP), $0x03
+	JLT    end157
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   product_bColumn+0(AX), R9
+	SHLQ   $0x02, R9
+	LEAQ   (R9)(R9*2), R8
+	MOVQ   product_taps+8(AX), R10
+	NEGQ   R10
+
+tap158:
+	MOVQ         (DX)(R10*8), R8
+	LEAQ         (DI)(R8*4), R8
+	VMOVUPS      (R8), Z9
+	VMOVUPS      (R8)(R9*1), Z10
+	VMOVUPS      (R8)(R9*2), Z11
+	VBROADCASTSS (BX)(R10*4), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VBROADCASTSS (CX)(R10*4), Z12
+	VFMADD231PS  Z9, Z12, Z3
+	VFMADD231PS  Z10, Z12, Z4
+	VFMADD231PS  Z11, Z12, Z5
+	VBROADCASTSS (SI)(R10*4), Z12
+	VFMADD231PS  Z9, Z12, Z6
+	VFMADD231PS  Z10, Z12, Z7
+	VFMADD231PS  Z11, Z12, Z8
+	INCQ         R10
+	JNZ          tap158
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip159
+	MOVQ         24(SP), R8
+	MOVQ         product_cRow+0(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         product_cColumn+0(AX), R10
+	SHLQ         $0x02, R10
+	LEAQ         (R10)(R10*2), R11
+	VADDPS       (R8), Z0, Z0
+	VADDPS       (R8)(R10*1), Z1, Z1
+	VADDPS       (R8)(R10*2), Z2, Z2
+	ADDQ         R9, R8
+	VADDPS       (R8), Z3, Z3
+	VADDPS       (R8)(R10*1), Z4, Z4
+	VADDPS       (R8)(R10*2), Z5, Z5
+	ADDQ         R9, R8
+	VADDPS       (R8), Z6, Z6
+	VADDPS       (R8)(R10*1), Z7, Z7
+	VADDPS       (R8)(R10*2), Z8, Z8
+
+skip159:
+	MOVQ    24(SP), R8
+	MOVQ    product_cRow+0(AX), R9
+	SHLQ    $0x02, R9
+	MOVQ    product_cColumn+0(AX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R10)(R10*2), R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, (R8)(R10*1)
+	VMOVUPS Z2, (R8)(R10*2)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z4, (R8)(R10*1)
+	VMOVUPS Z5, (R8)(R10*2)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, (R8)(R10*1)
+	VMOVUPS Z8, (R8)(R10*2)
+	IMUL3Q  $0x0000000c, product_bColumn+0(AX), R8
+	ADDQ    R8, DI
+	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R8
+	ADDQ    R8, 24(SP)
+	SUBQ    $0x03, 32(SP)
+	JMP     block156
+
+end157:
+block160:
+	CMPQ   32(SP), $0x02
+	JLT    end161
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   product_bColumn+0(AX), R9
+	SHLQ   $0x02, R9
+	LEAQ   (R9)(R9*2), R8
+	MOVQ   product_taps+8(AX), R10
+	NEGQ   R10
+
+tap162:
+	MOVQ         (DX)(R10*8), R8
+	LEAQ         (DI)(R8*4), R8
+	VMOVUPS      (R8), Z6
+	VMOVUPS      (R8)(R9*1), Z7
+	VBROADCASTSS (BX)(R10*4), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (CX)(R10*4), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (SI)(R10*4), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	INCQ         R10
+	JNZ          tap162
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip163
+	MOVQ         24(SP), R8
+	MOVQ         product_cRow+0(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         product_cColumn+0(AX), R10
+	SHLQ         $0x02, R10
+	LEAQ         (R10)(R10*2), R11
+	VADDPS       (R8), Z0, Z0
+	VADDPS       (R8)(R10*1), Z1, Z1
+	ADDQ         R9, R8
+	VADDPS       (R8), Z2, Z2
+	VADDPS       (R8)(R10*1), Z3, Z3
+	ADDQ         R9, R8
+	VADDPS       (R8), Z4, Z4
+	VADDPS       (R8)(R10*1), Z5, Z5
+
+skip163:
+	MOVQ    24(SP), R8
+	MOVQ    product_cRow+0(AX), R9
+	SHLQ    $0x02, R9
+	MOVQ    product_cColumn+0(AX), R10
+	SHLQ    $0x02, R10
+	LEAQ    (R10)(R10*2), R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, (R8)(R10*1)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, (R8)(R10*1)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, (R8)(R10*1)
+	IMUL3Q  $0x00000008, product_bColumn+0(AX), R8
+	ADDQ    R8, DI
+	IMUL3Q  $0x00000008, product_cColumn+0(AX), R8
+	ADDQ    R8, 24(SP)
+	SUBQ    $0x02, 32(SP)
+	JMP     block160
+
+end161:
+block164:
+	CMPQ   32(SP), $0x01
+	JLT    end165
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   product_taps+8(AX), R9
+	NEGQ   R9
+
+tap166:
+	MOVQ         (DX)(R9*8), R8
+	LEAQ         (DI)(R8*4), R8
+	VMOVUPS      (R8), Z3
+	VBROADCASTSS (BX)(R9*4), Z4
+	VFMADD231PS  Z3, Z4, Z0
+	VBROADCASTSS (CX)(R9*4), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS (SI)(R9*4), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	INCQ         R9
+	JNZ          tap166
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip167
+	MOVQ         24(SP), R8
+	MOVQ         product_cRow+0(AX), R9
+	SHLQ         $0x02, R9
+	VADDPS       (R8), Z0, Z0
+	ADDQ         R9, R8
+	VADDPS       (R8), Z1, Z1
+	ADDQ         R9, R8
+	VADDPS       (R8), Z2, Z2
+
+skip167:
+	MOVQ    24(SP), R8
+	MOVQ    product_cRow+0(AX), R9
+	SHLQ    $0x02, R9
+	VMOVUPS Z0, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z1, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), R8
+	ADDQ    R8, DI
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), R8
+	ADDQ    R8, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block164
+
+end165:
+	MOVQ product_aPlane+0(AX), DI
+	SHLQ $0x02, DI
+	ADDQ DI, BX
+	ADDQ DI, CX
+	ADDQ DI, SI
+	MOVQ product_bPlane+0(AX), DI
+	SHLQ $0x02, DI
+	ADDQ DI, (SP)
+	MOVQ product_cPlane+0(AX), DI
+	SHLQ $0x02, DI
+	ADDQ DI, 8(SP)
+	DECQ 16(SP)
+	JG   plane151
+	VZEROUPPER
+	RET
+
+skip150:
+	CMPQ product_rows+0(AX), $0x02
+	JNE  skip168
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+	MOVQ BX, CX
+	MOVQ product_aRow+0(AX), SI
+	LEAQ (CX)(SI*4), CX
+
+plane169:
+	MOVQ (SP), SI
+	MOVQ 8(SP), DI
+	MOVQ DI, 24(SP)
+	MOVQ product_columns+0(AX), DI
+	MOVQ DI, 32(SP)
+
+block170:
+	CMPQ   32(SP), $0x04
+	JLT    end171
+	CMPQ   32(SP), $0x05
+	JEQ    end171
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   product_bColumn+0(AX), R8
+	SHLQ   $0x02, R8
+	LEAQ   (R8)(R8*2), R9
+	MOVQ   product_taps+8(AX), R10
+	NEGQ   R10
+
+tap172:
+	MOVQ         (DX)(R10*8), DI
+	LEAQ         (SI)(DI*4), DI
+	VMOVUPS      (DI), Z8
+	VMOVUPS      (DI)(R8*1), Z9
+	VMOVUPS      (DI)(R8*2), Z10
+	VMOVUPS      (DI)(R9*1), Z11
+	VBROADCASTSS (BX)(R10*4), Z12
+	VFMADD231PS  Z8, Z12, Z0
+	VFMADD231PS  Z9, Z12, Z1
+	VFMADD231PS  Z10, Z12, Z2
+	VFMADD231PS  Z11, Z12, Z3
+	VBROADCASTSS (CX)(R10*4), Z12
+	VFMADD231PS  Z8, Z12, Z4
+	VFMADD231PS  Z9, Z12, Z5
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	INCQ         R10
+	JNZ          tap172
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip173
+	MOVQ         24(SP), DI
+	MOVQ         product_cRow+0(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         product_cColumn+0(AX), R9
+	SHLQ         $0x02, R9
+	LEAQ         (R9)(R9*2), R10
+	VADDPS       (DI), Z0, Z0
+	VADDPS       (DI)(R9*1), Z1, Z1
+	VADDPS       (DI)(R9*2), Z2, Z2
+	VADDPS       (DI)(R10*1), Z3, Z3
+	ADDQ         R8, DI
+	VADDPS       (DI), Z4, Z4
+	VADDPS       (DI)(R9*1), Z5, Z5
+	VADDPS       (DI)(R9*2), Z6, Z6
+	VADDPS       (DI)(R10*1), Z7, Z7
+
+skip173:
+	MOVQ    24(SP), DI
+	MOVQ    product_cRow+0(AX), R8
+	SHLQ    $0x02, R8
+	MOVQ    product_cColumn+0(AX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R9)(R9*2), R10
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, (DI)(R9*1)
+	VMOVUPS Z2, (DI)(R9*2)
+	VMOVUPS Z3, (DI)(R10*1)
+	ADDQ    R8, DI
+	VMOVUPS Z4, (DI)
+	VMOVUPS Z5, (DI)(R9*1)
+	VMOVUPS Z6, (DI)(R9*2)
+	VMOVUPS Z7, (DI)(R10*1)
+	IMUL3Q  $0x00000010, product_bColumn+0(AX), DI
+	ADDQ    DI, SI
+	IMUL3Q  $0x00000010, product_cColumn+0(AX), DI
+	ADDQ    DI, 24(SP)
+	SUBQ    $0x04, 32(SP)
+	JMP     block170
+
+end171:
+block174:
+	CMPQ   32(SP), $0x03
+	JLT    end175
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   product_bColumn+0(AX), R8
+	SHLQ   $0x02, R8
+	LEAQ   (R8)(R8*2), DI
+	MOVQ   product_taps+8(AX), R9
+	NEGQ   R9
+
+tap176:
+	MOVQ         (DX)(R9*8), DI
+	LEAQ         (SI)(DI*4), DI
+	VMOVUPS      (DI), Z6
+	VMOVUPS      (DI)(R8*1), Z7
+	VMOVUPS      (DI)(R8*2), Z8
+	VBROADCASTSS (BX)(R9*4), Z9
+	VFMADD231PS  Z6, Z9, Z0
+	VFMADD231PS  Z7, Z9, Z1
+	VFMADD231PS  Z8, Z9, Z2
+	VBROADCASTSS (CX)(R9*4), Z9
+	VFMADD231PS  Z6, Z9, Z3
+	VFMADD231PS  Z7, Z9, Z4
+	VFMADD231PS  Z8, Z9, Z5
+	INCQ         R9
+	JNZ          tap176
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip177
+	MOVQ         24(SP), DI
+	MOVQ         product_cRow+0(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         product_cColumn+0(AX), R9
+	SHLQ         $0x02, R9
+	LEAQ         (R9)(R9*2), R10
+	VADDPS       (DI), Z0, Z0
+	VADDPS       (DI)(R9*1), Z1, Z1
+	VADDPS       (DI)(R9*2), Z2, Z2
+	ADDQ         R8, DI
+	VADDPS       (DI), Z3, Z3
+	VADDPS       (DI)(R9*1), Z4, Z4
+	VADDPS       (DI)(R9*2), Z5, Z5
+
+skip177:
+	MOVQ    24(SP), DI
+	MOVQ    product_cRow+0(AX), R8
+	SHLQ    $0x02, R8
+	MOVQ    product_cColumn+0(AX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R9)(R9*2), R10
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, (DI)(R9*1)
+	VMOVUPS Z2, (DI)(R9*2)
+	ADDQ    R8, DI
+	VMOVUPS Z3, (DI)
+	VMOVUPS Z4, (DI)(R9*1)
+	VMOVUPS Z5, (DI)(R9*2)
+	IMUL3Q  $0x0000000c, product_bColumn+0(AX), DI
+	ADDQ    DI, SI
+	IMUL3Q  $0x0000000c, product_cColumn+0(AX), DI
+	ADDQ    DI, 24(SP)
+	SUBQ    $0x03, 32(SP)
+	JMP     block174
+
+end175:
+block178:
+	CMPQ   32(SP), $0x02
+	JLT    end179
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   product_bColumn+0(AX), R8
+	SHLQ   $0x02, R8
+	LEAQ   (R8)(R8*2), DI
+	MOVQ   product_taps+8(AX), R9
+	NEGQ   R9
+
+tap180:
+	MOVQ         (DX)(R9*8), DI
+	LEAQ         (SI)(DI*4), DI
+	VMOVUPS      (DI), Z4
+	VMOVUPS      (DI)(R8*1), Z5
+	VBROADCASTSS (BX)(R9*4), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (CX)(R9*4), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	INCQ         R9
+	JNZ          tap180
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip181
+	MOVQ         24(SP), DI
+	MOVQ         product_cRow+0(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         product_cColumn+0(AX), R9
+	SHLQ         $0x02, R9
+	LEAQ         (R9)(R9*2), R10
+	VADDPS       (DI), Z0, Z0
+	VADDPS       (DI)(R9*1), Z1, Z1
+	ADDQ         R8, DI
+	VADDPS       (DI), Z2, Z2
+	VADDPS       (DI)(R9*1), Z3, Z3
+
+skip181:
+	MOVQ    24(SP), DI
+	MOVQ    product_cRow+0(AX), R8
+	SHLQ    $0x02, R8
+	MOVQ    product_cColumn+0(AX), R9
+	SHLQ    $0x02, R9
+	LEAQ    (R9)(R9*2), R10
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, (DI)(R9*1)
+	ADDQ    R8, DI
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, (DI)(R9*1)
+	IMUL3Q  $0x00000008, product_bColumn+0(AX), DI
+	ADDQ    DI, SI
+	IMUL3Q  $0x00000008, product_cColumn+0(AX), DI
+	ADDQ    DI, 24(SP)
+	SUBQ    $0x02, 32(SP)
+	JMP     block178
+
+end179:
+block182:
+	CMPQ   32(SP), $0x01
+	JLT    end183
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   product_taps+8(AX), R8
+	NEGQ   R8
+
+tap184:
+	MOVQ         (DX)(R8*8), DI
+	LEAQ         (SI)(DI*4), DI
+	VMOVUPS      (DI), Z2
+	VBROADCASTSS (BX)(R8*4), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS (CX)(R8*4), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	INCQ         R8
+	JNZ          tap184
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip185
+	MOVQ         24(SP), DI
+	MOVQ         product_cRow+0(AX), R8
+	SHLQ         $0x02, R8
+	VADDPS       (DI), Z0, Z0
+	ADDQ         R8, DI
+	VADDPS       (DI), Z1, Z1
+
+skip185:
+	MOVQ    24(SP), DI
+	MOVQ    product_cRow+0(AX), R8
+	SHLQ    $0x02, R8
+	VMOVUPS Z0, (DI)
+	ADDQ    R8, DI
+	VMOVUPS Z1, (DI)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), DI
+	ADDQ    DI, SI
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), DI
+	ADDQ    DI, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block182
+
+end183:
+	MOVQ product_aPlane+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	ADDQ SI, CX
+	MOVQ product_bPlane+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, (SP)
+	MOVQ product_cPlane+0(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, 8(SP)
+	DECQ 16(SP)
+	JG   plane169
+	VZEROUPPER
+	RET
+
+skip168:
+	MOVQ product_taps+8(AX), CX
+	MOVQ product_taps+0(AX), DX
+	MOVQ product_a+0(AX), BX
+	LEAQ (DX)(CX*8), DX
+	LEAQ (BX)(CX*4), BX
+
+plane186:
+	MOVQ (SP), CX
+	MOVQ 8(SP), SI
+	MOVQ SI, 24(SP)
+	MOVQ product_columns+0(AX), SI
+	MOVQ SI, 32(SP)
+
+block187:
+	CMPQ   32(SP), $0x04
+	JLT    end188
+	CMPQ   32(SP), $0x05
+	JEQ    end188
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   product_bColumn+0(AX), DI
+	SHLQ   $0x02, DI
+	LEAQ   (DI)(DI*2), R8
+	MOVQ   product_taps+8(AX), R9
+	NEGQ   R9
+
+tap189:
+	MOVQ         (DX)(R9*8), SI
+	LEAQ         (CX)(SI*4), SI
+	VMOVUPS      (SI), Z4
+	VMOVUPS      (SI)(DI*1), Z5
+	VMOVUPS      (SI)(DI*2), Z6
+	VMOVUPS      (SI)(R8*1), Z7
+	VBROADCASTSS (BX)(R9*4), Z8
+	VFMADD231PS  Z4, Z8, Z0
+	VFMADD231PS  Z5, Z8, Z1
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	INCQ         R9
+	JNZ          tap189
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip190
+	MOVQ         24(SP), SI
+	MOVQ         product_cRow+0(AX), DI
+	SHLQ         $0x02, DI
+	MOVQ         product_cColumn+0(AX), DI
+	SHLQ         $0x02, DI
+	LEAQ         (DI)(DI*2), R8
+	VADDPS       (SI), Z0, Z0
+	VADDPS       (SI)(DI*1), Z1, Z1
+	VADDPS       (SI)(DI*2), Z2, Z2
+	VADDPS       (SI)(R8*1), Z3, Z3
+
+skip190:
+	MOVQ    24(SP), SI
+	MOVQ    product_cRow+0(AX), DI
+	SHLQ    $0x02, DI
+	MOVQ    product_cColumn+0(AX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (DI)(DI*2), R8
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, (SI)(DI*1)
+	VMOVUPS Z2, (SI)(DI*2)
+	VMOVUPS Z3, (SI)(R8*1)
+	IMUL3Q  $0x00000010, product_bColumn+0(AX), SI
+	ADDQ    SI, CX
+	IMUL3Q  $0x00000010, product_cColumn+0(AX), SI
+	ADDQ    SI, 24(SP)
+	SUBQ    $0x04, 32(SP)
+	JMP     block187
+
+end188:
+block191:
+	CMPQ   32(SP), $0x03
+	JLT    end192
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   product_bColumn+0(AX), DI
+	SHLQ   $0x02, DI
+	LEAQ   (DI)(DI*2), SI
+	MOVQ   product_taps+8(AX), R8
+	NEGQ   R8
+
+tap193:
+	MOVQ         (DX)(R8*8), SI
+	LEAQ         (CX)(SI*4), SI
+	VMOVUPS      (SI), Z3
+	VMOVUPS      (SI)(DI*1), Z4
+	VMOVUPS      (SI)(DI*2), Z5
+	VBROADCASTSS (BX)(R8*4), Z6
+	VFMADD231PS  Z3, Z6, Z0
+	VFMADD231PS  Z4, Z6, Z1
+	VFMADD231PS  Z5, Z6, Z2
+	INCQ         R8
+	JNZ          tap193
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip194
+	MOVQ         24(SP), SI
+	MOVQ         product_cRow+0(AX), DI
+	SHLQ         $0x02, DI
+	MOVQ         product_cColumn+0(AX), DI
+	SHLQ         $0x02, DI
+	LEAQ         (DI)(DI*2), R8
+	VADDPS       (SI), Z0, Z0
+	VADDPS       (SI)(DI*1), Z1, Z1
+	VADDPS       (SI)(DI*2), Z2, Z2
+
+skip194:
+	MOVQ    24(SP), SI
+	MOVQ    product_cRow+0(AX), DI
+	SHLQ    $0x02, DI
+	MOVQ    product_cColumn+0(AX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (DI)(DI*2), R8
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, (SI)(DI*1)
+	VMOVUPS Z2, (SI)(DI*2)
+	IMUL3Q  $0x0000000c, product_bColumn+0(AX), SI
+	ADDQ    SI, CX
+	IMUL3Q  $0x0000000c, product_cColumn+0(AX), SI
+	ADDQ    SI, 24(SP)
+	SUBQ    $0x03, 32(SP)
+	JMP     block191
+
+end192:
+block195:
+	CMPQ   32(SP), $0x02
+	JLT    end196
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   product_bColumn+0(AX), DI
+	SHLQ   $0x02, DI
+	LEAQ   (DI)(DI*2), SI
+	MOVQ   product_taps+8(AX), R8
+	NEGQ   R8
+
+tap197:
+	MOVQ         (DX)(R8*8), SI
+	LEAQ         (CX)(SI*4), SI
+	VMOVUPS      (SI), Z2
+	VMOVUPS      (SI)(DI*1), Z3
+	VBROADCASTSS (BX)(R8*4), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z3, Z4, Z1
+	INCQ         R8
+	JNZ          tap197
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip198
+	MOVQ         24(SP), SI
+	MOVQ         product_cRow+0(AX), DI
+	SHLQ         $0x02, DI
+	MOVQ         product_cColumn+0(AX), DI
+	SHLQ         $0x02, DI
+	LEAQ         (DI)(DI*2), R8
+	VADDPS       (SI), Z0, Z0
+	VADDPS       (SI)(DI*1), Z1, Z1
+
+skip198:
+	MOVQ    24(SP), SI
+	MOVQ    product_cRow+0(AX), DI
+	SHLQ    $0x02, DI
+	MOVQ    product_cColumn+0(AX), DI
+	SHLQ    $0x02, DI
+	LEAQ    (DI)(DI*2), R8
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, (SI)(DI*1)
+	IMUL3Q  $0x00000008, product_bColumn+0(AX), SI
+	ADDQ    SI, CX
+	IMUL3Q  $0x00000008, product_cColumn+0(AX), SI
+	ADDQ    SI, 24(SP)
+	SUBQ    $0x02, 32(SP)
+	JMP     block195
+
+end196:
+block199:
+	CMPQ   32(SP), $0x01
+	JLT    end200
+	VXORPS Z0, Z0, Z0
+	MOVQ   product_taps+8(AX), DI
+	NEGQ   DI
+
+tap201:
+	MOVQ         (DX)(DI*8), SI
+	LEAQ         (CX)(SI*4), SI
+	VMOVUPS      (SI), Z1
+	VBROADCASTSS (BX)(DI*4), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	INCQ         DI
+	JNZ          tap201
+	CMPB         product_accumulate+0(AX), $0x00
+	JEQ          skip202
+	MOVQ         24(SP), SI
+	MOVQ         product_cRow+0(AX), DI
+	SHLQ         $0x02, DI
+	VADDPS       (SI), Z0, Z0
+
+skip202:
+	MOVQ    24(SP), SI
+	MOVQ    product_cRow+0(AX), DI
+	SHLQ    $0x02, DI
+	VMOVUPS Z0, (SI)
+	IMUL3Q  $0x00000004, product_bColumn+0(AX), SI
+	ADDQ    SI, CX
+	IMUL3Q  $0x00000004, product_cColumn+0(AX), SI
+	ADDQ    SI, 24(SP)
+	SUBQ    $0x01, 32(SP)
+	JMP     block199
+
+end200:
+	MOVQ product_aPlane+0(AX), CX
+	SHLQ $0x02, CX
+	ADDQ CX, BX
+	MOVQ product_bPlane+0(AX), CX
+	SHLQ $0x02, CX
+	ADDQ CX, (SP)
+	MOVQ product_cPlane+0(AX), CX
+	SHLQ $0x02, CX
+	ADDQ CX, 8(SP)
+	DECQ 16(SP)
+	JG   plane186
+	VZEROUPPER
+	RET
+
+// func finishAVX512(job *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·finishAVX512(SB), NOSPLIT, $8-8
+	MOVQ   job+0(FP), AX
+	MOVQ   finishing_channels+0(AX), CX
+	MOVQ   CX, (SP)
+	CMPQ   finishing_curve+0(AX), $0x01
+	JNE    skip203
+	CMPQ   finishing_window+0(AX), $0x01
+	JNE    skip204
+	VXORPS Z0, Z0, Z0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel205:
+	TESTQ        CX, CX
+	JZ           skip206
+	VBROADCASTSS (CX), Z0
+	ADDQ         $0x00000004, CX
+
+skip206:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row207:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column208:
+	VMOVUPS      (R10), Z1
+	ADDQ         $0x00000040, R10
+	VADDPS       Z0, Z1, Z1
+	VADDPS       Z1, Z1, Z2
+	VBROADCASTSS bits41a00000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z2
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z2, Z1
+	VADDPS       Z1, Z4, Z1
+	VDIVPS       Z1, Z4, Z1
+	VMOVUPS      Z1, (R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column208
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row207
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel205
+	VZEROUPPER
+	RET
+
+skip204:
+	CMPQ   finishing_windowRows+0(AX), $0x02
+	JNE    skip209
+	VXORPS Z0, Z0, Z0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel210:
+	TESTQ        CX, CX
+	JZ           skip211
+	VBROADCASTSS (CX), Z0
+	ADDQ         $0x00000004, CX
+
+skip211:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row212:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column213:
+	VMOVUPS      (R10), Z1
+	VMOVAPS      Z1, Z2
+	VMOVUPS      64(R10), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      (R10)(DX*1), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      64(R10)(DX*1), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $0x00000080, R10
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z0, Z1, Z1
+	VADDPS       Z1, Z1, Z2
+	VBROADCASTSS bits41a00000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z2
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z2, Z1
+	VADDPS       Z1, Z4, Z1
+	VDIVPS       Z1, Z4, Z1
+	VMOVUPS      Z1, (R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column213
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row212
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel210
+	VZEROUPPER
+	RET
+
+skip209:
+	VXORPS Z0, Z0, Z0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel214:
+	TESTQ        CX, CX
+	JZ           skip215
+	VBROADCASTSS (CX), Z0
+	ADDQ         $0x00000004, CX
+
+skip215:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row216:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column217:
+	VMOVUPS (R10), Z1
+	VXORPS  Z2, Z2, Z2
+	MOVQ    finishing_window+0(AX), R13
+
+across218:
+	MOVQ R10, R14
+	MOVQ finishing_windowRows+0(AX), R15
+
+down219:
+	VMOVUPS      (R14), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	ADDQ         DX, R14
+	DECQ         R15
+	JNZ          down219
+	ADDQ         $0x00000040, R10
+	DECQ         R13
+	JNZ          across218
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z0, Z1, Z1
+	VADDPS       Z1, Z1, Z2
+	VBROADCASTSS bits41a00000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z2
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z2, Z1
+	VADDPS       Z1, Z4, Z1
+	VDIVPS       Z1, Z4, Z1
+	VMOVUPS      Z1, (R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column217
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row216
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel214
+	VZEROUPPER
+	RET
+
+skip203:
+	CMPQ   finishing_curve+0(AX), $0x02
+	JNE    skip220
+	CMPQ   finishing_window+0(AX), $0x01
+	JNE    skip221
+	VXORPS Z0, Z0, Z0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel222:
+	TESTQ        CX, CX
+	JZ           skip223
+	VBROADCASTSS (CX), Z0
+	ADDQ         $0x00000004, CX
+
+skip223:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row224:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column225:
+	VMOVUPS      (R10), Z1
+	ADDQ         $0x00000040, R10
+	VADDPS       Z0, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS bits42700000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc2700000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z4, Z1
+	VADDPS       Z1, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VDIVPS       Z4, Z1, Z1
+	VMOVUPS      Z1, (R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column225
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row224
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel222
+	VZEROUPPER
+	RET
+
+skip221:
+	CMPQ   finishing_windowRows+0(AX), $0x02
+	JNE    skip226
+	VXORPS Z0, Z0, Z0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel227:
+	TESTQ        CX, CX
+	JZ           skip228
+	VBROADCASTSS (CX), Z0
+	ADDQ         $0x00000004, CX
+
+skip228:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row229:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column230:
+	VMOVUPS      (R10), Z1
+	VMOVAPS      Z1, Z2
+	VMOVUPS      64(R10), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      (R10)(DX*1), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      64(R10)(DX*1), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $0x00000080, R10
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z0, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS bits42700000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc2700000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z4, Z1
+	VADDPS       Z1, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VDIVPS       Z4, Z1, Z1
+	VMOVUPS      Z1, (R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column230
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row229
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel227
+	VZEROUPPER
+	RET
+
+skip226:
+	VXORPS Z0, Z0, Z0
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel231:
+	TESTQ        CX, CX
+	JZ           skip232
+	VBROADCASTSS (CX), Z0
+	ADDQ         $0x00000004, CX
+
+skip232:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row233:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column234:
+	VMOVUPS (R10), Z1
+	VXORPS  Z2, Z2, Z2
+	MOVQ    finishing_window+0(AX), R13
+
+across235:
+	MOVQ R10, R14
+	MOVQ finishing_windowRows+0(AX), R15
+
+down236:
+	VMOVUPS      (R14), Z3
+	VMAXPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	ADDQ         DX, R14
+	DECQ         R15
+	JNZ          down236
+	ADDQ         $0x00000040, R10
+	DECQ         R13
+	JNZ          across235
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z0, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS bits42700000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc2700000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z1, Z1, Z1
+	VADDPS       Z1, Z4, Z1
+	VADDPS       Z1, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VDIVPS       Z4, Z1, Z1
+	VMOVUPS      Z1, (R11)
+	MOVQ         finishing_dstColumn+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          column234
+	MOVQ         DX, R10
+	IMULQ        finishing_windowRows+0(AX), R10
+	ADDQ         R10, DI
+	MOVQ         finishing_dstRow+0(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	DECQ         R9
+	JNZ          row233
+	MOVQ         finishing_srcChannel+0(AX), DI
+	LEAQ         (BX)(DI*4), BX
+	MOVQ         finishing_dstChannel+0(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	DECQ         (SP)
+	JNZ          channel231
+	VZEROUPPER
+	RET
+
+skip220:
+	VBROADCASTSS finishing_slope+0(AX), Z0
+	CMPQ         finishing_window+0(AX), $0x01
+	JNE          skip237
+	VXORPS       Z1, Z1, Z1
+	MOVQ         finishing_bias+0(AX), CX
+	MOVQ         finishing_srcRow+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         finishing_src+0(AX), BX
+	MOVQ         finishing_dst+0(AX), SI
+
+channel238:
+	TESTQ        CX, CX
+	JZ           skip239
+	VBROADCASTSS (CX), Z1
+	ADDQ         $0x00000004, CX
+
+skip239:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row240:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column241:
+	VMOVUPS  (R10), Z2
+	ADDQ     $0x00000040, R10
+	VADDPS   Z1, Z2, Z2
+	VPMOVD2M Z2, K1
+	VMULPS   Z2, Z0, K1, Z2
+	VMOVUPS  Z2, (R11)
+	MOVQ     finishing_dstColumn+0(AX), R13
+	LEAQ     (R11)(R13*4), R11
+	DECQ     R12
+	JNZ      column241
+	MOVQ     DX, R10
+	IMULQ    finishing_windowRows+0(AX), R10
+	ADDQ     R10, DI
+	MOVQ     finishing_dstRow+0(AX), R10
+	LEAQ     (R8)(R10*4), R8
+	DECQ     R9
+	JNZ      row240
+	MOVQ     finishing_srcChannel+0(AX), DI
+	LEAQ     (BX)(DI*4), BX
+	MOVQ     finishing_dstChannel+0(AX), DI
+	LEAQ     (SI)(DI*4), SI
+	DECQ     (SP)
+	JNZ      channel238
+	VZEROUPPER
+	RET
+
+skip237:
+	CMPQ   finishing_windowRows+0(AX), $0x02
+	JNE    skip242
+	VXORPS Z1, Z1, Z1
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel243:
+	TESTQ        CX, CX
+	JZ           skip244
+	VBROADCASTSS (CX), Z1
+	ADDQ         $0x00000004, CX
+
+skip244:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row245:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column246:
+	VMOVUPS  (R10), Z2
+	VMOVAPS  Z2, Z3
+	VMOVUPS  64(R10), Z4
+	VMAXPS   Z4, Z2, Z2
+	VADDPS   Z4, Z3, Z3
+	VMOVUPS  (R10)(DX*1), Z4
+	VMAXPS   Z4, Z2, Z2
+	VADDPS   Z4, Z3, Z3
+	VMOVUPS  64(R10)(DX*1), Z4
+	VMAXPS   Z4, Z2, Z2
+	VADDPS   Z4, Z3, Z3
+	ADDQ     $0x00000080, R10
+	VSUBPS   Z3, Z3, Z3
+	VADDPS   Z3, Z2, Z2
+	VADDPS   Z1, Z2, Z2
+	VPMOVD2M Z2, K1
+	VMULPS   Z2, Z0, K1, Z2
+	VMOVUPS  Z2, (R11)
+	MOVQ     finishing_dstColumn+0(AX), R13
+	LEAQ     (R11)(R13*4), R11
+	DECQ     R12
+	JNZ      column246
+	MOVQ     DX, R10
+	IMULQ    finishing_windowRows+0(AX), R10
+	ADDQ     R10, DI
+	MOVQ     finishing_dstRow+0(AX), R10
+	LEAQ     (R8)(R10*4), R8
+	DECQ     R9
+	JNZ      row245
+	MOVQ     finishing_srcChannel+0(AX), DI
+	LEAQ     (BX)(DI*4), BX
+	MOVQ     finishing_dstChannel+0(AX), DI
+	LEAQ     (SI)(DI*4), SI
+	DECQ     (SP)
+	JNZ      channel243
+	VZEROUPPER
+	RET
+
+skip242:
+	VXORPS Z1, Z1, Z1
+	MOVQ   finishing_bias+0(AX), CX
+	MOVQ   finishing_srcRow+0(AX), DX
+	SHLQ   $0x02, DX
+	MOVQ   finishing_src+0(AX), BX
+	MOVQ   finishing_dst+0(AX), SI
+
+channel247:
+	TESTQ        CX, CX
+	JZ           skip248
+	VBROADCASTSS (CX), Z1
+	ADDQ         $0x00000004, CX
+
+skip248:
+	MOVQ BX, DI
+	MOVQ SI, R8
+	MOVQ finishing_rows+0(AX), R9
+
+row249:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ finishing_columns+0(AX), R12
+
+column250:
+	VMOVUPS (R10), Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    finishing_window+0(AX), R13
+
+across251:
+	MOVQ R10, R14
+	MOVQ finishing_windowRows+0(AX), R15
+
+down252:
+	VMOVUPS  (R14), Z4
+	VMAXPS   Z4, Z2, Z2
+	VADDPS   Z4, Z3, Z3
+	ADDQ     DX, R14
+	DECQ     R15
+	JNZ      down252
+	ADDQ     $0x00000040, R10
+	DECQ     R13
+	JNZ      across251
+	VSUBPS   Z3, Z3, Z3
+	VADDPS   Z3, Z2, Z2
+	VADDPS   Z1, Z2, Z2
+	VPMOVD2M Z2, K1
+	VMULPS   Z2, Z0, K1, Z2
+	VMOVUPS  Z2, (R11)
+	MOVQ     finishing_dstColumn+0(AX), R13
+	LEAQ     (R11)(R13*4), R11
+	DECQ     R12
+	JNZ      column250
+	MOVQ     DX, R10
+	IMULQ    finishing_windowRows+0(AX), R10
+	ADDQ     R10, DI
+	MOVQ     finishing_dstRow+0(AX), R10
+	LEAQ     (R8)(R10*4), R8
+	DECQ     R9
+	JNZ      row249
+	MOVQ     finishing_srcChannel+0(AX), DI
+	LEAQ     (BX)(DI*4), BX
+	MOVQ     finishing_dstChannel+0(AX), DI
+	LEAQ     (SI)(DI*4), SI
+	DECQ     (SP)
+	JNZ      channel247
+	VZEROUPPER
+	RET
+
+// func transformAVX512(job *byte)
+// Requires: AVX, AVX512F
+TEXT ·transformAVX512(SB), NOSPLIT, $0-8
+	MOVQ         job+0(FP), AX
+	CMPQ         pass_results+0(AX), $0x04
+	JNE          skip253
+	VBROADCASTSS bits40000000<>+0(SB), Z0
+	VBROADCASTSS bits3f000000<>+0(SB), Z1
+	VBROADCASTSS bits40800000<>+0(SB), Z2
+	VBROADCASTSS bits3e800000<>+0(SB), Z3
+	VBROADCASTSS bits41000000<>+0(SB), Z4
+	VBROADCASTSS bits3e000000<>+0(SB), Z5
+	MOVQ         pass_src+0(AX), CX
+	MOVQ         pass_srcCell+0(AX), DX
+	SHLQ         $0x02, DX
+	LEAQ         (CX)(DX*4), BX
+	LEAQ         (DX)(DX*2), SI
+	MOVQ         pass_dst+0(AX), DI
+	MOVQ         pass_dstCell+0(AX), R8
+	SHLQ         $0x02, R8
+	LEAQ         (DI)(R8*4), R9
+	LEAQ         (R8)(R8*2), R10
+	MOVQ         pass_srcInner+0(AX), R11
+	SHLQ         $0x02, R11
+	MOVQ         pass_dstInner+0(AX), R12
+	SHLQ         $0x02, R12
+	MOVQ         pass_outer+0(AX), R13
+
+outer254:
+	MOVQ pass_inner+0(AX), R14
+
+inner255:
+	VMOVUPS     (CX)(DX*1), Z6
+	VMOVUPS     (CX)(DX*2), Z7
+	VADDPS      Z7, Z6, Z8
+	VSUBPS      Z7, Z6, Z6
+	VMOVUPS     (CX)(SI*1), Z7
+	VMOVUPS     (BX), Z9
+	VADDPS      Z9, Z7, Z10
+	VSUBPS      Z9, Z7, Z7
+	VMOVUPS     (BX)(DX*1), Z9
+	VMOVUPS     (BX)(DX*2), Z11
+	VADDPS      Z11, Z9, Z12
+	VSUBPS      Z11, Z9, Z9
+	VMOVUPS     (CX), Z11
+	VADDPS      Z8, Z11, Z11
+	VADDPS      Z12, Z10, Z13
+	VADDPS      Z13, Z11, Z11
+	VMOVUPS     Z11, (DI)
+	VMOVAPS     Z6, Z11
+	VFMADD231PS Z0, Z7, Z11
+	VFMADD231PS Z1, Z9, Z11
+	VMOVUPS     Z11, (DI)(R8*1)
+	VMOVAPS     Z8, Z8
+	VFMADD231PS Z2, Z10, Z8
+	VFMADD231PS Z3, Z12, Z8
+	VMOVUPS     Z8, (DI)(R8*2)
+	VMOVAPS     Z6, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VFMADD231PS Z5, Z9, Z6
+	VMOVUPS     (BX)(SI*1), Z7
+	VADDPS      Z7, Z6, Z6
+	VMOVUPS     Z6, (DI)(R10*1)
+	ADDQ        R11, CX
+	ADDQ        R11, BX
+	ADDQ        R12, DI
+	ADDQ        R12, R9
+	DECQ        R14
+	JNZ         inner255
+	MOVQ        R11, R14
+	IMULQ       pass_inner+0(AX), R14
+	NEGQ        R14
+	ADDQ        R14, CX
+	ADDQ        R14, BX
+	MOVQ        pass_srcOuter+0(AX), R14
+	SHLQ        $0x02, R14
+	ADDQ        R14, CX
+	ADDQ        R14, BX
+	MOVQ        R12, R14
+	IMULQ       pass_inner+0(AX), R14
+	NEGQ        R14
+	ADDQ        R14, DI
+	ADDQ        R14, R9
+	MOVQ        pass_dstOuter+0(AX), R14
+	SHLQ        $0x02, R14
+	ADDQ        R14, DI
+	ADDQ        R14, R9
+	DECQ        R13
+	JNZ         outer254
+	VZEROUPPER
+	RET
+
+skip253:
+	CMPQ         pass_results+0(AX), $0x06
+	JNE          skip256
+	VBROADCASTSS bits40000000<>+0(SB), Z0
+	VBROADCASTSS bits3f000000<>+0(SB), Z1
+	VBROADCASTSS bits40800000<>+0(SB), Z2
+	VBROADCASTSS bits3e800000<>+0(SB), Z3
+	VBROADCASTSS bits41000000<>+0(SB), Z4
+	VBROADCASTSS bits3e000000<>+0(SB), Z5
+	MOVQ         pass_src+0(AX), CX
+	MOVQ         pass_srcCell+0(AX), DX
+	SHLQ         $0x02, DX
+	LEAQ         (CX)(DX*4), BX
+	LEAQ         (DX)(DX*2), SI
+	MOVQ         pass_dst+0(AX), DI
+	MOVQ         pass_dstCell+0(AX), R8
+	SHLQ         $0x02, R8
+	LEAQ         (DI)(R8*4), R9
+	LEAQ         (R8)(R8*2), R10
+	MOVQ         pass_srcInner+0(AX), R11
+	SHLQ         $0x02, R11
+	MOVQ         pass_dstInner+0(AX), R12
+	SHLQ         $0x02, R12
+	MOVQ         pass_outer+0(AX), R13
+
+outer257:
+	MOVQ pass_inner+0(AX), R14
+
+inner258:
+	VMOVUPS      (CX)(DX*1), Z6
+	VMOVUPS      (CX)(DX*2), Z7
+	VADDPS       Z7, Z6, Z8
+	VSUBPS       Z7, Z6, Z6
+	VMOVUPS      (CX)(SI*1), Z7
+	VMOVUPS      (BX), Z9
+	VADDPS       Z9, Z7, Z10
+	VSUBPS       Z9, Z7, Z7
+	VMOVUPS      (BX)(DX*1), Z9
+	VMOVUPS      (BX)(DX*2), Z11
+	VADDPS       Z11, Z9, Z12
+	VSUBPS       Z11, Z9, Z9
+	VMOVUPS      (CX), Z11
+	VADDPS       Z8, Z11, Z11
+	VADDPS       Z12, Z10, Z13
+	VADDPS       Z13, Z11, Z11
+	VMOVUPS      Z11, (DI)
+	VMOVAPS      Z6, Z11
+	VFMADD231PS  Z0, Z7, Z11
+	VFMADD231PS  Z1, Z9, Z11
+	VMOVUPS      Z11, (DI)(R8*1)
+	VMOVAPS      Z8, Z11
+	VFMADD231PS  Z2, Z10, Z11
+	VFMADD231PS  Z3, Z12, Z11
+	VMOVUPS      Z11, (DI)(R8*2)
+	VMOVAPS      Z6, Z11
+	VFMADD231PS  Z4, Z7, Z11
+	VFMADD231PS  Z5, Z9, Z11
+	VMOVUPS      Z11, (DI)(R10*1)
+	VBROADCASTSS bits41800000<>+0(SB), Z11
+	VMOVAPS      Z8, Z8
+	VFMADD231PS  Z11, Z10, Z8
+	VBROADCASTSS bits3d800000<>+0(SB), Z10
+	VFMADD231PS  Z10, Z12, Z8
+	VMOVUPS      Z8, (R9)
+	VBROADCASTSS bits42000000<>+0(SB), Z8
+	VMOVAPS      Z6, Z6
+	VFMADD231PS  Z8, Z7, Z6
+	VBROADCASTSS bits3d000000<>+0(SB), Z7
+	VFMADD231PS  Z7, Z9, Z6
+	VMOVUPS      (BX)(SI*1), Z7
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, (R9)(R8*1)
+	ADDQ         R11, CX
+	ADDQ         R11, BX
+	ADDQ         R12, DI
+	ADDQ         R12, R9
+	DECQ         R14
+	JNZ          inner258
+	MOVQ         R11, R14
+	IMULQ        pass_inner+0(AX), R14
+	NEGQ         R14
+	ADDQ         R14, CX
+	ADDQ         R14, BX
+	MOVQ         pass_srcOuter+0(AX), R14
+	SHLQ         $0x02, R14
+	ADDQ         R14, CX
+	ADDQ         R14, BX
+	MOVQ         R12, R14
+	IMULQ        pass_inner+0(AX), R14
+	NEGQ         R14
+	ADDQ         R14, DI
+	ADDQ         R14, R9
+	MOVQ         pass_dstOuter+0(AX), R14
+	SHLQ         $0x02, R14
+	ADDQ         R14, DI
+	ADDQ         R14, R9
+	DECQ         R13
+	JNZ          outer257
+	VZEROUPPER
+	RET
+
+skip256:
+	VBROADCASTSS bits40a80000<>+0(SB), Z0
+	VBROADCASTSS bitsc0880000<>+0(SB), Z1
+	VBROADCASTSS bitsc0a00000<>+0(SB), Z2
+	VBROADCASTSS bits40800000<>+0(SB), Z3
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	MOVQ         pass_src+0(AX), CX
+	MOVQ         pass_srcCell+0(AX), DX
+	SHLQ         $0x02, DX
+	LEAQ         (CX)(DX*4), BX
+	LEAQ         (DX)(DX*2), SI
+	MOVQ         pass_dst+0(AX), DI
+	MOVQ         pass_dstCell+0(AX), R8
+	SHLQ         $0x02, R8
+	LEAQ         (DI)(R8*4), R9
+	LEAQ         (R8)(R8*2), R10
+	MOVQ         pass_srcInner+0(AX), R11
+	SHLQ         $0x02, R11
+	MOVQ         pass_dstInner+0(AX), R12
+	SHLQ         $0x02, R12
+	MOVQ         pass_outer+0(AX), R13
+
+outer259:
+	MOVQ pass_inner+0(AX), R14
+
+inner260:
+	VMOVUPS     (CX)(DX*2), Z6
+	VMOVUPS     (BX), Z7
+	VMOVUPS     (BX)(DX*2), Z8
+	VMOVUPS     (CX), Z9
+	VSUBPS      Z8, Z9, Z9
+	VSUBPS      Z6, Z7, Z10
+	VMOVAPS     Z9, Z9
+	VFMADD231PS Z0, Z10, Z9
+	VMOVUPS     Z9, (DI)
+	VADDPS      Z8, Z6, Z9
+	VMOVAPS     Z9, Z9
+	VFMADD231PS Z1, Z7, Z9
+	VMOVAPS     Z6, Z10
+	VFMADD231PS Z2, Z7, Z10
+	VMOVAPS     Z10, Z10
+	VFMADD231PS Z3, Z8, Z10
+	VMOVAPS     Z8, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVAPS     Z8, Z7
+	VFMADD231PS Z3, Z6, Z7
+	VMOVUPS     (CX)(DX*1), Z6
+	VMOVUPS     (CX)(SI*1), Z8
+	VMOVUPS     (BX)(DX*1), Z11
+	VMOVUPS     (BX)(SI*1), Z12
+	VSUBPS      Z6, Z12, Z12
+	VSUBPS      Z11, Z8, Z13
+	VMOVAPS     Z12, Z12
+	VFMADD231PS Z0, Z13, Z12
+	VMOVUPS     Z12, (R9)(R10*1)
+	VADDPS      Z11, Z6, Z12
+	VMOVAPS     Z12, Z12
+	VFMADD231PS Z1, Z8, Z12
+	VMOVAPS     Z6, Z13
+	VFMADD231PS Z2, Z8, Z13
+	VMOVAPS     Z13, Z13
+	VFMADD231PS Z3, Z11, Z13
+	VMOVAPS     Z11, Z11
+	VFMADD231PS Z2, Z8, Z11
+	VMOVAPS     Z11, Z8
+	VFMADD231PS Z3, Z6, Z8
+	VMULPS      Z4, Z13, Z13
+	VMULPS      Z5, Z8, Z8
+	VADDPS      Z12, Z9, Z6
+	VMOVUPS     Z6, (DI)(R8*1)
+	VSUBPS      Z12, Z9, Z6
+	VMOVUPS     Z6, (DI)(R8*2)
+	VADDPS      Z13, Z10, Z6
+	VMOVUPS     Z6, (DI)(R10*1)
+	VSUBPS      Z13, Z10, Z6
+	VMOVUPS     Z6, (R9)
+	VADDPS      Z8, Z7, Z6
+	VMOVUPS     Z6, (R9)(R8*1)
+	VSUBPS      Z8, Z7, Z6
+	VMOVUPS     Z6, (R9)(R8*2)
+	ADDQ        R11, CX
+	ADDQ        R11, BX
+	ADDQ        R12, DI
+	ADDQ        R12, R9
+	DECQ        R14
+	JNZ         inner260
+	MOVQ        R11, R14
+	IMULQ       pass_inner+0(AX), R14
+	NEGQ        R14
+	ADDQ        R14, CX
+	ADDQ        R14, BX
+	MOVQ        pass_srcOuter+0(AX), R14
+	SHLQ        $0x02, R14
+	ADDQ        R14, CX
+	ADDQ        R14, BX
+	MOVQ        R12, R14
+	IMULQ       pass_inner+0(AX), R14
+	NEGQ        R14
+	ADDQ        R14, DI
+	ADDQ        R14, R9
+	MOVQ        pass_dstOuter+0(AX), R14
+	SHLQ        $0x02, R14
+	ADDQ        R14, DI
+	ADDQ        R14, R9
+	DECQ        R13
+	JNZ         outer259
+	VZEROUPPER
+	RET
+
+// func normaliseAVX512(job *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·normaliseAVX512(SB), NOSPLIT, $0-8
+	MOVQ    job+0(FP), AX
+	MOVQ    softmax_logits+0(AX), CX
+	VMOVUPS (CX), Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    softmax_logits+0(AX), CX
+	MOVQ    softmax_classes+0(AX), DX
+
+class261:
+	VMOVUPS   (CX), Z2
+	VMAXPS    Z2, Z0, Z0
+	VSUBPS    Z2, Z2, Z2
+	VADDPS    Z2, Z1, Z1
+	ADDQ      $0x00000040, CX
+	DECQ      DX
+	JNZ       class261
+	VSUBPS    Z1, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, softmax_top+0(AX)
+	VCVTPS2PD softmax_top+0(AX), Z0
+	VXORPS    Z1, Z1, Z1
+	VCVTPS2PD softmax_top+32(AX), Z2
+	VXORPS    Z3, Z3, Z3
+	MOVQ      softmax_logits+0(AX), CX
+	MOVQ      softmax_classes+0(AX), DX
+
+class262:
+	VCVTPS2PD    (CX), Z4
+	VSUBPD       Z0, Z4, Z4
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Z5
+	VMAXPD       Z5, Z4, Z4
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z4, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z5
+	VBROADCASTSD bits3fe62e42fefa3000<>+0(SB), Z6
+	VFNMADD231PD Z6, Z5, Z4
+	VBROADCASTSD bits3d53de6af278ece6<>+0(SB), Z6
+	VFNMADD231PD Z6, Z5, Z4
+	VBROADCASTSD bits3fb0000000000000<>+0(SB), Z6
+	VMULPD       Z6, Z4, Z4
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VMULPD       Z6, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z4, Z7
+	VMULPD       Z7, Z4, Z4
+	VADDPD       Z6, Z4, Z7
+	VMULPD       Z7, Z4, Z4
+	VADDPD       Z6, Z4, Z7
+	VMULPD       Z7, Z4, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VADDPD       Z6, Z4, Z6
+	VFMADD213PD  Z7, Z6, Z4
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z4, Z4
+	VADDPD       Z4, Z1, Z1
+	VCVTPS2PD    32(CX), Z4
+	VSUBPD       Z2, Z4, Z4
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Z5
+	VMAXPD       Z5, Z4, Z4
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z5
+	VMULPD       Z5, Z4, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z6
+	VSUBPD       Z6, Z5, Z5
+	VBROADCASTSD bits3fe62e42fefa3000<>+0(SB), Z6
+	VFNMADD231PD Z6, Z5, Z4
+	VBROADCASTSD bits3d53de6af278ece6<>+0(SB), Z6
+	VFNMADD231PD Z6, Z5, Z4
+	VBROADCASTSD bits3fb0000000000000<>+0(SB), Z6
+	VMULPD       Z6, Z4, Z4
+	VBROADCASTSD bits3efa01a01a01a01a<>+0(SB), Z6
+	VBROADCASTSD bits3f2a01a01a01a01a<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3f56c16c16c16c17<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3f81111111111111<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3fa5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3fc5555555555555<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VFMADD213PD  Z7, Z4, Z6
+	VMULPD       Z6, Z4, Z4
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z6
+	VADDPD       Z6, Z4, Z7
+	VMULPD       Z7, Z4, Z4
+	VADDPD       Z6, Z4, Z7
+	VMULPD       Z7, Z4, Z4
+	VADDPD       Z6, Z4, Z7
+	VMULPD       Z7, Z4, Z4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VADDPD       Z6, Z4, Z6
+	VFMADD213PD  Z7, Z6, Z4
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VPSLLQ       $0x34, Z5, Z5
+	VMULPD       Z5, Z4, Z4
+	VADDPD       Z4, Z3, Z3
+	ADDQ         $0x00000040, CX
+	DECQ         DX
+	JNZ          class262
+	VBROADCASTSD bits95f619980c432<>+0(SB), Z0
+	VPADDQ       Z0, Z1, Z0
+	VPSRLQ       $0x34, Z0, Z1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
+	VORPD        Z2, Z1, Z1
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z2
+	VSUBPD       Z2, Z1, Z1
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z2
+	VANDPD       Z2, Z0, Z0
+	VBROADCASTSD bits3fe6a09e667f3bce<>+0(SB), Z2
+	VPADDQ       Z2, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z2, Z0, Z0
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z2
+	VADDPD       Z2, Z0, Z2
+	VDIVPD       Z2, Z0, Z2
+	VMULPD       Z2, Z2, Z4
+	VMULPD       Z4, Z4, Z5
+	VBROADCASTSD bits3fc2f112df3e5244<>+0(SB), Z6
+	VMULPD       Z5, Z6, Z6
+	VBROADCASTSD bits3fc7466496cb03de<>+0(SB), Z7
+	VADDPD       Z7, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VBROADCASTSD bits3fd2492494229359<>+0(SB), Z7
+	VADDPD       Z7, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VBROADCASTSD bits3fe5555555555593<>+0(SB), Z7
+	VADDPD       Z7, Z6, Z6
+	VMULPD       Z6, Z4, Z4
+	VBROADCASTSD bits3fc39a09d078c69f<>+0(SB), Z6
+	VMULPD       Z5, Z6, Z6
+	VBROADCASTSD bits3fcc71c51d8e78af<>+0(SB), Z7
+	VADDPD       Z7, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VBROADCASTSD bits3fd999999997fa04<>+0(SB), Z7
+	VADDPD       Z7, Z6, Z6
+	VMULPD       Z6, Z5, Z5
+	VADDPD       Z5, Z4, Z4
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z0, Z5
+	VMULPD       Z0, Z5, Z5
+	VADDPD       Z4, Z5, Z4
+	VMULPD       Z4, Z2, Z2
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z4
+	VMULPD       Z4, Z1, Z4
+	VADDPD       Z4, Z2, Z2
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z4
+	VMULPD       Z4, Z1, Z1
+	VSUBPD       Z2, Z5, Z2
+	VSUBPD       Z0, Z2, Z0
+	VSUBPD       Z0, Z1, Z0
+	VMOVUPS      Z0, softmax_logSum+0(AX)
+	VBROADCASTSD bits95f619980c432<>+0(SB), Z0
+	VPADDQ       Z0, Z3, Z0
+	VPSRLQ       $0x34, Z0, Z1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
+	VORPD        Z2, Z1, Z1
+	VBROADCASTSD bits43380000000003ff<>+0(SB), Z2
+	VSUBPD       Z2, Z1, Z1
+	VBROADCASTSD bitsfffffffffffff<>+0(SB), Z2
+	VANDPD       Z2, Z0, Z0
+	VBROADCASTSD bits3fe6a09e667f3bce<>+0(SB), Z2
+	VPADDQ       Z2, Z0, Z0
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z2
+	VSUBPD       Z2, Z0, Z0
+	VBROADCASTSD bits4000000000000000<>+0(SB), Z2
+	VADDPD       Z2, Z0, Z2
+	VDIVPD       Z2, Z0, Z2
+	VMULPD       Z2, Z2, Z3
+	VMULPD       Z3, Z3, Z4
+	VBROADCASTSD bits3fc2f112df3e5244<>+0(SB), Z5
+	VMULPD       Z4, Z5, Z5
+	VBROADCASTSD bits3fc7466496cb03de<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VMULPD       Z4, Z5, Z5
+	VBROADCASTSD bits3fd2492494229359<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VMULPD       Z4, Z5, Z5
+	VBROADCASTSD bits3fe5555555555593<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VMULPD       Z5, Z3, Z3
+	VBROADCASTSD bits3fc39a09d078c69f<>+0(SB), Z5
+	VMULPD       Z4, Z5, Z5
+	VBROADCASTSD bits3fcc71c51d8e78af<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VMULPD       Z4, Z5, Z5
+	VBROADCASTSD bits3fd999999997fa04<>+0(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VMULPD       Z5, Z4, Z4
+	VADDPD       Z4, Z3, Z3
+	VBROADCASTSD bits3fe0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z0, Z4
+	VMULPD       Z0, Z4, Z4
+	VADDPD       Z3, Z4, Z3
+	VMULPD       Z3, Z2, Z2
+	VBROADCASTSD bits3dea39ef35793c76<>+0(SB), Z3
+	VMULPD       Z3, Z1, Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD bits3fe62e42fee00000<>+0(SB), Z3
+	VMULPD       Z3, Z1, Z1
+	VSUBPD       Z2, Z4, Z2
+	VSUBPD       Z0, Z2, Z0
+	VSUBPD       Z0, Z1, Z0
+	VMOVUPS      Z0, softmax_logSum+64(AX)
+	VZEROUPPER
+	RET
+
+DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+16(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+24(SB)/8, $0xffffffffffffffff
+DATA tailMasks<>+32(SB)/8, $0x0000000000000000
+DATA tailMasks<>+40(SB)/8, $0x0000000000000000
+DATA tailMasks<>+48(SB)/8, $0x0000000000000000
+DATA tailMasks<>+56(SB)/8, $0x0000000000000000
+GLOBL tailMasks<>(SB), RODATA|NOPTR, $64
+
+// func applyAVX2(job *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyAVX2(SB), NOSPLIT, $0-8
+	MOVQ         job+0(FP), AX
+	MOVQ         affine_weights+0(AX), CX
+	MOVQ         affine_bias+0(AX), DX
+	MOVQ         affine_x+0(AX), BX
+	MOVQ         affine_y+0(AX), SI
+	MOVQ         affine_y+8(AX), DI
+	MOVQ         affine_x+8(AX), R8
+	VBROADCASTSS affine_slope+0(AX), Y1
+	SHLQ         $0x02, R8
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	LEAQ         tailMasks<>+32(SB), R10
+	SUBQ         R8, R10
+	VMOVUPS      (R10)(R9*1), Y2
+	VMASKMOVPS   (BX)(R9*1), Y2, Y0
+	CMPQ         affine_x+8(AX), $0x02
+	JNE          skip263
+	VBROADCASTSD (BX), Y3
+
+rows264:
+	CMPQ      DI, $0x08
+	JLT       skip265
+	VMULPS    (CX), Y3, Y4
+	VMULPS    32(CX), Y3, Y5
+	ADDQ      $0x00000040, CX
+	VHADDPS   Y5, Y4, Y4
+	VPERMPD   $0xd8, Y4, Y4
+	VADDPS    (DX), Y4, Y4
+	VMULPS    Y4, Y1, Y5
+	VBLENDVPS Y4, Y5, Y4, Y4
+	VMOVUPS   Y4, (SI)
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x08, DI
+	JMP       rows264
+
+skip265:
+skip263:
+rows266:
+	CMPQ       DI, $0x04
+	JLT        skip267
+	MOVQ       CX, AX
+	ADDQ       R8, CX
+	VMASKMOVPS (AX)(R9*1), Y2, Y3
+	VMULPS     Y0, Y3, Y3
+	MOVQ       CX, R10
+	ADDQ       R8, CX
+	VMASKMOVPS (R10)(R9*1), Y2, Y4
+	VMULPS     Y0, Y4, Y4
+	MOVQ       CX, R11
+	ADDQ       R8, CX
+	VMASKMOVPS (R11)(R9*1), Y2, Y5
+	VMULPS     Y0, Y5, Y5
+	MOVQ       CX, R12
+	ADDQ       R8, CX
+	VMASKMOVPS (R12)(R9*1), Y2, Y6
+	VMULPS     Y0, Y6, Y6
+	TESTQ      R9, R9
+	JZ         skip268
+	XORQ       R13, R13
+
+vector269:
+	VMOVUPS     (BX)(R13*1), Y7
+	VFMADD231PS (AX)(R13*1), Y7, Y3
+	VFMADD231PS (R10)(R13*1), Y7, Y4
+	VFMADD231PS (R11)(R13*1), Y7, Y5
+	VFMADD231PS (R12)(R13*1), Y7, Y6
+	ADDQ        $0x00000020, R13
+	CMPQ        R13, R9
+	JLT         vector269
+
+skip268:
+	VHADDPS      Y4, Y3, Y3
+	VHADDPS      Y6, Y5, Y5
+	VHADDPS      Y5, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPS       X3, X4, X4
+	VMOVUPS      (DX), X3
+	VADDPS       X3, X4, X4
+	VMULPS       X4, X1, X3
+	VBLENDVPS    X4, X3, X4, X4
+	VMOVUPS      X4, (SI)
+	ADDQ         $0x00000010, DX
+	ADDQ         $0x00000010, SI
+	SUBQ         $0x04, DI
+	JMP          rows266
+
+skip267:
+rows270:
+	CMPQ       DI, $0x01
+	JLT        skip271
+	MOVQ       CX, AX
+	ADDQ       R8, CX
+	VMASKMOVPS (AX)(R9*1), Y2, Y3
+	VMULPS     Y0, Y3, Y3
+	TESTQ      R9, R9
+	JZ         skip272
+	XORQ       R10, R10
+
+vector273:
+	VMOVUPS     (BX)(R10*1), Y4
+	VFMADD231PS (AX)(R10*1), Y4, Y3
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, R9
+	JLT         vector273
+
+skip272:
+	VHADDPS      Y3, Y3, Y3
+	VHADDPS      Y3, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPS       X3, X4, X4
+	VMOVSS       (DX), X3
+	VADDPS       X3, X4, X4
+	VMULPS       X4, X1, X3
+	VBLENDVPS    X4, X3, X4, X4
+	VMOVSS       X4, (SI)
+	ADDQ         $0x00000004, DX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x01, DI
+	JMP          rows270
+
+skip271:
+	VZEROUPPER
+	RET
+
+// func transposeAVX2(job *byte)
+// Requires: AVX
+TEXT ·transposeAVX2(SB), NOSPLIT, $0-8
+	MOVQ job+0(FP), AX
+	MOVQ transposition_src+0(AX), CX
+	MOVQ transposition_dst+0(AX), DX
+	MOVQ transposition_srcRow+0(AX), BX
+	SHLQ $0x02, BX
+	MOVQ transposition_dstRow+0(AX), SI
+	SHLQ $0x02, SI
+	MOVQ transposition_rows+0(AX), DI
+	SHRQ $0x03, DI
+
+rows274:
+	MOVQ CX, R8
+	LEAQ (R8)(BX*4), R9
+	LEAQ (BX)(BX*2), R10
+	MOVQ DX, R11
+	MOVQ transposition_columns+0(AX), R12
+	SHRQ $0x03, R12
+
+columns275:
+	VBROADCASTF128 (R8), Y0
+	VINSERTF128    $0x01, (R9), Y0, Y0
+	VBROADCASTF128 (R8)(BX*1), Y2
+	VINSERTF128    $0x01, (R9)(BX*1), Y2, Y2
+	VBROADCASTF128 (R8)(BX*2), Y3
+	VINSERTF128    $0x01, (R9)(BX*2), Y3, Y3
+	VBROADCASTF128 (R8)(R10*1), Y4
+	VINSERTF128    $0x01, (R9)(R10*1), Y4, Y4
+	VUNPCKLPS      Y2, Y0, Y1
+	VUNPCKHPS      Y2, Y0, Y0
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y4
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VUNPCKLPD      Y4, Y0, Y2
+	VUNPCKHPD      Y4, Y0, Y0
+	VMOVUPS        Y3, (R11)
+	ADDQ           SI, R11
+	VMOVUPS        Y1, (R11)
+	ADDQ           SI, R11
+	VMOVUPS        Y2, (R11)
+	ADDQ           SI, R11
+	VMOVUPS        Y0, (R11)
+	ADDQ           SI, R11
+	VBROADCASTF128 16(R8), Y0
+	VINSERTF128    $0x01, 16(R9), Y0, Y0
+	VBROADCASTF128 16(R8)(BX*1), Y2
+	VINSERTF128    $0x01, 16(R9)(BX*1), Y2, Y2
+	VBROADCASTF128 16(R8)(BX*2), Y3
+	VINSERTF128    $0x01, 16(R9)(BX*2), Y3, Y3
+	VBROADCASTF128 16(R8)(R10*1), Y4
+	VINSERTF128    $0x01, 16(R9)(R10*1), Y4, Y4
+	VUNPCKLPS      Y2, Y0, Y1
+	VUNPCKHPS      Y2, Y0, Y0
+	VUNPCKLPS      Y4, Y3, Y2
+	VUNPCKHPS      Y4, Y3, Y4
+	VUNPCKLPD      Y2, Y1, Y3
+	VUNPCKHPD      Y2, Y1, Y1
+	VUNPCKLPD      Y4, Y0, Y2
+	VUNPCKHPD      Y4, Y0, Y0
+	VMOVUPS        Y3, (R11)
+	ADDQ           SI, R11
+	VMOVUPS        Y1, (R11)
+	ADDQ           SI, R11
+	VMOVUPS        Y2, (R11)
+	ADDQ           SI, R11
+	VMOVUPS        Y0, (R11)
+	ADDQ           SI, R11
+	ADDQ           $0x20, R8
+	ADDQ           $0x20, R9
+	DECQ           R12
+	JNZ            columns275
+	LEAQ           (CX)(BX*8), CX
+	ADDQ           $0x00000020, DX
+	DECQ           DI
+	JNZ            rows274
+	VZEROUPPER
+	RET

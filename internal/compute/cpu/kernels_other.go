@@ -7,3 +7,4 @@ func finish(f *finishing)        { finishGo(f) }
 func apply(a *affine)            { applyGo(a) }
 func transpose(t *transposition) { transposeGo(t) }
 func transform(p *pass)          { transformGo(p) }
+func normalise(s *softmax)       { normaliseGo(s) }

@@ -15,15 +15,15 @@ type layout struct {
 	origin             int // offset of the first cell inside the border
 }
 
-// bordered lays out a shape with `padding` zeros above and to the left, in planes of the given size.
-func bordered(shape compute.Shape, padding, height, width int) layout {
+// bordered lays out a shape with so many zeros above it and to its left, in planes of the given size.
+func bordered(shape compute.Shape, above, left, height, width int) layout {
 	row := width * lanes
-	return layout{shape, row, height * row, shape.Channels * height * row, padding * (row + lanes)}
+	return layout{shape, row, height * row, shape.Channels * height * row, above*row + left*lanes}
 }
 
-func tight(shape compute.Shape) layout { return bordered(shape, 0, shape.Height, shape.Width) }
+func tight(shape compute.Shape) layout { return bordered(shape, 0, 0, shape.Height, shape.Width) }
 
-func (l layout) at(channel, y, x int) int { return l.origin + channel*l.channel + y*l.row + x*lanes }
+func (l *layout) at(channel, y, x int) int { return l.origin + channel*l.channel + y*l.row + x*lanes }
 
 // A method computes a stage's sums and hands them to the stage to finish.
 type method interface {
@@ -48,7 +48,8 @@ type stage struct {
 	method   method
 	from, to layout
 	biases   compute.Span
-	window   int
+	// window and windowRows are the width and the height of the pooling.
+	window, windowRows int
 	// activation is nil if there is none. If early, it comes before the pooling.
 	activation *compute.Layer
 	early      bool
@@ -92,26 +93,26 @@ func newPlan(net *compute.Network) *plan {
 // nextStage fuses as many leading layers as it can, and returns the rest.
 func nextStage(layers []compute.Layer) (stage, []compute.Layer) {
 	head := layers[0]
-	s := stage{window: 1, biases: head.Biases}
+	s := stage{window: 1, windowRows: 1, biases: head.Biases}
 	if head.Kind == compute.Conv || head.Kind == compute.Dense {
 		layers = layers[1:]
 	}
 	for ; len(layers) > 0; layers = layers[1:] {
 		next := &layers[0]
-		if isActivation(next) && s.activation == nil {
+		if next.Kind.IsActivation() && s.activation == nil {
 			s.activation = next
 		} else if next.Kind == compute.MaxPool && s.window == 1 {
-			s.window, s.early = next.Kernel, s.activation != nil
+			s.window, s.windowRows, s.early = next.Kernel, next.KernelHeight(), s.activation != nil
 		} else {
 			break
 		}
 	}
 	switch head.Kind {
 	case compute.Conv:
-		if w := newWinograd(head, s.window); w != nil {
+		if w := newWinograd(head, s.window, s.windowRows); w != nil {
 			s.method = w
 		} else {
-			s.method = newDirect(head, s.window)
+			s.method = newDirect(head, s.windowRows)
 		}
 	case compute.Dense:
 		s.method = &dense{head}
@@ -119,10 +120,6 @@ func nextStage(layers []compute.Layer) (stage, []compute.Layer) {
 		s.method = passThrough{head.In}
 	}
 	return s, layers
-}
-
-func isActivation(layer *compute.Layer) bool {
-	return layer.Kind.IsActivation()
 }
 
 // outputSize is the number of values in the buffer that stage i writes.
@@ -133,14 +130,20 @@ func (p *plan) outputSize(i int) int {
 	return batchGroups * p.stages[i].to.size
 }
 
-func (s *stage) slope(weights []float32) float32 {
-	switch {
-	case s.activation == nil:
-		return 1
-	case s.activation.Kind == compute.ReLU:
-		return 0
+// curve returns the stage's activation under these weights.
+func (s *stage) curve(weights []float32) (curve, float32) {
+	if s.activation == nil {
+		return rectifier, 1
 	}
-	return weights[s.activation.Weights.Offset]
+	switch s.activation.Kind {
+	case compute.Tanh:
+		return tanh, 1
+	case compute.Sigmoid:
+		return sigmoid, 1
+	case compute.ReLU:
+		return rectifier, 0
+	}
+	return rectifier, weights[s.activation.Weights.Offset]
 }
 
 // A block is a box of sums that starts at (channel, y, x) of a stage's result before pooling. y and x are multiples of
@@ -153,27 +156,34 @@ type block struct {
 }
 
 // emit finishes a block into the stage's output, dropping what overhangs it. It may overwrite the sums.
-func (c *call) emit(b block) {
-	y, x := b.y, b.x
+func (c *call) emit(b *block) {
+	y, x, rows, columns := b.y, b.x, b.rows, b.columns
 	if c.window > 1 {
-		y, x, b.rows, b.columns = y/c.window, x/c.window, b.rows/c.window, b.columns/c.window
+		y, x, rows, columns = y/c.windowRows, x/c.window, rows/c.windowRows, columns/c.window
 	}
 	f := finishing{
-		channels: b.channels, rows: min(b.rows, c.to.Height-y), columns: min(b.columns, c.to.Width-x),
+		channels: b.channels, rows: min(rows, c.to.Height-y), columns: min(columns, c.to.Width-x),
 		src: b.sums, srcChannel: b.channelStride, srcRow: b.rowStride,
 		dst: c.out[b.group*c.to.size+c.to.at(b.channel, y, x):], dstChannel: c.to.channel, dstRow: c.to.row,
-		window: c.window, slope: c.slope(c.weights),
+		dstColumn: lanes,
 	}
+	c.finish(&f, b.channel)
+}
+
+// finish gives a finishing the stage's pooling, its activation and its biases from one channel on, and runs it.
+func (c *call) finish(f *finishing, channel int) {
+	f.window, f.windowRows = c.window, c.windowRows
+	f.curve, f.slope = c.curve(c.weights)
 	if c.biases.Len > 0 {
-		f.bias = c.biases.Of(c.weights)[b.channel:]
+		f.bias = c.biases.Of(c.weights)[channel:]
 	}
 	if c.early && f.slope < 0 {
 		// Only a rising activation can wait until after the pooling.
-		first := f
-		first.dst, first.dstChannel, first.dstRow = f.src, f.srcChannel, f.srcRow
-		first.rows, first.columns, first.window = f.rows*f.window, f.columns*f.window, 1
+		first := *f
+		first.dst, first.dstChannel, first.dstRow, first.dstColumn = f.src, f.srcChannel, f.srcRow, lanes
+		first.rows, first.columns, first.window, first.windowRows = f.rows*f.windowRows, f.columns*f.window, 1, 1
 		finish(&first)
 		f.bias, f.slope = nil, 1
 	}
-	finish(&f)
+	finish(f)
 }

@@ -11,7 +11,7 @@ type single struct {
 type singleStep struct {
 	*stage
 	weights compute.Span
-	output  []float32
+	cells   []float32 // the outputs, filled up to whole cells
 }
 
 // newSingle returns nil unless every stage is a dense layer.
@@ -22,7 +22,8 @@ func newSingle(p *plan) *single {
 		if !ok {
 			return nil
 		}
-		s.steps = append(s.steps, singleStep{&p.stages[i], d.layer.Weights, aligned(d.layer.Units)})
+		cells := aligned(roundUp(d.layer.Units, lanes))
+		s.steps = append(s.steps, singleStep{&p.stages[i], d.layer.Weights, cells})
 	}
 	return s
 }
@@ -31,8 +32,16 @@ func newSingle(p *plan) *single {
 func (s *single) forward(weights, input []float32) []float32 {
 	for i := range s.steps {
 		step := &s.steps[i]
-		apply(&affine{step.weights.Of(weights), step.biases.Of(weights), input, step.output, step.slope(weights)})
-		input = step.output
+		curve, slope := step.curve(weights)
+		output := step.cells[:step.biases.Len]
+		apply(&affine{step.weights.Of(weights), step.biases.Of(weights), input, output, slope})
+		if curve != rectifier {
+			finish(&finishing{
+				src: step.cells, dst: step.cells, curve: curve, window: 1, windowRows: 1,
+				channels: 1, rows: 1, columns: len(step.cells) / lanes, dstColumn: lanes,
+			})
+		}
+		input = output
 	}
 	return input
 }

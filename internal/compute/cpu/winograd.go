@@ -76,7 +76,9 @@ const (
 	// maxTiles is how many tiles share one pass over the filters.
 	maxTiles = 4
 	// passChannels is how many channels are transformed at once.
-	passChannels = 4
+	passChannels = 8
+	// fewChannels of input keep a row of points in the L1 cache.
+	fewChannels = 16
 	// transformCost is the time to transform one channel of a tile, in multiplications.
 	transformCost = 400
 	// maxPairs of channels keeps a layer's transformed filters, which every worker holds, to 64 MiB.
@@ -92,11 +94,14 @@ type winograd struct {
 	filters      compute.Span // in a worker's filters: by point, output channel, input channel
 }
 
-// newWinograd returns nil if the direct method is faster, the filters too large,
-// or pooling windows would straddle tiles.
-func newWinograd(layer compute.Layer, window int) *winograd {
+// newWinograd returns nil if the direct method is faster, the filters too large, the kernel strided or not square,
+// or pooling windows would straddle tiles. The two methods round differently, so stored runs rely on this choice.
+func newWinograd(layer compute.Layer, window, windowRows int) *winograd {
 	side, in, out := points+1-layer.Kernel, layer.In.Channels, layer.Units
 	if side != 4 && side != 6 || side%window != 0 || in*out > maxPairs {
+		return nil
+	}
+	if layer.Stride > 1 || layer.Signal || window != windowRows {
 		return nil
 	}
 	height, width := layer.Out.Height/window*window, layer.Out.Width/window*window
@@ -115,18 +120,23 @@ func oddCells(n int) int { return (n | 1) * lanes }
 func (w *winograd) filterStride() int {
 	return oddCells(ceilDiv(w.layer.Units*w.layer.In.Channels, lanes))
 }
+func (w *winograd) stripStride() int  { return oddCells(w.tiles * w.layer.In.Channels * points) }
 func (w *winograd) inputStride() int  { return oddCells(w.tiles * w.layer.In.Channels) }
 func (w *winograd) outputStride() int { return oddCells(w.tiles * w.layer.Units) }
+
+// halfSize is that of one channel of a tile whose rows alone have been taken back from the points.
+func (w *winograd) halfSize() int { return points * w.side * lanes }
 
 // input covers every tile, even where it overhangs the padding.
 func (w *winograd) input() layout {
 	in, padding := w.layer.In, w.layer.Padding
 	extent := func(size, tiles int) int { return max(size+padding, (tiles-1)*w.side+points) }
-	return bordered(in, padding, extent(in.Height, w.down), extent(in.Width, w.across))
+	return bordered(in, padding, padding, extent(in.Height, w.down), extent(in.Width, w.across))
 }
 
 func (w *winograd) scratch() int {
-	return max(gemmSpaceSize, points*points*(w.inputStride()+w.outputStride()+2*passChannels*lanes))
+	buffers := points*(w.stripStride()+w.inputStride()+w.outputStride()) + w.tiles*w.layer.Units*w.halfSize()
+	return max(gemmSpaceSize, buffers+passChannels*w.halfSize())
 }
 
 // transformFilters prepares a worker for its weights.
@@ -139,83 +149,5 @@ func (w *winograd) transformFilters(to *worker) {
 	space := newGemmSpace(to.temp)
 	for left := 0; left < pairs; left += panelWidth {
 		g.block(&space, 0, left, points*points, min(panelWidth, pairs-left))
-	}
-}
-
-func (w *winograd) run(c call) {
-	in, out := w.layer.In.Channels, w.layer.Units
-	// Both are laid out by point, tile and channel.
-	inputs := c.temp
-	outputs := inputs[points*points*w.inputStride():]
-	temp := outputs[points*points*w.outputStride():]
-	total := c.groups * w.across * w.down
-	for first := 0; first < total && !c.cancelled(); first += w.tiles {
-		tiles := min(w.tiles, total-first)
-		for t := range tiles {
-			w.transformInput(&c, first+t, inputs[t*in*lanes:], temp)
-		}
-		p := product{rows: out, columns: tiles, aRow: in, bColumn: in * lanes, cRow: lanes, cColumn: out * lanes}
-		for point := range points * points {
-			p.a = c.filters[w.filters.Offset+point*w.filterStride():]
-			p.b, p.c = inputs[point*w.inputStride():], outputs[point*w.outputStride():]
-			c.multiplyDeep(p, in)
-		}
-		for t := range tiles {
-			w.transformOutput(&c, first+t, outputs[t*out*lanes:], temp)
-		}
-	}
-}
-
-// locate finds a tile's group and corner.
-func (w *winograd) locate(tile int) (group, y, x int) {
-	return tile / (w.across * w.down), tile / w.across % w.down * w.side, tile % w.across * w.side
-}
-
-const (
-	tileRow  = points * lanes
-	tileSize = points * tileRow
-)
-
-// transformInput takes one tile of every channel to the points, a few channels at a time so that temp stays in L1.
-func (w *winograd) transformInput(c *call, tile int, inputs, temp []float32) {
-	group, y, x := w.locate(tile)
-	corner := c.in[group*c.from.size+y*c.from.row+x*lanes:]
-	columns := pass{
-		dst: temp, results: points, srcCell: c.from.row, dstCell: tileRow,
-		srcOuter: c.from.channel, dstOuter: tileSize, inner: points, srcInner: lanes, dstInner: lanes,
-	}
-	rows := pass{
-		src: temp, results: points, srcCell: lanes, dstCell: w.inputStride(),
-		outer: points, srcOuter: tileRow, dstOuter: points * w.inputStride(), srcInner: tileSize, dstInner: lanes,
-	}
-	for channel := 0; channel < c.from.Channels; channel += passChannels {
-		count := min(passChannels, c.from.Channels-channel)
-		columns.src, columns.outer = corner[channel*c.from.channel:], count
-		transform(&columns)
-		rows.dst, rows.inner = inputs[channel*lanes:], count
-		transform(&rows)
-	}
-}
-
-// transformOutput takes one tile's products back to sums, and finishes them.
-func (w *winograd) transformOutput(c *call, tile int, outputs, temp []float32) {
-	sums := temp[passChannels*tileSize:]
-	b := block{sums: sums, channelStride: tileSize, rowStride: tileRow, rows: w.side, columns: w.side}
-	b.group, b.y, b.x = w.locate(tile)
-	rows := pass{
-		dst: temp, results: w.side, srcCell: w.outputStride(), dstCell: lanes,
-		outer: points, srcOuter: points * w.outputStride(), dstOuter: tileRow, srcInner: lanes, dstInner: tileSize,
-	}
-	columns := pass{
-		src: temp, dst: b.sums, results: w.side, srcCell: tileRow, dstCell: tileRow,
-		srcOuter: tileSize, dstOuter: tileSize, inner: w.side, srcInner: lanes, dstInner: lanes,
-	}
-	for ; b.channel < w.layer.Units; b.channel += passChannels {
-		b.channels = min(passChannels, w.layer.Units-b.channel)
-		rows.src, rows.inner = outputs[b.channel*lanes:], b.channels
-		transform(&rows)
-		columns.outer = b.channels
-		transform(&columns)
-		c.emit(b)
 	}
 }

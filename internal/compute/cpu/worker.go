@@ -1,16 +1,13 @@
 package cpu
 
-import (
-	"context"
-	"math"
-)
+import "context"
 
 // A worker is the memory with which one goroutine runs a plan.
 type worker struct {
 	plan    *plan
 	outputs [][]float32 // by stage
 	temp    []float32   // for the stage that is running
-	example []float32   // one example's outputs
+	softmax softmax
 
 	ctx     context.Context
 	weights []float32
@@ -18,8 +15,7 @@ type worker struct {
 }
 
 func newWorker(p *plan) *worker {
-	outputs := p.stages[len(p.stages)-1].to.Size()
-	w := &worker{plan: p, temp: aligned(p.scratch), filters: aligned(p.filters), example: aligned(outputs)}
+	w := &worker{plan: p, temp: aligned(p.scratch), filters: aligned(p.filters)}
 	for i := range p.stages {
 		w.outputs = append(w.outputs, aligned(p.outputSize(i)))
 	}
@@ -47,8 +43,9 @@ func (w *worker) load(weights []float32) {
 
 func (w *worker) cancelled() bool { return w.ctx.Err() != nil }
 
-// forward takes up to a batch of groups through the network. Its result is meaningless after a cancellation.
-func (w *worker) forward(inputs []float32, groups int) logits {
+// forward takes up to a batch of groups through the network. It returns the outputs' cells,
+// group after group, which are meaningless after a cancellation.
+func (w *worker) forward(inputs []float32, groups int) []float32 {
 	stages, front := w.plan.stages, w.plan.front
 	for group := range groups {
 		in := inputs[group*stages[0].from.size:]
@@ -67,33 +64,5 @@ func (w *worker) forward(inputs []float32, groups int) logits {
 		}
 		stages[i].method.run(call{&stages[i], w, inputs, w.outputs[i], groups})
 	}
-	last := len(stages) - 1
-	return logits{w.outputs[last], stages[last].to.Size()}
-}
-
-// logits are a batch's outputs, in cells.
-type logits struct {
-	cells []float32
-	count int // per example
-}
-
-// read copies out one example's outputs.
-func (l logits) read(example int, outputs []float32) {
-	first := example/lanes*l.count*lanes + example%lanes
-	for i := range l.count {
-		outputs[i] = l.cells[first+i*lanes]
-	}
-}
-
-// crossEntropy is NaN if any logit has overflowed.
-func crossEntropy(logits []float32, label int32) float64 {
-	top := logits[0]
-	for _, logit := range logits {
-		top = max(top, logit) + 0*logit
-	}
-	sum := 0.0
-	for _, logit := range logits {
-		sum += math.Exp(float64(logit) - float64(top))
-	}
-	return math.Log(sum) + (float64(top) - float64(logits[label]))
+	return w.outputs[len(stages)-1]
 }

@@ -15,7 +15,7 @@ type matrix struct {
 
 func apply() {
 	masks := tailMasks()
-	j := kernel("applyAVX2", "affine")
+	j := kernel("apply", "affine")
 	m := matrix{
 		weights: j.load("weights"), bias: j.load("bias"), x: j.load("x"), y: j.load("y"),
 		rowsLeft: clone(j.length("y")),
@@ -63,7 +63,7 @@ func (m matrix) pairs() {
 		asm.VHADDPS(high, low, low)
 		asm.VPERMPD(operand.U8(0b11_01_10_00), low, low)
 		asm.VADDPS(at(m.bias), low, low)
-		activate(low, m.slope, high)
+		rectify(low, m.slope, high)
 		asm.VMOVUPS(low, at(m.y))
 	})
 }
@@ -123,6 +123,6 @@ func (m matrix) store(sums []reg.VecVirtual) {
 	asm.VADDPS(total.AsX(), result, result)
 	move(at(m.bias), temp)
 	asm.VADDPS(temp, result, result)
-	activate(result, m.slope.AsX(), temp)
+	rectify(result, m.slope.AsX(), temp)
 	move(result, at(m.y))
 }

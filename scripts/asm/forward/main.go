@@ -1,4 +1,5 @@
-// Command forward writes the AVX2 kernels of internal/compute/cpu, whose kernels.go says what each one computes.
+// Command forward writes the AVX2 and AVX-512 kernels of internal/compute/cpu, whose kernels.go says what each one
+// computes.
 package main
 
 import (
@@ -14,20 +15,26 @@ import (
 )
 
 const (
-	floatBytes  = 4
+	floatBytes = 4
+	cellBytes  = 64
+	// vectorBytes is the width of the kernels that exist only for AVX2.
 	vectorBytes = 32
-	cellBytes   = 2 * vectorBytes
 )
 
 // asm collects the instructions.
 var asm = build.NewContext()
 
 func main() {
-	multiply()
-	finish()
+	for _, target = range []instructionSet{avx2, avx512} {
+		multiply()
+		finish()
+		transform()
+		normalise()
+	}
+	// Memory sets the pace of these, and apply sums across lanes, so wider vectors would change its result.
+	target = avx2
 	apply()
 	transpose()
-	transform()
 
 	file, err := asm.Result()
 	if err != nil {
@@ -50,7 +57,7 @@ type job struct {
 
 // kernel starts a function that takes a job of the given type.
 func kernel(name, kind string) job {
-	asm.Function(name)
+	asm.Function(name + target.name)
 	asm.Attributes(attr.NOSPLIT)
 	asm.SignatureExpr("func(job *byte)")
 	return job{kind, asm.Load(asm.Param("job"), asm.GP64())}
@@ -92,24 +99,6 @@ func at(pointer reg.Register) operand.Mem { return operand.Mem{Base: pointer} }
 
 func add(n int, r reg.Register) { asm.ADDQ(operand.U32(n), r) }
 
-func zero() reg.VecVirtual {
-	v := asm.YMM()
-	asm.VXORPS(v, v, v)
-	return v
-}
-
-func loadVector(address operand.Mem) reg.VecVirtual {
-	v := asm.YMM()
-	asm.VMOVUPS(address, v)
-	return v
-}
-
-func broadcast(address operand.Mem) reg.VecVirtual {
-	v := asm.YMM()
-	asm.VBROADCASTSS(address, v)
-	return v
-}
-
 var labels int
 
 func newLabel(name string) string {
@@ -141,10 +130,4 @@ func (j job) when(name string, value int, body func()) {
 		body()
 		leave()
 	})
-}
-
-// activate multiplies the negative lanes by the slope. Unlike a maximum with zero, it keeps NaN.
-func activate(v, slope, temp reg.Register) {
-	asm.VMULPS(v, slope, temp)
-	asm.VBLENDVPS(v, temp, v, v)
 }

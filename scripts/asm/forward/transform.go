@@ -1,20 +1,14 @@
 package main
 
 import (
-	"fmt"
-	"math"
-
-	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-type vector = reg.VecVirtual
-
-// A formula emits the arithmetic on half of each cell of one line.
+// A formula emits the arithmetic on one vector of each cell of one line.
 type formula func(load func(i int) vector, store func(i int, v vector))
 
 func transform() {
-	j := kernel("transformAVX2", "pass")
+	j := kernel("transform", "pass")
 	j.when("results", 4, func() { eachLine(j, outputFormula(4)) })
 	j.when("results", 6, func() { eachLine(j, outputFormula(6)) })
 	eachLine(j, inputFormula())
@@ -26,7 +20,7 @@ func eachLine(j job, compute formula) {
 	srcInner, dstInner := j.bytes("srcInner"), j.bytes("dstInner")
 	repeat("outer", j.field("outer"), func() {
 		repeat("inner", j.field("inner"), func() {
-			for offset := 0; offset < cellBytes; offset += vectorBytes {
+			for offset := 0; offset < cellBytes; offset += target.vectorBytes {
 				compute(
 					func(i int) vector { return loadVector(src.at(i).Offset(offset)) },
 					func(i int, v vector) { asm.VMOVUPS(v, dst.at(i).Offset(offset)) },
@@ -47,36 +41,6 @@ func nextOuter(j job, l line, innerBytes reg.Register, outer string) {
 	asm.NEGQ(back)
 	l.shift(back)
 	l.shift(j.bytes(outer))
-}
-
-var constants = map[float32]operand.Mem{}
-
-func constant(value float32) vector {
-	if _, ok := constants[value]; !ok {
-		constants[value] = asm.ConstData(fmt.Sprintf("float%x", math.Float32bits(value)),
-			operand.U32(math.Float32bits(value)))
-	}
-	return broadcast(constants[value])
-}
-
-func plus(a, b vector) vector {
-	v := asm.YMM()
-	asm.VADDPS(b, a, v)
-	return v
-}
-
-func minus(a, b vector) vector {
-	v := asm.YMM()
-	asm.VSUBPS(b, a, v)
-	return v
-}
-
-// plusTimes is a + b c.
-func plusTimes(a, b, c vector) vector {
-	v := asm.YMM()
-	asm.VMOVAPS(a, v)
-	asm.VFMADD231PS(b, c, v)
-	return v
 }
 
 // inputFormula multiplies by B'. The rows for a pair of opposite nodes share their even and their odd terms.

@@ -27,7 +27,7 @@ func (l line) shift(bytes operand.Op) {
 }
 
 func transpose() {
-	j := kernel("transposeAVX2", "transposition")
+	j := kernel("transpose", "transposition")
 	eighth := func(name string) reg.Register {
 		count := j.load(name)
 		asm.SHRQ(operand.U8(3), count)
