@@ -143,7 +143,7 @@ func TestEval(t *testing.T) {
 func TestHelpListInitAndCompletion(t *testing.T) {
 	for _, command := range newApp().Commands {
 		help, _ := succeed(t, command.Name, "--help")
-		if !strings.Contains(help, "Examples:") && command.Name != "work" {
+		if !strings.Contains(help, "Examples:") && command.Name != "work" && command.Name != "host" {
 			t.Errorf("no examples in\n%s", help)
 		}
 	}

@@ -122,11 +122,24 @@ func TestAMonitorSeesNewResultsWithoutAskingSlurmEachTime(t *testing.T) {
 	}
 }
 
+func TestATaskThatStartsAfterSlurmWasAskedIsRunning(t *testing.T) {
+	l := newLab(t)
+	script, plan := l.plan(twelveRuns, 1)
+	l.queue(script, "PENDING|Priority")
+	l.writeHeartbeat(filepath.Join(filepath.Dir(plan), "task-0.json"), time.Now().Add(time.Hour))
+	l.expectStatus(campaign.Counts{Runs: 12, Running: 12}, "status")
+}
+
+// writeHeartbeat writes that of a live process on another host, with the fields of release 0.1.0.
+func (l *lab) writeHeartbeat(path string, at time.Time) {
+	beat := fmt.Sprintf(`{"format":1,"content":{"host":"elsewhere","pid":1,"beat":%q,"period_ns":%d}}`,
+		at.Format(time.RFC3339), time.Hour)
+	l.check(os.WriteFile(path, []byte(beat), 0o666))
+}
+
 func TestAHeartbeatOfTheFirstReleaseHoldsTheLatestSweep(t *testing.T) {
 	l := newLab(t)
 	l.abandon(l.from("a.toml", twelveRuns))
-	beat := fmt.Sprintf(`{"format":1,"content":{"host":"elsewhere","pid":1,"beat":%q,"period_ns":%d}}`,
-		time.Now().Format(time.RFC3339), time.Hour)
-	l.check(os.WriteFile(l.folder().NewHeartbeatPath(), []byte(beat), 0o666))
+	l.writeHeartbeat(l.folder().NewHeartbeatPath(), time.Now())
 	l.expectStatus(campaign.Counts{Runs: 12, Running: 12}, "status")
 }

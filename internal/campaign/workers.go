@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/slurm"
@@ -58,7 +59,7 @@ func findWorkers(ctx context.Context, folder results.Folder, view *slurmView) wo
 		tasks := recordedTasks(folder, p, logs)
 		// A script names its folder in full, so the jobs of a plan that was copied or moved do nothing here.
 		if p.OutDir == "" || sameFile(p.OutDir, folder.Dir) {
-			applyQueue(p, tasks, queue)
+			applyQueue(p, tasks, queue, view.answerAt)
 		}
 		found.plans = append(found.plans, plannedTasks{p, tasks})
 	}
@@ -121,8 +122,8 @@ func recordedTasks(folder results.Folder, p *plan, logs []string) []*Task {
 	return tasks
 }
 
-// applyQueue lays Slurm's view of a plan's tasks over their files'.
-func applyQueue(p *plan, tasks []*Task, queue []slurm.TaskState) {
+// applyQueue lays Slurm's view of a plan's tasks, as it was at that time, over their files'.
+func applyQueue(p *plan, tasks []*Task, queue []slurm.TaskState, asOf time.Time) {
 	for _, state := range queue {
 		// Job ids prove nothing, as they come round again.
 		// A script can be submitted twice; the live copy of a task is the one that counts.
@@ -131,6 +132,12 @@ func applyQueue(p *plan, tasks []*Task, queue []slurm.TaskState) {
 				t.TaskState = state
 				t.InQueue = true
 			}
+		}
+	}
+	for _, t := range tasks {
+		if t.Pending() && t.beat != nil && t.beat.Written.After(asOf) { // it has started since
+			t.State = "RUNNING"
+			t.Reason = ""
 		}
 	}
 }
