@@ -147,11 +147,12 @@ class Bench:
             print(f"a vector of {dim:,} to a function, {name}: {1e3 * each:.2f} ms", flush=True)
 
     def optuna(self) -> None:
-        trials, evaluations = 2000, 100_000
+        """Leaves out start-up on both sides, and Optuna's line of log for each trial."""
+        trials, evaluations = 5000, 100_000
         self.write_busy_function()
-        theirs = trials / (self.script(OPTUNA, trials) - self.script(OPTUNA, 1))
-        ours = evaluations / self.sweep(evaluations)
-        print(f"Optuna's RandomSampler, start-up aside: {theirs:,.0f} /s")
+        theirs = trials / (self.script(OPTUNA, trials + 1) - self.script(OPTUNA, 1))
+        ours = evaluations / (self.sweep(evaluations + POPULATION) - self.sweep(POPULATION))
+        print(f"Optuna's RandomSampler: {theirs:,.0f} /s")
         print(f"  random: {ours:,.0f} /s, {ours / theirs:.0f} times that", flush=True)
 
     def runs(self) -> None:
