@@ -59,6 +59,12 @@ func (c copier) copyTo(heir sweep.Relative, from results.Result) error {
 	if !ok {
 		return nil
 	}
+	if run.Problem.Traits.Simulator || c.grid.LogEvaluations {
+		err := c.folder.CopyEvaluations(results.RunID(from.CellID, from.Seed), run.ID(), from.Evaluations)
+		if err != nil {
+			return err
+		}
+	}
 	copied := from
 	copied.Cell = heir.Row
 	copied.Optimum = optimum
