@@ -117,8 +117,9 @@ func TestAnOptimizersFilesCountToo(t *testing.T) {
 
 func TestAFileAddedToAListedFolderMakesNewRuns(t *testing.T) {
 	p := newStudy(t, map[string]string{
-		"s.toml": sweepOn(`command = ["sh", "f.sh"]` + "\nignore_files = ['*.key']"),
-		"f.sh":   ". ./licence.key; OFFSET=$(cat cases/*.csv | wc -l); " + adding, "cases/a.csv": "\n", "licence.key": "",
+		"s.toml":      sweepOn(`command = ["sh", "f.sh"]` + "\nignore_files = ['*.key']"),
+		"f.sh":        ". ./licence.key; OFFSET=$(cat cases/*.csv | wc -l); " + adding,
+		"cases/a.csv": "\n", "licence.key": "",
 	})
 	p.wantRun(1)
 	p.write("cases/notes.txt", "")
@@ -226,7 +227,8 @@ func TestATaskStopsForCodeThatChangedUnseen(t *testing.T) {
 	p.env = append(cluster.Env(), "OFFSET=1")
 	p.wantRun(1)
 	submit := func(status int) string {
-		script, _ := p.call(0, p.binary, "plan", "s.toml", "--seeds", "2", "--cpus", "1", "--setup", "export OFFSET=100")
+		script, _ := p.call(0, p.binary, "plan", "s.toml", "--seeds", "2", "--cpus", "1",
+			"--setup", "export OFFSET=100")
 		p.write("job.sh", script)
 		job, _ := p.call(0, "sbatch", "--parsable", "job.sh")
 		cluster.Drain(t, strings.TrimSpace(job))

@@ -82,7 +82,7 @@ func (p *InPlace) takeReads(openings []Opening) error {
 		if now != opening.Modified && slices.Contains(codeSuffixes, filepath.Ext(path)) {
 			return &ChangedError{p.history.place(path)}
 		}
-		// A file that is younger than the process is taken for the work of one of its children, unless it is a known input.
+		// A file that is younger than the process is taken for a child's work, unless it is a known input.
 		if now > p.started && !p.history.has(p.version, path) {
 			continue
 		}

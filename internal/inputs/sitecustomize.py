@@ -1,6 +1,6 @@
 """Tells msnsweep which files this Python opens, and then loads the sitecustomize that it stands in front of.
 
-Each report is "r" or "w", the time of the file's last change in nanoseconds, a space, its absolute path and a zero byte.
+Each report is "r" or "w", the file's mtime in nanoseconds, a space, its absolute path and a zero byte.
 It imports only what Python has loaded already, and raises nothing into the user's program.
 """
 
@@ -49,8 +49,8 @@ def make_private(path: str, keep_content: bool) -> None:
         os.unlink(path)
         with open(path, "xb") as copy:
             os.chmod(path, mode)
-            for block in iter(lambda: source.read(1 << 20) if keep_content else b"", b""):
-                copy.write(block)
+            if keep_content:
+                copy.writelines(iter(lambda: source.read(1 << 20), b""))
 
 
 class Reporter:
@@ -58,7 +58,7 @@ class Reporter:
         self.reports = reports
         self.ignored = ignored_folders(reports)
         self.mirror = os.environ.get("MSNSWEEP_MIRROR", "")
-        self.reported: "set[tuple[str, bool]]" = set()
+        self.reported: set[tuple[str, bool]] = set()
 
     def opened(self, file: object, flags: int) -> None:
         if not isinstance(file, (str, bytes, os.PathLike)):

@@ -29,7 +29,7 @@ func (h *History) now(path string, recorded File) (file File, err error) {
 	return File{}, nil
 }
 
-// compare returns, as they are on disk, the inputs of a version that have changed, and those that have only a new stamp.
+// compare returns, as they are on disk, the inputs of a version that have changed, and those with just a new stamp.
 func (h *History) compare(version string) (changed, restamped map[string]File, err error) {
 	changed, restamped = map[string]File{}, map[string]File{}
 	for path, recorded := range h.inputs[version] {

@@ -36,14 +36,15 @@ type Source struct {
 	Edition int `json:"edition,omitempty"`
 	// DataDir is the absolute folder of the user's data sets, or empty for the cache folder.
 	DataDir string `json:"data_dir,omitempty"`
-	// Versions holds, for each of the user's programs whose code is not the output folder's first, the version that it is.
+	// Versions holds the version of each program whose code is not the output folder's first.
 	Versions map[string]string `json:"versions,omitempty"`
 
 	// Load fills in the rest from the disk, unless an earlier Load has.
 
 	// Digests identify users' program files.
 	Digests map[string]string `json:"digests,omitempty"`
-	// Guessed are the Digests of a folder that release 0.1.0 started. See programs.Files. It is nil only in that release's.
+	// Guessed holds the Digests with which release 0.1.0 left the output folder; see programs.Files.
+	// It is nil only in what that release stored.
 	Guessed map[string]string `json:"guessed"`
 	// Ignored holds the patterns of all the sweep's ignore_files. Every Load finds them anew.
 	Ignored map[string]bool `json:"-"`

@@ -193,7 +193,7 @@ func (d *Dir) Close(sound bool) {
 	if len(written) > 0 {
 		job.kept.Store(true)
 	}
-	if sound && (len(written) > 0 || d.legacy != "") {
+	if sound && len(written) > 0 || d.legacy != "" { // a legacy may be the cause of a crash
 		job.endLegacies(d.runDir, d.slot.role)
 	}
 	switch {

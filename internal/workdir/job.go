@@ -39,7 +39,7 @@ type Job struct {
 
 	mutex sync.Mutex
 	pools []*Pool
-	// legacies holds, by a run's folder and a role, what earlier attempts have left and no process has taken yet.
+	// legacies holds, by a run's folder and a role, what earlier attempts have left, the next to be taken first.
 	legacies map[[2]string][]string
 }
 

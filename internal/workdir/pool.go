@@ -1,6 +1,8 @@
 package workdir
 
 import (
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -41,7 +43,12 @@ func (p *Pool) Open(run, role string) (*Dir, error) {
 	live, err := next.claim(d.runDir, liveSuffix, m.moveTo)
 	m.usage.reset()
 	if err == nil && d.legacy != "" {
-		err = m.inherit(d.legacy)
+		if err = m.inherit(d.legacy); errors.Is(err, fs.ErrNotExist) {
+			// Another heir has ended and removed it. Half of it is worse than none.
+			m.remove()
+			p.job.endLegacies(d.runDir, role)
+			return p.Open(run, role)
+		}
 	}
 	if err != nil {
 		m.remove()
@@ -110,7 +117,7 @@ func (p *Pool) putBack(m *mirror, root string, stale []int) {
 	p.idle = append(p.idle, m)
 }
 
-// takeLegacy hands each folder of the run's earlier attempts to one process of this. sound are those there now.
+// takeLegacy deals out the folders of the run's earlier attempts in turn. sound are those that are there now.
 func (j *Job) takeLegacy(runDir, role string, sound []string) string {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
@@ -122,7 +129,7 @@ func (j *Job) takeLegacy(runDir, role string, sound []string) string {
 	if len(left) == 0 {
 		return ""
 	}
-	j.legacies[key] = left[1:]
+	j.legacies[key] = append(left[1:], left[0])
 	return left[0]
 }
 

@@ -159,7 +159,8 @@ func TestOnlyWhatIsReadFirstIsAnInput(t *testing.T) {
 			continue
 		}
 		s := newStudy(t, map[string]string{
-			"run": "../up", "../up": "1", "cfg": "1", "big": large, "scratch": "1", "log": "1", "plot.py": "1", "sub/x": "1",
+			"run": "../up", "../up": "1", "cfg": "1", "big": large,
+			"scratch": "1", "log": "1", "plot.py": "1", "sub/x": "1",
 		})
 		d := s.open("a-0")
 		if blind {
@@ -170,7 +171,8 @@ func TestOnlyWhatIsReadFirstIsAnInput(t *testing.T) {
 			d.mirror.usage.unwatch()
 			d.mirror.usage.unwatched = true
 		}
-		s.do(d.Path, "ls -l; cat cfg sub/x ../up; head -c 1 big; echo 2 > scratch; cat scratch; : >> log; echo > n; cat n")
+		s.do(d.Path, "ls -l; cat cfg sub/x ../up; head -c 1 big")
+		s.do(d.Path, "echo 2 > scratch; cat scratch; : >> log; echo > n; cat n")
 		s.wantReads(d, "../up", "big", "cfg", "sub/x")
 		s.wantReads(d)
 		d.Close(true)
@@ -245,9 +247,12 @@ func TestOnlyALaterAttemptInheritsAndOnlyFromSoundProcesses(t *testing.T) {
 	leave("a-0", "out run", "", true)
 	s.nextJob()
 	leave("a-1", "out run", "", true)
+	beside := s.open("a-0")
+	s.want(beside.Path, "echo *; rm -r cache", "cache out run")
 	leave("a-0", "cache out run", "touch more", true)
+	beside.Close(true)
 	leave("a-0", "out run", "", true)
-	s.wantKept("a-0/objective-1.crashed/half", "a-0/objective-3/cache/x", "a-0/objective-3/more")
+	s.wantKept("a-0/objective-1.crashed/half", "a-0/objective-4/cache/x", "a-0/objective-4/more")
 }
 
 func TestWhatAKilledJobWroteIsSalvaged(t *testing.T) {
