@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +18,7 @@ import (
 	"msnsweep/internal/results"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
+	"msnsweep/internal/workdir"
 	"msnsweep/problems"
 )
 
@@ -231,7 +231,7 @@ func (c *Campaign) storedPoints(objectives map[objective]bool) (stored []*rescor
 // scoreAgain works in a folder that is no run's, so that nothing is recorded of code that is still in doubt.
 func (c *Campaign) scoreAgain(ctx context.Context, r *rescoring) error {
 	work := c.Folder.WorkPath("rescoring_" + rand.Text())
-	defer os.RemoveAll(work)
+	defer workdir.RemoveAll(work)
 	problem, err := r.problem.Def.New(problems.Setup{
 		Params: r.problem.Params, Seed: uint64(r.row.Seed), Cores: 1, WorkDir: work, Stop: ctx.Done(),
 	})

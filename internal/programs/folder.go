@@ -192,6 +192,6 @@ func (f *folder) release(sound bool) {
 		f.openings.Close()
 	}
 	if f.temp != "" {
-		os.RemoveAll(f.temp)
+		workdir.RemoveAll(f.temp)
 	}
 }

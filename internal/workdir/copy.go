@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 )
 
@@ -33,6 +34,25 @@ func stampAt(path string) stamp {
 		return stamp{}
 	}
 	return stampOf(info)
+}
+
+// unlock lets us list, empty and move a folder that a program has made read-only. It leaves anything else alone.
+func unlock(path string) {
+	if mode := stampAt(path).Mode; mode.IsDir() && mode&0o700 != 0o700 {
+		_ = os.Chmod(path, mode|0o700) // what needs it fails in turn
+	}
+}
+
+// RemoveAll removes a folder that a program has worked in, as far as it can.
+func RemoveAll(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		unlock(path)
+		return nil
+	})
+	os.RemoveAll(dir)
 }
 
 // copyFile makes a new file with the mode and the time of another, which make and Python go by.

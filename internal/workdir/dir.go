@@ -200,7 +200,7 @@ func (d *Dir) Close(sound bool) {
 	case m.keep(written, d.runDir, d.slot, suffix) != nil:
 		m.usage.unwatch()
 	case sound:
-		os.RemoveAll(d.legacy) // its heir has left all that is still wanted of it
+		RemoveAll(d.legacy) // its heir has left all that is still wanted of it
 		d.pool.putBack(m, d.idleRoot, stale)
 	default:
 		m.remove()

@@ -140,7 +140,7 @@ func Salvage(work string) {
 	for job := range gone {
 		for _, name := range temporary {
 			if strings.HasPrefix(name, tempPrefix(job)) {
-				os.RemoveAll(filepath.Join(os.TempDir(), name))
+				RemoveAll(filepath.Join(os.TempDir(), name))
 			}
 		}
 		removeJob(work, job)

@@ -91,6 +91,7 @@ func (m *mirror) keep(written []string, runDir string, s slot, suffix string) er
 		if start := m.appendedFrom(path); start > 0 {
 			err = errors.Join(appendFile(m.at(path), start, kept+tailSuffix), os.Remove(m.at(path)))
 		} else {
+			unlock(m.at(path))
 			err = os.Rename(m.at(path), kept)
 		}
 		if err != nil {

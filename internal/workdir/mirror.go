@@ -95,7 +95,7 @@ func (m *mirror) remove() {
 	if m.usage != nil {
 		m.usage.unwatch()
 	}
-	os.RemoveAll(m.root)
+	RemoveAll(m.root)
 }
 
 // restore places the entries with these indices. Each folder comes before what it holds.
@@ -186,6 +186,7 @@ func (m *mirror) changes() (written []string, stale []int) {
 		}
 		stale = append(stale, i)
 		if e.Kind == folder && now.Mode.IsDir() {
+			unlock(m.at(e.Path))
 			touched[e.Path] = true
 			written = append(written, m.newcomers(e.Path)...)
 			continue
@@ -205,7 +206,7 @@ func (m *mirror) isLinkIntact(e *entry) bool {
 
 // newcomers lists what a folder holds besides its entries.
 func (m *mirror) newcomers(dir string) (paths []string) {
-	listing, _ := os.ReadDir(m.at(dir)) // a folder that its program has locked keeps its secrets
+	listing, _ := os.ReadDir(m.at(dir)) // it has just been seen and unlocked
 	for _, listed := range listing {
 		path := filepath.Join(dir, listed.Name())
 		if _, known := m.places[path]; !known && listed.Name() != pythonCache {

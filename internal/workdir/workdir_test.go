@@ -131,13 +131,14 @@ func TestLeftoversAreNeitherSharedNorOverwritten(t *testing.T) {
 
 func TestAMirrorIsPutBackAndReused(t *testing.T) {
 	s := newStudy(t, map[string]string{"run": "", "a": "A", "sub/b": "B", "sub/deep/c": "C", "big": large})
-	const look = "find . | sort; cat a sub/b sub/deep/c; wc -c < big; test -x a"
+	const look = "find . | sort; cat a sub/b sub/deep/c; wc -c < big; test -x a; test -w sub"
 	d := s.open("a-0")
 	fresh := s.do(d.Path, look)
 	d.Close(true)
 	for i, script := range []string{
 		"echo x >> a; mkdir -p made/deep", "rm a big", "chmod -x a", "rm -r sub; mkdir sub", "mv sub moved",
 		"rm -r sub; ln -s '" + s.dir + "/sub' sub", "echo new > t; mv t big",
+		"mkdir sub/made; touch sub/made/x; chmod a-w sub/made sub",
 	} {
 		d = s.open(fmt.Sprint("b-", i))
 		s.do(d.Path, script)
@@ -147,7 +148,7 @@ func TestAMirrorIsPutBackAndReused(t *testing.T) {
 		d.Close(true)
 	}
 	s.want(s.dir, "cat a sub/b sub/deep/c", "ABC")
-	s.want(s.work, "ls", "b-0 b-2 b-4 b-5 b-6")
+	s.want(s.work, "ls", "b-0 b-2 b-4 b-5 b-6 b-7")
 	if made := s.job.mirrors.Load(); made != 1 {
 		t.Errorf("%d mirrors were made for one process at a time", made)
 	}
