@@ -34,6 +34,10 @@ var sites = struct {
 }{jobs: map[string]*workdir.Job{}, all: map[siteKey]func() (*site, error){}}
 
 func siteOf(c *command, workDir string) (*site, error) {
+	workDir, err := filepath.Abs(workDir)
+	if err != nil {
+		return nil, err
+	}
 	output, isRun := results.FolderOfWork(workDir)
 	key := siteKey{filepath.Dir(workDir), c.dir, c.program(), c.version(), isRun}
 	sites.Lock()
@@ -89,7 +93,7 @@ func (s *site) hookDir() string { return filepath.Join(s.job.Dir, "python") }
 func CloseFolders(output results.Folder) (kept bool) {
 	sites.Lock()
 	defer sites.Unlock()
-	work := output.WorkDir()
+	work, _ := filepath.Abs(output.WorkDir()) // if it fails, so has siteOf
 	maps.DeleteFunc(sites.all, func(key siteKey, _ func() (*site, error)) bool { return key.work == work })
 	job := sites.jobs[work]
 	delete(sites.jobs, work)
