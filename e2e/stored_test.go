@@ -152,9 +152,9 @@ func TestStoredJournalsSpareTheirEvaluations(t *testing.T) {
 	u.expect(0, "msnsweep run programs", "0 done, 4 to do")
 	u.expectResumed("programs", 1) // an outside optimizer has only the journal
 	u.expectSameRuns("programs", "undisturbed/programs")
-	u.expect(0, "cat programs/work/*/*/evaluated.log > evaluated.log")
-	if paid := strings.Count(u.read("evaluated.log"), "\n"); paid == 0 || paid > 2*(20-12+1) {
-		t.Errorf("the two runs paid for %d evaluations, and each had only 8 left and its best to confirm", paid)
+	u.expect(0, "cat programs/work/*/objective-1/evaluated.log > evaluated.log") // the second confirms the best
+	if paid := strings.Count(u.read("evaluated.log"), "\n"); paid == 0 || paid > 2*(20-12) {
+		t.Errorf("the two runs paid for %d evaluations, and each had only 8 left", paid)
 	}
 }
 
