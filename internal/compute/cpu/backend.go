@@ -22,6 +22,9 @@ import (
 // minShare is the least work, in FLOP, that repays waking another goroutine.
 const minShare = 8e6
 
+// valueCost is about the time, in FLOP, that a layer or the loss spends on a value besides multiplying.
+const valueCost = 64
+
 // New returns a backend whose pools each spread a call over that many goroutines.
 func New(cores int) compute.Backend { return backend{max(cores, 1)} }
 
@@ -187,7 +190,11 @@ func (p *pool) serve(ctx context.Context, r request) error {
 // spread runs the request's tasks on as many goroutines as they repay.
 func (p *pool) spread(ctx context.Context) {
 	slots := len(p.request.slots)
-	shares := p.net.FLOP() * float64(slots*max(p.count, lanes)) / minShare
+	cost := p.net.FLOP()
+	for i := range p.net.Layers {
+		cost += valueCost * float64(p.net.Layers[i].Out.Size())
+	}
+	shares := cost * float64(slots*max(p.count, lanes)) / minShare
 	workers := max(1, min(p.cores, slots*ceilDiv(p.count, batchSize), int(shares)))
 	for len(p.workers) < workers {
 		p.workers = append(p.workers, newWorker(p.plan))

@@ -43,20 +43,15 @@ type product struct {
 	accumulate                     bool // add to c
 }
 
-// plane returns the product of one plane alone.
-func (p *product) plane(i int) product {
-	one := *p
-	one.a, one.b, one.c, one.planes = p.a[i*p.aPlane:], p.b[i*p.bPlane:], p.c[i*p.cPlane:], 1
-	return one
-}
-
 func multiplyGo(p *product) {
 	for i := range max(p.planes, 1) {
-		multiplyPlaneGo(p.plane(i))
+		plane := *p
+		plane.a, plane.b, plane.c = p.a[i*p.aPlane:], p.b[i*p.bPlane:], p.c[i*p.cPlane:]
+		multiplyPlaneGo(&plane)
 	}
 }
 
-func multiplyPlaneGo(p product) {
+func multiplyPlaneGo(p *product) {
 	for column := range p.columns {
 		for row := range p.rows {
 			weights := p.a[row*p.aRow:][:len(p.taps)]
@@ -86,18 +81,12 @@ func addHalf(c *[8]float32, weights, b []float32, taps []int) {
 
 // multiplyAll computes a product of any number of rows, where multiply takes at most maxRows.
 func multiplyAll(p *product) {
-	if p.rows <= maxRows {
+	a, c, rows := p.a, p.c, p.rows
+	for row := 0; row < rows; row += p.rows {
+		p.a, p.c, p.rows = a[row*p.aRow:], c[row*p.cRow:], blockRows(rows-row)
 		multiply(p)
-		return
 	}
-	for i := range max(p.planes, 1) {
-		block := p.plane(i)
-		a, c := block.a, block.c
-		for row := 0; row < p.rows; row += block.rows {
-			block.a, block.c, block.rows = a[row*p.aRow:], c[row*p.cRow:], blockRows(p.rows-row)
-			multiply(&block)
-		}
-	}
+	p.a, p.c, p.rows = a, c, rows
 }
 
 // blockRows is how many of the remaining rows to take next.

@@ -711,6 +711,7 @@ column41:
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
@@ -752,6 +753,7 @@ column41:
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
@@ -867,6 +869,7 @@ column46:
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
@@ -908,6 +911,7 @@ column46:
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
@@ -1021,6 +1025,7 @@ down52:
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
@@ -1062,6 +1067,7 @@ down52:
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
@@ -1137,7 +1143,7 @@ column58:
 	VMOVUPS      32(R10), Y2
 	ADDQ         $0x00000040, R10
 	VADDPS       Y0, Y1, Y1
-	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS bits0<>+0(SB), Y3
 	VSUBPS       Y1, Y3, Y3
 	VBROADCASTSS bits42700000<>+0(SB), Y4
 	VMINPS       Y4, Y3, Y3
@@ -1156,6 +1162,7 @@ column58:
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
@@ -1177,7 +1184,7 @@ column58:
 	VDIVPS       Y5, Y1, Y1
 	VMOVUPS      Y1, (R11)
 	VADDPS       Y0, Y2, Y1
-	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS bits0<>+0(SB), Y2
 	VSUBPS       Y1, Y2, Y2
 	VBROADCASTSS bits42700000<>+0(SB), Y3
 	VMINPS       Y3, Y2, Y2
@@ -1196,6 +1203,7 @@ column58:
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
@@ -1291,7 +1299,7 @@ column63:
 	VSUBPS       Y4, Y4, Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y0, Y1, Y1
-	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS bits0<>+0(SB), Y3
 	VSUBPS       Y1, Y3, Y3
 	VBROADCASTSS bits42700000<>+0(SB), Y4
 	VMINPS       Y4, Y3, Y3
@@ -1310,6 +1318,7 @@ column63:
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
@@ -1331,7 +1340,7 @@ column63:
 	VDIVPS       Y5, Y1, Y1
 	VMOVUPS      Y1, (R11)
 	VADDPS       Y0, Y2, Y1
-	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS bits0<>+0(SB), Y2
 	VSUBPS       Y1, Y2, Y2
 	VBROADCASTSS bits42700000<>+0(SB), Y3
 	VMINPS       Y3, Y2, Y2
@@ -1350,6 +1359,7 @@ column63:
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
@@ -1443,7 +1453,7 @@ down69:
 	VSUBPS       Y4, Y4, Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y0, Y1, Y1
-	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS bits0<>+0(SB), Y3
 	VSUBPS       Y1, Y3, Y3
 	VBROADCASTSS bits42700000<>+0(SB), Y4
 	VMINPS       Y4, Y3, Y3
@@ -1462,6 +1472,7 @@ down69:
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
@@ -1483,7 +1494,7 @@ down69:
 	VDIVPS       Y5, Y1, Y1
 	VMOVUPS      Y1, (R11)
 	VADDPS       Y0, Y2, Y1
-	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS bits0<>+0(SB), Y2
 	VSUBPS       Y1, Y2, Y2
 	VBROADCASTSS bits42700000<>+0(SB), Y3
 	VMINPS       Y3, Y2, Y2
@@ -1502,6 +1513,7 @@ down69:
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
 	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
@@ -1801,6 +1813,9 @@ GLOBL bits3f800000<>(SB), RODATA|NOPTR, $4
 
 DATA bits40000000<>+0(SB)/4, $0x40000000
 GLOBL bits40000000<>(SB), RODATA|NOPTR, $4
+
+DATA bits0<>+0(SB)/4, $0x00000000
+GLOBL bits0<>(SB), RODATA|NOPTR, $4
 
 DATA bits42700000<>+0(SB)/4, $0x42700000
 GLOBL bits42700000<>(SB), RODATA|NOPTR, $4
@@ -5024,24 +5039,37 @@ end200:
 // func finishAVX512(job *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·finishAVX512(SB), NOSPLIT, $8-8
-	MOVQ   job+0(FP), AX
-	MOVQ   finishing_channels+0(AX), CX
-	MOVQ   CX, (SP)
-	CMPQ   finishing_curve+0(AX), $0x01
-	JNE    skip203
-	CMPQ   finishing_window+0(AX), $0x01
-	JNE    skip204
-	VXORPS Z0, Z0, Z0
-	MOVQ   finishing_bias+0(AX), CX
-	MOVQ   finishing_srcRow+0(AX), DX
-	SHLQ   $0x02, DX
-	MOVQ   finishing_src+0(AX), BX
-	MOVQ   finishing_dst+0(AX), SI
+	MOVQ         job+0(FP), AX
+	MOVQ         finishing_channels+0(AX), CX
+	MOVQ         CX, (SP)
+	CMPQ         finishing_curve+0(AX), $0x01
+	JNE          skip203
+	VBROADCASTSS bits40000000<>+0(SB), Z0
+	VBROADCASTSS bits41a00000<>+0(SB), Z1
+	VBROADCASTSS bitsc1a00000<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VBROADCASTSS bitsbf317200<>+0(SB), Z6
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z7
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z8
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z9
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z10
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z11
+	VBROADCASTSS bits3f000000<>+0(SB), Z12
+	CMPQ         finishing_window+0(AX), $0x01
+	JNE          skip204
+	VXORPS       Z13, Z13, Z13
+	MOVQ         finishing_bias+0(AX), CX
+	MOVQ         finishing_srcRow+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         finishing_src+0(AX), BX
+	MOVQ         finishing_dst+0(AX), SI
 
 channel205:
 	TESTQ        CX, CX
 	JZ           skip206
-	VBROADCASTSS (CX), Z0
+	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
 skip206:
@@ -5055,73 +5083,60 @@ row207:
 	MOVQ finishing_columns+0(AX), R12
 
 column208:
-	VMOVUPS      (R10), Z1
-	ADDQ         $0x00000040, R10
-	VADDPS       Z0, Z1, Z1
-	VADDPS       Z1, Z1, Z2
-	VBROADCASTSS bits41a00000<>+0(SB), Z3
-	VMINPS       Z3, Z2, Z2
-	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
-	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VMOVAPS      Z3, Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits4b40007f<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS bitsbf317200<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
-	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VPSLLD       $0x17, Z3, Z3
-	VMULPS       Z2, Z2, Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z3, Z2, Z4
-	VBROADCASTSS bits40000000<>+0(SB), Z2
-	VSUBPS       Z1, Z1, Z1
-	VADDPS       Z1, Z2, Z1
-	VADDPS       Z1, Z4, Z1
-	VDIVPS       Z1, Z4, Z1
-	VMOVUPS      Z1, (R11)
-	MOVQ         finishing_dstColumn+0(AX), R13
-	LEAQ         (R11)(R13*4), R11
-	DECQ         R12
-	JNZ          column208
-	MOVQ         DX, R10
-	IMULQ        finishing_windowRows+0(AX), R10
-	ADDQ         R10, DI
-	MOVQ         finishing_dstRow+0(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	DECQ         R9
-	JNZ          row207
-	MOVQ         finishing_srcChannel+0(AX), DI
-	LEAQ         (BX)(DI*4), BX
-	MOVQ         finishing_dstChannel+0(AX), DI
-	LEAQ         (SI)(DI*4), SI
-	DECQ         (SP)
-	JNZ          channel205
+	VMOVUPS     (R10), Z14
+	ADDQ        $0x00000040, R10
+	VADDPS      Z13, Z14, Z14
+	VADDPS      Z14, Z14, Z15
+	VMINPS      Z1, Z15, Z15
+	VMAXPS      Z2, Z15, Z15
+	VMOVAPS     Z4, Z16
+	VFMADD231PS Z15, Z5, Z16
+	VSUBPS      Z4, Z16, Z17
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z6, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z7, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VPSLLD      $0x17, Z16, Z16
+	VMULPS      Z15, Z15, Z18
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z18, Z17, Z15
+	VSUBPS      Z3, Z16, Z17
+	VMOVAPS     Z17, Z17
+	VFMADD231PS Z16, Z15, Z17
+	VSUBPS      Z14, Z14, Z14
+	VADDPS      Z14, Z0, Z14
+	VADDPS      Z14, Z17, Z14
+	VDIVPS      Z14, Z17, Z14
+	VMOVUPS     Z14, (R11)
+	MOVQ        finishing_dstColumn+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         column208
+	MOVQ        DX, R10
+	IMULQ       finishing_windowRows+0(AX), R10
+	ADDQ        R10, DI
+	MOVQ        finishing_dstRow+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	DECQ        R9
+	JNZ         row207
+	MOVQ        finishing_srcChannel+0(AX), DI
+	LEAQ        (BX)(DI*4), BX
+	MOVQ        finishing_dstChannel+0(AX), DI
+	LEAQ        (SI)(DI*4), SI
+	DECQ        (SP)
+	JNZ         channel205
 	VZEROUPPER
 	RET
 
 skip204:
 	CMPQ   finishing_windowRows+0(AX), $0x02
 	JNE    skip209
-	VXORPS Z0, Z0, Z0
+	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
 	SHLQ   $0x02, DX
@@ -5131,7 +5146,7 @@ skip204:
 channel210:
 	TESTQ        CX, CX
 	JZ           skip211
-	VBROADCASTSS (CX), Z0
+	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
 skip211:
@@ -5145,83 +5160,70 @@ row212:
 	MOVQ finishing_columns+0(AX), R12
 
 column213:
-	VMOVUPS      (R10), Z1
-	VMOVAPS      Z1, Z2
-	VMOVUPS      64(R10), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	VMOVUPS      (R10)(DX*1), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	VMOVUPS      64(R10)(DX*1), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $0x00000080, R10
-	VSUBPS       Z2, Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z0, Z1, Z1
-	VADDPS       Z1, Z1, Z2
-	VBROADCASTSS bits41a00000<>+0(SB), Z3
-	VMINPS       Z3, Z2, Z2
-	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
-	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VMOVAPS      Z3, Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits4b40007f<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS bitsbf317200<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
-	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VPSLLD       $0x17, Z3, Z3
-	VMULPS       Z2, Z2, Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z3, Z2, Z4
-	VBROADCASTSS bits40000000<>+0(SB), Z2
-	VSUBPS       Z1, Z1, Z1
-	VADDPS       Z1, Z2, Z1
-	VADDPS       Z1, Z4, Z1
-	VDIVPS       Z1, Z4, Z1
-	VMOVUPS      Z1, (R11)
-	MOVQ         finishing_dstColumn+0(AX), R13
-	LEAQ         (R11)(R13*4), R11
-	DECQ         R12
-	JNZ          column213
-	MOVQ         DX, R10
-	IMULQ        finishing_windowRows+0(AX), R10
-	ADDQ         R10, DI
-	MOVQ         finishing_dstRow+0(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	DECQ         R9
-	JNZ          row212
-	MOVQ         finishing_srcChannel+0(AX), DI
-	LEAQ         (BX)(DI*4), BX
-	MOVQ         finishing_dstChannel+0(AX), DI
-	LEAQ         (SI)(DI*4), SI
-	DECQ         (SP)
-	JNZ          channel210
+	VMOVUPS     (R10), Z14
+	VMOVAPS     Z14, Z15
+	VMOVUPS     64(R10), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	VMOVUPS     (R10)(DX*1), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	VMOVUPS     64(R10)(DX*1), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	ADDQ        $0x00000080, R10
+	VSUBPS      Z15, Z15, Z15
+	VADDPS      Z15, Z14, Z14
+	VADDPS      Z13, Z14, Z14
+	VADDPS      Z14, Z14, Z15
+	VMINPS      Z1, Z15, Z15
+	VMAXPS      Z2, Z15, Z15
+	VMOVAPS     Z4, Z16
+	VFMADD231PS Z15, Z5, Z16
+	VSUBPS      Z4, Z16, Z17
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z6, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z7, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VPSLLD      $0x17, Z16, Z16
+	VMULPS      Z15, Z15, Z18
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z18, Z17, Z15
+	VSUBPS      Z3, Z16, Z17
+	VMOVAPS     Z17, Z17
+	VFMADD231PS Z16, Z15, Z17
+	VSUBPS      Z14, Z14, Z14
+	VADDPS      Z14, Z0, Z14
+	VADDPS      Z14, Z17, Z14
+	VDIVPS      Z14, Z17, Z14
+	VMOVUPS     Z14, (R11)
+	MOVQ        finishing_dstColumn+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         column213
+	MOVQ        DX, R10
+	IMULQ       finishing_windowRows+0(AX), R10
+	ADDQ        R10, DI
+	MOVQ        finishing_dstRow+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	DECQ        R9
+	JNZ         row212
+	MOVQ        finishing_srcChannel+0(AX), DI
+	LEAQ        (BX)(DI*4), BX
+	MOVQ        finishing_dstChannel+0(AX), DI
+	LEAQ        (SI)(DI*4), SI
+	DECQ        (SP)
+	JNZ         channel210
 	VZEROUPPER
 	RET
 
 skip209:
-	VXORPS Z0, Z0, Z0
+	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
 	SHLQ   $0x02, DX
@@ -5231,7 +5233,7 @@ skip209:
 channel214:
 	TESTQ        CX, CX
 	JZ           skip215
-	VBROADCASTSS (CX), Z0
+	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
 skip215:
@@ -5245,8 +5247,8 @@ row216:
 	MOVQ finishing_columns+0(AX), R12
 
 column217:
-	VMOVUPS (R10), Z1
-	VXORPS  Z2, Z2, Z2
+	VMOVUPS (R10), Z14
+	VXORPS  Z15, Z15, Z15
 	MOVQ    finishing_window+0(AX), R13
 
 across218:
@@ -5254,94 +5256,94 @@ across218:
 	MOVQ finishing_windowRows+0(AX), R15
 
 down219:
-	VMOVUPS      (R14), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	ADDQ         DX, R14
-	DECQ         R15
-	JNZ          down219
-	ADDQ         $0x00000040, R10
-	DECQ         R13
-	JNZ          across218
-	VSUBPS       Z2, Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z0, Z1, Z1
-	VADDPS       Z1, Z1, Z2
-	VBROADCASTSS bits41a00000<>+0(SB), Z3
-	VMINPS       Z3, Z2, Z2
-	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
-	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VMOVAPS      Z3, Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits4b40007f<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS bitsbf317200<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
-	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VPSLLD       $0x17, Z3, Z3
-	VMULPS       Z2, Z2, Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z3, Z2, Z4
-	VBROADCASTSS bits40000000<>+0(SB), Z2
-	VSUBPS       Z1, Z1, Z1
-	VADDPS       Z1, Z2, Z1
-	VADDPS       Z1, Z4, Z1
-	VDIVPS       Z1, Z4, Z1
-	VMOVUPS      Z1, (R11)
-	MOVQ         finishing_dstColumn+0(AX), R13
-	LEAQ         (R11)(R13*4), R11
-	DECQ         R12
-	JNZ          column217
-	MOVQ         DX, R10
-	IMULQ        finishing_windowRows+0(AX), R10
-	ADDQ         R10, DI
-	MOVQ         finishing_dstRow+0(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	DECQ         R9
-	JNZ          row216
-	MOVQ         finishing_srcChannel+0(AX), DI
-	LEAQ         (BX)(DI*4), BX
-	MOVQ         finishing_dstChannel+0(AX), DI
-	LEAQ         (SI)(DI*4), SI
-	DECQ         (SP)
-	JNZ          channel214
+	VMOVUPS     (R14), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	ADDQ        DX, R14
+	DECQ        R15
+	JNZ         down219
+	ADDQ        $0x00000040, R10
+	DECQ        R13
+	JNZ         across218
+	VSUBPS      Z15, Z15, Z15
+	VADDPS      Z15, Z14, Z14
+	VADDPS      Z13, Z14, Z14
+	VADDPS      Z14, Z14, Z15
+	VMINPS      Z1, Z15, Z15
+	VMAXPS      Z2, Z15, Z15
+	VMOVAPS     Z4, Z16
+	VFMADD231PS Z15, Z5, Z16
+	VSUBPS      Z4, Z16, Z17
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z6, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z7, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VPSLLD      $0x17, Z16, Z16
+	VMULPS      Z15, Z15, Z18
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z18, Z17, Z15
+	VSUBPS      Z3, Z16, Z17
+	VMOVAPS     Z17, Z17
+	VFMADD231PS Z16, Z15, Z17
+	VSUBPS      Z14, Z14, Z14
+	VADDPS      Z14, Z0, Z14
+	VADDPS      Z14, Z17, Z14
+	VDIVPS      Z14, Z17, Z14
+	VMOVUPS     Z14, (R11)
+	MOVQ        finishing_dstColumn+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         column217
+	MOVQ        DX, R10
+	IMULQ       finishing_windowRows+0(AX), R10
+	ADDQ        R10, DI
+	MOVQ        finishing_dstRow+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	DECQ        R9
+	JNZ         row216
+	MOVQ        finishing_srcChannel+0(AX), DI
+	LEAQ        (BX)(DI*4), BX
+	MOVQ        finishing_dstChannel+0(AX), DI
+	LEAQ        (SI)(DI*4), SI
+	DECQ        (SP)
+	JNZ         channel214
 	VZEROUPPER
 	RET
 
 skip203:
-	CMPQ   finishing_curve+0(AX), $0x02
-	JNE    skip220
-	CMPQ   finishing_window+0(AX), $0x01
-	JNE    skip221
-	VXORPS Z0, Z0, Z0
-	MOVQ   finishing_bias+0(AX), CX
-	MOVQ   finishing_srcRow+0(AX), DX
-	SHLQ   $0x02, DX
-	MOVQ   finishing_src+0(AX), BX
-	MOVQ   finishing_dst+0(AX), SI
+	CMPQ         finishing_curve+0(AX), $0x02
+	JNE          skip220
+	VBROADCASTSS bits0<>+0(SB), Z0
+	VBROADCASTSS bits42700000<>+0(SB), Z1
+	VBROADCASTSS bitsc2700000<>+0(SB), Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VBROADCASTSS bitsbf317200<>+0(SB), Z6
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z7
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z8
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z9
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z10
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z11
+	VBROADCASTSS bits3f000000<>+0(SB), Z12
+	CMPQ         finishing_window+0(AX), $0x01
+	JNE          skip221
+	VXORPS       Z13, Z13, Z13
+	MOVQ         finishing_bias+0(AX), CX
+	MOVQ         finishing_srcRow+0(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         finishing_src+0(AX), BX
+	MOVQ         finishing_dst+0(AX), SI
 
 channel222:
 	TESTQ        CX, CX
 	JZ           skip223
-	VBROADCASTSS (CX), Z0
+	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
 skip223:
@@ -5355,72 +5357,59 @@ row224:
 	MOVQ finishing_columns+0(AX), R12
 
 column225:
-	VMOVUPS      (R10), Z1
-	ADDQ         $0x00000040, R10
-	VADDPS       Z0, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VSUBPS       Z1, Z2, Z2
-	VBROADCASTSS bits42700000<>+0(SB), Z3
-	VMINPS       Z3, Z2, Z2
-	VBROADCASTSS bitsc2700000<>+0(SB), Z3
-	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VMOVAPS      Z3, Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits4b40007f<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS bitsbf317200<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
-	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VPSLLD       $0x17, Z3, Z3
-	VMULPS       Z2, Z2, Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z4
-	VSUBPS       Z1, Z1, Z1
-	VADDPS       Z1, Z4, Z1
-	VADDPS       Z1, Z3, Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z3, Z2, Z4
-	VDIVPS       Z4, Z1, Z1
-	VMOVUPS      Z1, (R11)
-	MOVQ         finishing_dstColumn+0(AX), R13
-	LEAQ         (R11)(R13*4), R11
-	DECQ         R12
-	JNZ          column225
-	MOVQ         DX, R10
-	IMULQ        finishing_windowRows+0(AX), R10
-	ADDQ         R10, DI
-	MOVQ         finishing_dstRow+0(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	DECQ         R9
-	JNZ          row224
-	MOVQ         finishing_srcChannel+0(AX), DI
-	LEAQ         (BX)(DI*4), BX
-	MOVQ         finishing_dstChannel+0(AX), DI
-	LEAQ         (SI)(DI*4), SI
-	DECQ         (SP)
-	JNZ          channel222
+	VMOVUPS     (R10), Z14
+	ADDQ        $0x00000040, R10
+	VADDPS      Z13, Z14, Z14
+	VSUBPS      Z14, Z0, Z15
+	VMINPS      Z1, Z15, Z15
+	VMAXPS      Z2, Z15, Z15
+	VMOVAPS     Z4, Z16
+	VFMADD231PS Z15, Z5, Z16
+	VSUBPS      Z4, Z16, Z17
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z6, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z7, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VPSLLD      $0x17, Z16, Z16
+	VMULPS      Z15, Z15, Z18
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z18, Z17, Z15
+	VSUBPS      Z14, Z14, Z14
+	VADDPS      Z14, Z3, Z14
+	VADDPS      Z14, Z16, Z17
+	VMOVAPS     Z17, Z17
+	VFMADD231PS Z16, Z15, Z17
+	VDIVPS      Z17, Z14, Z14
+	VMOVUPS     Z14, (R11)
+	MOVQ        finishing_dstColumn+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         column225
+	MOVQ        DX, R10
+	IMULQ       finishing_windowRows+0(AX), R10
+	ADDQ        R10, DI
+	MOVQ        finishing_dstRow+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	DECQ        R9
+	JNZ         row224
+	MOVQ        finishing_srcChannel+0(AX), DI
+	LEAQ        (BX)(DI*4), BX
+	MOVQ        finishing_dstChannel+0(AX), DI
+	LEAQ        (SI)(DI*4), SI
+	DECQ        (SP)
+	JNZ         channel222
 	VZEROUPPER
 	RET
 
 skip221:
 	CMPQ   finishing_windowRows+0(AX), $0x02
 	JNE    skip226
-	VXORPS Z0, Z0, Z0
+	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
 	SHLQ   $0x02, DX
@@ -5430,7 +5419,7 @@ skip221:
 channel227:
 	TESTQ        CX, CX
 	JZ           skip228
-	VBROADCASTSS (CX), Z0
+	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
 skip228:
@@ -5444,82 +5433,69 @@ row229:
 	MOVQ finishing_columns+0(AX), R12
 
 column230:
-	VMOVUPS      (R10), Z1
-	VMOVAPS      Z1, Z2
-	VMOVUPS      64(R10), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	VMOVUPS      (R10)(DX*1), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	VMOVUPS      64(R10)(DX*1), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $0x00000080, R10
-	VSUBPS       Z2, Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z0, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VSUBPS       Z1, Z2, Z2
-	VBROADCASTSS bits42700000<>+0(SB), Z3
-	VMINPS       Z3, Z2, Z2
-	VBROADCASTSS bitsc2700000<>+0(SB), Z3
-	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VMOVAPS      Z3, Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits4b40007f<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS bitsbf317200<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
-	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VPSLLD       $0x17, Z3, Z3
-	VMULPS       Z2, Z2, Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z4
-	VSUBPS       Z1, Z1, Z1
-	VADDPS       Z1, Z4, Z1
-	VADDPS       Z1, Z3, Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z3, Z2, Z4
-	VDIVPS       Z4, Z1, Z1
-	VMOVUPS      Z1, (R11)
-	MOVQ         finishing_dstColumn+0(AX), R13
-	LEAQ         (R11)(R13*4), R11
-	DECQ         R12
-	JNZ          column230
-	MOVQ         DX, R10
-	IMULQ        finishing_windowRows+0(AX), R10
-	ADDQ         R10, DI
-	MOVQ         finishing_dstRow+0(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	DECQ         R9
-	JNZ          row229
-	MOVQ         finishing_srcChannel+0(AX), DI
-	LEAQ         (BX)(DI*4), BX
-	MOVQ         finishing_dstChannel+0(AX), DI
-	LEAQ         (SI)(DI*4), SI
-	DECQ         (SP)
-	JNZ          channel227
+	VMOVUPS     (R10), Z14
+	VMOVAPS     Z14, Z15
+	VMOVUPS     64(R10), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	VMOVUPS     (R10)(DX*1), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	VMOVUPS     64(R10)(DX*1), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	ADDQ        $0x00000080, R10
+	VSUBPS      Z15, Z15, Z15
+	VADDPS      Z15, Z14, Z14
+	VADDPS      Z13, Z14, Z14
+	VSUBPS      Z14, Z0, Z15
+	VMINPS      Z1, Z15, Z15
+	VMAXPS      Z2, Z15, Z15
+	VMOVAPS     Z4, Z16
+	VFMADD231PS Z15, Z5, Z16
+	VSUBPS      Z4, Z16, Z17
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z6, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z7, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VPSLLD      $0x17, Z16, Z16
+	VMULPS      Z15, Z15, Z18
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z18, Z17, Z15
+	VSUBPS      Z14, Z14, Z14
+	VADDPS      Z14, Z3, Z14
+	VADDPS      Z14, Z16, Z17
+	VMOVAPS     Z17, Z17
+	VFMADD231PS Z16, Z15, Z17
+	VDIVPS      Z17, Z14, Z14
+	VMOVUPS     Z14, (R11)
+	MOVQ        finishing_dstColumn+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         column230
+	MOVQ        DX, R10
+	IMULQ       finishing_windowRows+0(AX), R10
+	ADDQ        R10, DI
+	MOVQ        finishing_dstRow+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	DECQ        R9
+	JNZ         row229
+	MOVQ        finishing_srcChannel+0(AX), DI
+	LEAQ        (BX)(DI*4), BX
+	MOVQ        finishing_dstChannel+0(AX), DI
+	LEAQ        (SI)(DI*4), SI
+	DECQ        (SP)
+	JNZ         channel227
 	VZEROUPPER
 	RET
 
 skip226:
-	VXORPS Z0, Z0, Z0
+	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
 	SHLQ   $0x02, DX
@@ -5529,7 +5505,7 @@ skip226:
 channel231:
 	TESTQ        CX, CX
 	JZ           skip232
-	VBROADCASTSS (CX), Z0
+	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
 skip232:
@@ -5543,8 +5519,8 @@ row233:
 	MOVQ finishing_columns+0(AX), R12
 
 column234:
-	VMOVUPS (R10), Z1
-	VXORPS  Z2, Z2, Z2
+	VMOVUPS (R10), Z14
+	VXORPS  Z15, Z15, Z15
 	MOVQ    finishing_window+0(AX), R13
 
 across235:
@@ -5552,74 +5528,61 @@ across235:
 	MOVQ finishing_windowRows+0(AX), R15
 
 down236:
-	VMOVUPS      (R14), Z3
-	VMAXPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
-	ADDQ         DX, R14
-	DECQ         R15
-	JNZ          down236
-	ADDQ         $0x00000040, R10
-	DECQ         R13
-	JNZ          across235
-	VSUBPS       Z2, Z2, Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z0, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VSUBPS       Z1, Z2, Z2
-	VBROADCASTSS bits42700000<>+0(SB), Z3
-	VMINPS       Z3, Z2, Z2
-	VBROADCASTSS bitsc2700000<>+0(SB), Z3
-	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS bits4b40007f<>+0(SB), Z3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
-	VMOVAPS      Z3, Z3
-	VFMADD231PS  Z2, Z4, Z3
-	VBROADCASTSS bits4b40007f<>+0(SB), Z4
-	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS bitsbf317200<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
-	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VBROADCASTSS bits3f000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VPSLLD       $0x17, Z3, Z3
-	VMULPS       Z2, Z2, Z5
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z5, Z4, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z4
-	VSUBPS       Z1, Z1, Z1
-	VADDPS       Z1, Z4, Z1
-	VADDPS       Z1, Z3, Z4
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z3, Z2, Z4
-	VDIVPS       Z4, Z1, Z1
-	VMOVUPS      Z1, (R11)
-	MOVQ         finishing_dstColumn+0(AX), R13
-	LEAQ         (R11)(R13*4), R11
-	DECQ         R12
-	JNZ          column234
-	MOVQ         DX, R10
-	IMULQ        finishing_windowRows+0(AX), R10
-	ADDQ         R10, DI
-	MOVQ         finishing_dstRow+0(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	DECQ         R9
-	JNZ          row233
-	MOVQ         finishing_srcChannel+0(AX), DI
-	LEAQ         (BX)(DI*4), BX
-	MOVQ         finishing_dstChannel+0(AX), DI
-	LEAQ         (SI)(DI*4), SI
-	DECQ         (SP)
-	JNZ          channel231
+	VMOVUPS     (R14), Z16
+	VMAXPS      Z16, Z14, Z14
+	VADDPS      Z16, Z15, Z15
+	ADDQ        DX, R14
+	DECQ        R15
+	JNZ         down236
+	ADDQ        $0x00000040, R10
+	DECQ        R13
+	JNZ         across235
+	VSUBPS      Z15, Z15, Z15
+	VADDPS      Z15, Z14, Z14
+	VADDPS      Z13, Z14, Z14
+	VSUBPS      Z14, Z0, Z15
+	VMINPS      Z1, Z15, Z15
+	VMAXPS      Z2, Z15, Z15
+	VMOVAPS     Z4, Z16
+	VFMADD231PS Z15, Z5, Z16
+	VSUBPS      Z4, Z16, Z17
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z6, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z17, Z7, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VPSLLD      $0x17, Z16, Z16
+	VMULPS      Z15, Z15, Z18
+	VMOVAPS     Z15, Z15
+	VFMADD231PS Z18, Z17, Z15
+	VSUBPS      Z14, Z14, Z14
+	VADDPS      Z14, Z3, Z14
+	VADDPS      Z14, Z16, Z17
+	VMOVAPS     Z17, Z17
+	VFMADD231PS Z16, Z15, Z17
+	VDIVPS      Z17, Z14, Z14
+	VMOVUPS     Z14, (R11)
+	MOVQ        finishing_dstColumn+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         column234
+	MOVQ        DX, R10
+	IMULQ       finishing_windowRows+0(AX), R10
+	ADDQ        R10, DI
+	MOVQ        finishing_dstRow+0(AX), R10
+	LEAQ        (R8)(R10*4), R8
+	DECQ        R9
+	JNZ         row233
+	MOVQ        finishing_srcChannel+0(AX), DI
+	LEAQ        (BX)(DI*4), BX
+	MOVQ        finishing_dstChannel+0(AX), DI
+	LEAQ        (SI)(DI*4), SI
+	DECQ        (SP)
+	JNZ         channel231
 	VZEROUPPER
 	RET
 

@@ -10,9 +10,9 @@ type tileBatch struct {
 	// strips holds the input with its columns transformed, by row of points and then as runs say.
 	strips []float32
 	runs   [maxTiles]tileRun
-	// inputs and outputs are one row's factors and products, by point, tile and channel.
+	// inputs and outputs are one row's factors and a few channels of its products, by point, tile and channel.
 	inputs, outputs []float32
-	// halves holds the outputs with their rows transformed, by tile, channel, row of points and column.
+	// halves holds the outputs with their rows transformed, by row of points, tile, channel and column.
 	halves, sums []float32
 }
 
@@ -32,8 +32,9 @@ func (w *winograd) run(c call) {
 	b := tileBatch{
 		winograd: w, call: &c, strips: take(points * w.stripStride()),
 		inputs: take(points * w.inputStride()), outputs: take(points * w.outputStride()),
-		halves: take(w.tiles * w.layer.Units * w.halfSize()), sums: take(passChannels * w.halfSize()),
+		halves: take(points * w.halfStride()),
 	}
+	b.sums = temp
 	total := c.groups * w.across * w.down
 	for ; b.first < total && !c.cancelled(); b.first += w.tiles {
 		b.count = min(w.tiles, total-b.first)
@@ -98,16 +99,13 @@ func (b *tileBatch) multiplyRow(row int) {
 	}
 	back := pass{
 		src: b.outputs, results: b.side, dstCell: lanes,
-		outer: b.count, dstOuter: out * b.halfSize(), srcInner: lanes, dstInner: b.halfSize(),
+		outer: b.count, dstOuter: out * b.side * lanes, srcInner: lanes, dstInner: b.side * lanes,
 	}
 	for channel := 0; channel < out; channel += p.rows {
-		p.a, p.rows = filters[channel*in:], out
-		if in <= fewChannels {
-			p.rows = blockRows(out - channel)
-		}
+		p.a, p.rows = filters[channel*in:], blockRows(out-channel)
 		p.cColumn, p.cPlane = p.rows*lanes, oddCells(b.count*p.rows)
 		b.call.multiplyDeep(&p, in)
-		back.dst, back.inner = b.halves[channel*b.halfSize()+row*b.side*lanes:], p.rows
+		back.dst, back.inner = b.halves[row*b.halfStride()+channel*back.dstInner:], p.rows
 		back.srcCell, back.srcOuter = p.cPlane, p.cColumn
 		transform(&back)
 	}
@@ -119,12 +117,12 @@ func (b *tileBatch) emit(tile int) {
 	sums := block{sums: b.sums, channelStride: b.side * row, rowStride: row, rows: b.side, columns: b.side}
 	sums.group, sums.y, sums.x = b.locate(b.first + tile)
 	columns := pass{
-		dst: b.sums, results: b.side, srcCell: row, dstCell: row,
-		srcOuter: b.halfSize(), dstOuter: sums.channelStride, inner: b.side, srcInner: lanes, dstInner: lanes,
+		dst: b.sums, results: b.side, srcCell: b.halfStride(), dstCell: row,
+		srcOuter: row, dstOuter: sums.channelStride, inner: b.side, srcInner: lanes, dstInner: lanes,
 	}
 	for ; sums.channel < out; sums.channel += passChannels {
 		sums.channels = min(passChannels, out-sums.channel)
-		columns.src, columns.outer = b.halves[(tile*out+sums.channel)*b.halfSize():], sums.channels
+		columns.src, columns.outer = b.halves[(tile*out+sums.channel)*row:], sums.channels
 		transform(&columns)
 		b.call.emit(&sums)
 	}

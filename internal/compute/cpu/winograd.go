@@ -77,8 +77,6 @@ const (
 	maxTiles = 4
 	// passChannels is how many channels are transformed at once.
 	passChannels = 8
-	// fewChannels of input keep a row of points in the L1 cache.
-	fewChannels = 16
 	// transformCost is the time to transform one channel of a tile, in multiplications.
 	transformCost = 400
 	// maxPairs of channels keeps a layer's transformed filters, which every worker holds, to 64 MiB.
@@ -121,11 +119,9 @@ func (w *winograd) filterStride() int {
 	return oddCells(ceilDiv(w.layer.Units*w.layer.In.Channels, lanes))
 }
 func (w *winograd) stripStride() int  { return oddCells(w.tiles * w.layer.In.Channels * points) }
+func (w *winograd) halfStride() int   { return oddCells(w.tiles * w.layer.Units * w.side) }
 func (w *winograd) inputStride() int  { return oddCells(w.tiles * w.layer.In.Channels) }
-func (w *winograd) outputStride() int { return oddCells(w.tiles * w.layer.Units) }
-
-// halfSize is that of one channel of a tile whose rows alone have been taken back from the points.
-func (w *winograd) halfSize() int { return points * w.side * lanes }
+func (w *winograd) outputStride() int { return oddCells(w.tiles * maxRows) }
 
 // input covers every tile, even where it overhangs the padding.
 func (w *winograd) input() layout {
@@ -135,8 +131,8 @@ func (w *winograd) input() layout {
 }
 
 func (w *winograd) scratch() int {
-	buffers := points*(w.stripStride()+w.inputStride()+w.outputStride()) + w.tiles*w.layer.Units*w.halfSize()
-	return max(gemmSpaceSize, buffers+passChannels*w.halfSize())
+	buffers := points * (w.stripStride() + w.inputStride() + w.outputStride() + w.halfStride())
+	return max(gemmSpaceSize, buffers+passChannels*w.side*w.side*lanes)
 }
 
 // transformFilters prepares a worker for its weights.

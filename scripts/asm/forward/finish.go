@@ -25,8 +25,10 @@ func finish() {
 		j.when("windowRows", 2, func() { finishWith(j, channels, poolTwo, activate) })
 		finishWith(j, channels, poolAny, activate)
 	}
-	j.when("curve", tanhCurve, func() { eachPooling(tanh) })
-	j.when("curve", sigmoidCurve, func() { eachPooling(sigmoid) })
+	j.when("curve", tanhCurve, func() { holding(curveConstants(2, tanhLimit), func() { eachPooling(tanh) }) })
+	j.when("curve", sigmoidCurve, func() {
+		holding(curveConstants(0, sigmoidLimit), func() { eachPooling(sigmoid) })
+	})
 	slope := broadcast(j.field("slope"))
 	eachPooling(func(v vector) vector {
 		rectify(v, slope, newVector())
@@ -132,9 +134,25 @@ func (m maximum) result() []vector {
 	return m.best
 }
 
+const (
+	// The curves' largest exponents.
+	tanhLimit, sigmoidLimit = 20, 60
+	// Adding the rounder leaves a whole number, with float32's exponent bias, in the lowest bits.
+	rounder = 3<<22 + 127
+	ln2High = 0x1.62e4p-1
+)
+
+// curveConstants lists those of a curve, if there are registers for them.
+func curveConstants(own, limit float32) []float32 {
+	if target == avx2 {
+		return nil
+	}
+	return append([]float32{own, limit, -limit, 1, rounder, math.Log2E, -ln2High, ln2High - math.Ln2}, expSeries...)
+}
+
 // tanh is (exp(2x) - 1) / (exp(2x) + 1). Beyond ±10 it rounds to ±1.
 func tanh(x vector) vector {
-	power, rest := exponential(clamp(plus(x, x), 20))
+	power, rest := exponential(clamp(plus(x, x), tanhLimit))
 	lessOne := plusTimes(minus(power, constant(1)), power, rest)
 	return binary(asm.VDIVPS, lessOne, plus(lessOne, plus(constant(2), minus(x, x))))
 }
@@ -142,7 +160,7 @@ func tanh(x vector) vector {
 // sigmoid is 1 / (1 + exp(-x)). It stops falling at 1e-26, so that its products with weights are not
 // subnormal numbers, which are slow.
 func sigmoid(x vector) vector {
-	power, rest := exponential(clamp(minus(zero(), x), 60))
+	power, rest := exponential(clamp(minus(constant(0), x), sigmoidLimit))
 	one := plus(constant(1), minus(x, x))
 	return binary(asm.VDIVPS, one, plusTimes(plus(power, one), power, rest))
 }
@@ -157,15 +175,10 @@ var expSeries = []float32{0.00139464506, 0.00836658396, 0.041666282, 0.16666543,
 
 // exponential writes exp(x) as power (1 + rest), with a power of two. That keeps the digits of exp(x) - 1 near 0.
 func exponential(x vector) (power, rest vector) {
-	const (
-		// Adding the rounder leaves a whole number, with float32's exponent bias, in the lowest bits.
-		rounder = 3<<22 + 127
-		ln2High = 0x1.62e4p-1
-	)
 	rounded := plusTimes(constant(rounder), x, constant(math.Log2E))
 	n := minus(rounded, constant(rounder))
 	r := plusTimes(plusTimes(x, n, constant(-ln2High)), n, constant(ln2High-math.Ln2))
-	series := constant(expSeries[0])
+	series := unary(asm.VMOVAPS, constant(expSeries[0]))
 	for _, coefficient := range expSeries[1:] {
 		asm.VFMADD213PS(constant(coefficient), r, series)
 	}

@@ -87,7 +87,25 @@ func stored(bits operand.Constant) operand.Mem {
 	return constants[bits]
 }
 
-func constant(value float32) vector { return broadcast(stored(operand.U32(math.Float32bits(value)))) }
+// held are the constants that have registers of their own.
+var held = map[float32]vector{}
+
+// constant returns a vector that may not be overwritten.
+func constant(value float32) vector {
+	if v, ok := held[value]; ok {
+		return v
+	}
+	return broadcast(stored(operand.U32(math.Float32bits(value))))
+}
+
+// holding loads constants once for all the code that the body emits.
+func holding(values []float32, body func()) {
+	for _, value := range values {
+		held[value] = constant(value)
+	}
+	body()
+	clear(held)
+}
 
 // rectify multiplies the negative lanes by the slope. Unlike a maximum with zero, it keeps NaN.
 func rectify(v, slope, temp reg.Register) {
