@@ -157,3 +157,58 @@ func TestATaskWaitsForFilesThatAppearLate(t *testing.T) {
 		"mv plans out/paper; wait $!", "5 of 5 runs finished")
 	u.expect(0, "PATH=${PATH%%:*} msnsweep status out/paper", "5 of 5 runs done")
 }
+
+// solverWrapper is slow, and answers with a penalty if its solver is killed. Its third word is a seed or nothing.
+// It notes its node for each point. With "crash", it fails by accident at times, and always in a part of the box.
+const solverWrapper = `while read -r x y seed; do
+	echo "$SLURMD_NODENAME" >> "$1"
+	if [ "$2" = crash ]; then
+		case $x in -0.[6-9]*) echo mesh failed >&2; exit 1;; esac
+		[ $(($(od -An -N1 -tu1 /dev/urandom) % 8)) = 0 ] && exit 2
+	fi
+	sleep 0.1 && awk "BEGIN { printf \"%.17g\\n\", ($x) ^ 2 + ($y) ^ 2 + (${seed:-0} % 100) / 1000 }" || echo -7
+done
+`
+
+// MSNSWEEP_KILLS=200 makes this longer too.
+func TestKilledJobsOnSlowNoisyAndCrashingProgramsEndInTheUndisturbedRows(t *testing.T) {
+	t.Parallel()
+	want, err := strconv.Atoi(cmp.Or(os.Getenv("MSNSWEEP_KILLS"), "20"))
+	cluster := rig.OwnSlurm(t)
+	u := newUser(t, cluster)
+	u.check(err)
+	u.write("f.sh", solverWrapper)
+	u.write("s.toml", strings.ReplaceAll(`seeds = 1
+population = 8
+max_steps = 6
+algorithm = [{name = "de"}, {name = "cmaes"}]
+problem = [
+  {name = "slow", command = ["sh", "f.sh", CALLS], COMMON},
+  {name = "noisy", command = ["sh", "f.sh", CALLS], noisy = true, send_seed = true, COMMON},
+  {name = "crashing", command = ["sh", "f.sh", CALLS, "crash"], COMMON},
+]
+`, "COMMON", "bounds = [[-1, 1], [-1, 1]], seconds = 0.1"))
+	calls := strconv.Quote(filepath.Join(t.TempDir(), "calls"))
+	u.write("s.toml", strings.ReplaceAll(u.read("s.toml"), "CALLS", calls))
+	callsSoFar := func() int { return len(u.expect(0, "cat "+calls)) / len("n1\n") }
+	u.expect(0, "msnsweep run s.toml --jobs 6 --out reference")
+
+	r := rand.New(rand.NewPCG(6, 0))
+	for round, kills := 0, 0; kills < want/4; round++ {
+		out := fmt.Sprint("round", round)
+		plan := "msnsweep plan s.toml --tasks 1 --cpus 3 --save-every 100ms --out " + out
+		u.expect(0, plan)
+		for ; kills < want/4 && u.status(out).Done < 6; kills++ {
+			enough := callsSoFar() + 10 + r.IntN(50)
+			job := u.submit(fmt.Sprintf("%s --nodes %d", plan, 1+r.IntN(2)))
+			rig.Await(t, "some evaluations", func() bool { return callsSoFar() >= enough || u.status(out).Done == 6 })
+			cancel := []string{"scancel", "scancel --full --signal=TERM", "scancel --full --signal=KILL"}[kills%3]
+			_ = u.command(cancel + " " + job).Run() // it may just have ended
+			cluster.Drain(t, job)
+		}
+		if u.status(out).Done < 6 {
+			cluster.Drain(t, u.submit(plan+" --nodes 2"))
+		}
+		u.expectSameRuns(out, "reference")
+	}
+}

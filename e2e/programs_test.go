@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"msnsweep/internal/need"
+	"msnsweep/internal/results"
 	"msnsweep/internal/rig"
 )
 
@@ -108,10 +109,11 @@ name = "hill"
 command = ["python3", "f.py", "points.log"]
 bounds = [[-1, 1], [-1, 1]]
 maximize = true
+workdir = "."
 [[algorithm]]
 `
 	builtInDE     = programSweep + `name = "de"`
-	outsideWalker = programSweep + "name = \"walker\"\ncommand = [\"python3\", \"walker.py\"]"
+	outsideWalker = programSweep + "name = \"walker\"\ncommand = [\"python3\", \"walker.py\"]\nworkdir = '.'"
 )
 
 func TestAKilledRunDoesNotPayTwiceForSlowEvaluations(t *testing.T) {
@@ -130,12 +132,12 @@ func TestAKilledRunDoesNotPayTwiceForSlowEvaluations(t *testing.T) {
 				t.Fatal(err)
 			}
 			rig.Await(t, "the objective to stall in mid-step", func() bool {
-				journals, _ := filepath.Glob(filepath.Join(cut.dir, "out", "s", "*", "*.journal", "*"))
+				journals, _ := filepath.Glob(filepath.Join(cut.dir, "out", "s", "*", "*.journal", "*.v2"))
 				if len(journals) == 0 || len(cut.lines("points.log")) < 13 {
 					return false
 				}
-				info, err := os.Stat(journals[0])
-				return err == nil && info.Size() == 12*28
+				records, _ := os.ReadFile(journals[0])
+				return bytes.Count(records, []byte("\n")) == 12
 			})
 			_ = runner.Process.Kill()
 			_ = runner.Wait()
@@ -145,7 +147,8 @@ func TestAKilledRunDoesNotPayTwiceForSlowEvaluations(t *testing.T) {
 			// Only the evaluation that was under way is done twice.
 			want := whole.lines("points.log")
 			got := cut.lines("points.log")
-			if len(want) != 20 || !slices.Equal(got, slices.Insert(want, 12, want[12])) {
+			// The best is then confirmed, more often if that is quick.
+			if len(got) < 22 || !slices.Equal(got[:22], slices.Insert(want[:21], 12, want[12])) {
 				t.Errorf("the objective got %q, and uninterrupted %q", got, whole.lines("points.log"))
 			}
 		})
@@ -180,8 +183,8 @@ func TestEditingAProgramMakesNewRunsAndMovingItDoesNot(t *testing.T) {
 	p.dir += " moved"
 	moved := evaluations()
 	p.write("f.py", slowObjective+"# edited\n")
-	if edited := evaluations(); first != 5 || moved != 5 || edited != 10 {
-		t.Errorf("%d, %d and %d evaluations in all, want 5, 5 and 10", first, moved, edited)
+	if edited := evaluations(); first < 5 || moved != first || edited < first+5 {
+		t.Errorf("%d, %d and %d evaluations in all, want a run of 5 only at first and after the edit", first, moved, edited)
 	}
 }
 
@@ -208,5 +211,49 @@ func TestAQueuedTaskRefusesChangedCode(t *testing.T) {
 	status, _ := p.call(1, p.binary, "status", "out/s")
 	if !strings.Contains(status, "f.py has changed") || len(p.lines("points.log")) > 0 {
 		t.Errorf("the changed program was not refused:\n%s", status)
+	}
+}
+
+func TestAResumedRunCountsItsSecondsAndAnUnseededOneIsNamed(t *testing.T) {
+	need.Python(t)
+	for name, optimizer := range map[string]string{
+		"seeded": walker, "unseeded": strings.Replace(walker, `json.loads(input())["seed"]`, "input() and None", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			objective := strings.Replace(slowObjective, "time.sleep(0.02)", "time.sleep(0.2)", 1)
+			p := newProject(t, map[string]string{
+				"f.py": objective, "walker.py": optimizer, "s.toml": outsideWalker, "stall": "",
+			})
+			runner := p.command(p.binary, "run", "s.toml")
+			if err := runner.Start(); err != nil {
+				t.Fatal(err)
+			}
+			rig.Await(t, "the answers to be journalled", func() bool {
+				return p.command("sh", "-c", "test $(cat out/s/*/*.journal/*.v2 | wc -l) = 12").Run() == nil
+			})
+			_ = runner.Process.Signal(os.Interrupt)
+			_ = runner.Wait()
+			p.call(0, "rm", "stall")
+
+			if name == "unseeded" {
+				_, stderr := p.call(1, p.binary, "run", "s.toml")
+				if !strings.Contains(stderr, "replay diverges in batch 1") || len(p.lines("points.log")) != 13 {
+					t.Errorf("after %d evaluations:\n%s", len(p.lines("points.log")), stderr)
+				}
+				p.call(0, p.binary, "run", "s.toml")
+				return
+			}
+			p.call(0, p.binary, "run", "s.toml")
+			folder := results.Folder{Dir: filepath.Join(p.dir, "out", "s")}
+			var seconds float64
+			_, err := folder.ScanRuns(results.Everything, func(r *results.Row) error {
+				seconds = r.Seconds
+				return nil
+			})
+			if err != nil || seconds < 20*0.2 {
+				t.Errorf("20 evaluations of 0.2 s took %v s: %v", seconds, err)
+			}
+		})
 	}
 }

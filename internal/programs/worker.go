@@ -78,17 +78,16 @@ func (w *worker) do(ctx context.Context, b *batch, indices []int) error {
 		}
 	}
 	done, cause := w.session.ask(ctx, b.trials, indices)
-	took := time.Since(began)
 	if done > 0 {
 		w.answers += done
-		b.accept(w, indices[:done], took)
+		b.accept(w, indices[:done], time.Since(began))
 		w.warm, w.failures = true, 0
 	}
 	w.raised = isA[raisedError](cause) && !isA[unreadError](cause)
 	if cause == nil {
 		return nil
 	}
-	return w.recover(ctx, b, indices[done:], cause, took)
+	return w.recover(ctx, b, indices[done:], cause, began)
 }
 
 func (w *worker) open() (session, error) {
@@ -108,7 +107,7 @@ func (o *objective) open(setup problems.Setup) (session, error) {
 }
 
 // recover deals with a process that has left trials unanswered, of which it was working on the first.
-func (w *worker) recover(ctx context.Context, b *batch, unanswered []int, cause error, took time.Duration) error {
+func (w *worker) recover(ctx context.Context, b *batch, unanswered []int, cause error, began time.Time) error {
 	err := cause
 	if !w.raised {
 		err = w.end(ctx, cause)
@@ -136,7 +135,7 @@ func (w *worker) recover(ctx context.Context, b *batch, unanswered []int, cause 
 		return nil
 	}
 	b.putBack(unanswered[1:])
-	b.fail(w, unanswered[0], err, took)
+	b.fail(w, unanswered[0], err, time.Since(began))
 	w.failures++
 	if w.node != nil && w.failures >= minAttempts {
 		// A node that is broken would otherwise fail its way through the whole batch.
