@@ -198,7 +198,7 @@ func TestOtherReadersSeeDesigns(t *testing.T) {
 	write(t, f, "a", designRuns())
 	write(t, f, "b", designRuns()[:1])
 	log := openLog(t, f, "b-1", wing, 0, "")
-	check(t, log.Add(Evaluation{Number: 1, Step: 1, Seed: 9, Value: 1, X: []float64{2, 3, 1}, Constraints: []float64{0}}))
+	check(t, log.Add(Evaluation{Number: 1, Seed: 9, Value: 1, X: []float64{2, 3, 1}, Constraints: []float64{0}}))
 	check(t, log.Add(Evaluation{Number: 2, Step: 1, Value: 2, X: []float64{1.5, 3, 0}, Constraints: []float64{1}}))
 	check(t, log.Add(Evaluation{Number: 3, Step: 1, Value: math.Inf(1), X: []float64{1.5, 3, 2}}))
 	check(t, log.Flush())

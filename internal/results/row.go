@@ -33,7 +33,7 @@ type Row struct {
 	Images int64
 	// BestValue is NaN when no evaluation gave a finite number, or none was feasible.
 	BestValue float64
-	// BestX is nil on data sets. Where the problem has variables it is a design: a value for each, a choice by its index.
+	// BestX is nil on data sets. With variables it is a design: a value for each, a choice by its index.
 	BestX []float64
 	// Constraints are those of BestX. Violation is above 0 if no design was feasible; BestX then has the least.
 	Constraints []float64

@@ -140,7 +140,8 @@ func TestNoisyRunsShowTheirStandardError(t *testing.T) {
 }
 
 func TestATargetWithoutAnOptimumShowsValues(t *testing.T) {
-	runs := rt.Runs(rt.Cell("a", "wing", objective, func(c *results.Cell) { c.Tolerance = math.NaN() }), -130, -140, -119)
+	cell := rt.Cell("a", "wing", objective, func(c *results.Cell) { c.Tolerance = math.NaN() })
+	runs := rt.Runs(cell, -130, -140, -119)
 	for i := range runs {
 		runs[i].Optimum, runs[i].Target = math.NaN(), 120
 	}

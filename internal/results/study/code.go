@@ -56,7 +56,8 @@ func (all codeBases) paramsIn(dirs []string, folder int, stored string) (string,
 func (b *codeBase) join(dirs []string, folder int, stored string) (bool, error) {
 	versions := func(folder int) string { return results.Folder{Dir: dirs[folder]}.VersionsDir() }
 	for _, member := range b.folders {
-		if differing, err := inputs.Conflict(versions(member), versions(folder), stored); differing != "" || err != nil {
+		differing, err := inputs.Conflict(versions(member), versions(folder), stored)
+		if differing != "" || err != nil {
 			return false, err
 		}
 	}

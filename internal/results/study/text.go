@@ -45,7 +45,8 @@ func shortened(text string) string {
 	const start, end = 200, 250
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = strings.Join(strings.Fields(line), " "); strings.Trim(line, "^~") != "" { // Python underlines the fault
+		line = strings.Join(strings.Fields(line), " ")
+		if strings.Trim(line, "^~") != "" { // Python underlines the fault
 			lines = append(lines, line)
 		}
 	}
