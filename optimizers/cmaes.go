@@ -29,6 +29,8 @@ const (
 	maxUnitDeviation = 1.0 / 3
 	// foldMargin is the share of the box, at each limit, in which the fold is curved.
 	foldMargin = 0.05
+	// foldSpan is the distance from one vertex of the fold to the next.
+	foldSpan = 1 + 2*foldMargin
 )
 
 func describeCMAES(shape Shape) (Traits, error) {
@@ -62,20 +64,37 @@ type cmaes struct {
 	strategy        *cma.Strategy
 	steps           int // in a generation
 	samples, values []float64
+	drawn           []float64 // the step's points before they were offered
 }
 
 func newCMAES(setup Setup) (Optimizer, error) {
 	p := setup.Params
-	c := &cmaes{searcher: newSearcher(setup, "cmaes"), sigma: p.Float("sigma"), growth: p.Int("growth"), steps: 1}
-	c.strategy = cma.New(c.dim, cma.Options{Passive: !p.Bool("active"), MaxDeviation: maxUnitDeviation})
+	c := newCMAESOf(newSearcher(setup, "cmaes"), p.Float("sigma"), !p.Bool("active"))
+	c.growth = p.Int("growth")
 	return c, nil
+}
+
+func newCMAESOf(s searcher, sigma float64, passive bool) *cmaes {
+	strategy := cma.New(s.dim, cma.Options{Passive: passive, MaxDeviation: maxUnitDeviation})
+	return &cmaes{searcher: s, sigma: sigma, growth: 1, steps: 1, strategy: strategy}
+}
+
+// start begins the strategy at a uniform point, or with shorter steps at the guess.
+func (c *cmaes) start() {
+	mean, sigma := c.row(c.points, 0), c.sigma
+	c.rng.FillUniform(mean)
+	if c.guessing() {
+		for j, x := range c.space.Guess {
+			mean[j] = c.unfolded(j, x, 0.5)
+		}
+		sigma /= 2
+	}
+	c.strategy.Reset(mean, sigma)
 }
 
 func (c *cmaes) Ask(context.Context) (Batch, error) {
 	if c.age == 0 {
-		mean := c.row(c.points, 0)
-		c.rng.FillUniform(mean)
-		c.strategy.Reset(mean, c.sigma)
+		c.start()
 	}
 	if len(c.values) == 0 {
 		n := c.steps * len(c.points)
@@ -93,21 +112,59 @@ func (c *cmaes) Ask(context.Context) (Batch, error) {
 		}
 	}
 	c.space.Clip(c.points) // against rounding
-	return Batch{Points: c.points}, nil
+	if c.lattice == nil && !c.guessing() {
+		return Batch{Points: c.points}, nil
+	}
+	c.drawn = append(c.drawn[:0], c.points...)
+	batch := c.offer(c.points)
+	c.adopt()
+	return batch, nil
+}
+
+// adopt makes the strategy learn from the points that offer has changed, in the place of its own samples.
+func (c *cmaes) adopt() {
+	for i := range c.size {
+		point, drawn := c.row(c.points, i), c.row(c.drawn, i)
+		if slices.Equal(point, drawn) {
+			continue
+		}
+		sample := c.row(c.samples, len(c.values)+i)
+		for j, x := range point {
+			if x != drawn[j] {
+				sample[j] = c.unfolded(j, x, c.strategy.Mean[j])
+			}
+		}
+		c.strategy.Replace(len(c.values)+i, sample)
+	}
+}
+
+// folded is the coordinate of the box that u of the strategy's coordinate j stands for.
+func (s *searcher) folded(j int, u float64) float64 { return s.space.Lower[j] + fold(u)*s.width(j) }
+
+// unfolded is the inverse of folded that lies nearest to the given place.
+func (c *cmaes) unfolded(j int, x, near float64) float64 {
+	u := finiteOrZero((x - c.space.Lower[j]) / c.width(j))
+	fromVertex := u + foldMargin
+	if u < foldMargin {
+		fromVertex = math.Sqrt(4 * foldMargin * u)
+	} else if u > 1-foldMargin {
+		fromVertex = foldSpan - math.Sqrt(4*foldMargin*(1-u))
+	}
+	vertex := 2*foldSpan*math.Round((near+foldMargin)/(2*foldSpan)) - foldMargin
+	return vertex + math.Copysign(fromVertex, near-vertex)
 }
 
 // fold maps the line smoothly onto [0, 1], as pycma's bound transformation does: it is the
 // identity away from the limits, a parabola near them, and mirrored beyond the parabolas'
 // vertices. An optimum on a limit becomes an ordinary smooth one.
 func fold(u float64) float64 {
-	const span = 1 + 2*foldMargin
 	u += foldMargin
-	u = math.Abs(u - 2*span*math.Floor(u/(2*span)+0.5))
+	u = math.Abs(u - 2*foldSpan*math.Floor(u/(2*foldSpan)+0.5))
 	switch {
 	case u < 2*foldMargin:
 		return u * u / (4 * foldMargin)
 	case u > 1:
-		return 1 - (span-u)*(span-u)/(4*foldMargin)
+		return 1 - (foldSpan-u)*(foldSpan-u)/(4*foldMargin)
 	}
 	return u - foldMargin
 }
@@ -119,11 +176,39 @@ func (c *cmaes) Tell(values []float64) error {
 		return nil
 	}
 	c.strategy.Update(c.values)
+	c.keepSpread()
+	stalled := false
+	if c.stalls() {
+		c.observeGains(c.values)
+		stalled = c.onLevel/c.steps >= c.patience()
+	}
 	c.values = c.values[:0]
-	if c.strategy.Stop() != cma.Running {
-		c.age, c.steps = 0, min(c.steps*c.growth, maxGenerationSteps)
+	if stalled || c.strategy.Stop() != cma.Running {
+		c.restart()
+		c.steps = min(c.steps*c.growth, maxGenerationSteps)
 	}
 	return nil
+}
+
+// keepSpread holds the deviations of discrete coordinates up, as a margin does (Hamano and others, 2022).
+func (c *cmaes) keepSpread() {
+	if c.lattice == nil {
+		return
+	}
+	for _, j := range c.lattice.Coordinates {
+		c.strategy.Widen(j, c.lattice.LeastDeviation(j, c.folded(j, c.strategy.Mean[j]))/c.width(j))
+	}
+}
+
+func (c *cmaes) Recommend(point []float64) bool { return c.meanOf(c.strategy, point) }
+
+// meanOf writes the point that a strategy's mean stands for, and says whether it has learnt anything.
+func (s *searcher) meanOf(strategy *cma.Strategy, point []float64) bool {
+	for j, u := range strategy.Mean {
+		point[j] = s.folded(j, u)
+	}
+	s.space.Clip(point) // against rounding
+	return strategy.Generation() > 0
 }
 
 func (c *cmaes) State() []any {

@@ -21,14 +21,15 @@ var otherSettings = map[string][]settings{
 	"cmaes": {{"growth": 2, "active": false}},
 	"de": {{"crossover": "exp", "repair": "redraw"}, {"strategy": "current-to-best", "repair": "midpoint"},
 		{"strategy": "best"}, {"strategy": "inspyred"}},
-	"es":       {{"selection": "plus", "recombination": "none"}, {"recombination": "intermediate"}},
-	"fem":      {{"start": "box", "window": 30}},
-	"lshade":   {{"members": 0, "archive": 0}},
-	"msn":      {{"hidden": 0}},
-	"msn-plus": {{"anchors": 1, "probes": 100, "min_distance": 0, "wide": 0.1}},
-	"pgpe":     {{"update": "adam", "decay": 0.1, "start": "box"}, {"shaping": "reward"}, {"mirrored": false}},
-	"pso":      {{"topology": "ring", "max_velocity": 0}},
-	"sa":       {{"chains": 2, "rate": 0.5}, {"schedule": "rising", "adapt": false}},
+	"es":        {{"selection": "plus", "recombination": "none"}, {"recombination": "intermediate"}},
+	"fem":       {{"start": "box", "window": 30}},
+	"lshade":    {{"members": 0, "archive": 0}},
+	"msn":       {{"hidden": 0}},
+	"surrogate": {{"batch": 7}},
+	"msn-plus":  {{"anchors": 1, "probes": 100, "min_distance": 0, "wide": 0.1}},
+	"pgpe":      {{"update": "adam", "decay": 0.1, "start": "box"}, {"shaping": "reward"}, {"mirrored": false}},
+	"pso":       {{"topology": "ring", "max_velocity": 0}},
+	"sa":        {{"chains": 2, "rate": 0.5}, {"schedule": "rising", "adapt": false}},
 }
 
 // forAll runs a test on every registered optimizer that needs no gradients, which only data sets have.
@@ -185,7 +186,9 @@ func TestAllIgnoreTheCentreAndTheOrigin(t *testing.T) {
 		}
 		var firsts []float64
 		for p.seed = range 100 {
-			firsts = append(firsts, p.start(t).step()...)
+			r := p.start(t)
+			points := r.step()
+			firsts = append(firsts, points[:cmp.Or(len(r.batches[0].Points), len(points))]...)
 		}
 		if mean, deviation := stat.MeanStdDev(firsts, nil); math.Abs(mean) > 0.5 || deviation < 2.6 {
 			t.Errorf("first points have mean %v and deviation %v; uniform ones have 0 and 2.9", mean, deviation)
@@ -303,7 +306,7 @@ func TestAllKnowTheirMemory(t *testing.T) {
 
 func BenchmarkStep(b *testing.B) {
 	for _, name := range []string{"cmaes", "de", "es", "fem", "lshade", "msn", "msn-plus", "pgpe", "pso", "random",
-		"sa"} {
+		"sa", "surrogate"} {
 		for _, dim := range []int{2, 10, 100, 1000} {
 			b.Run(fmt.Sprint(name, "/", dim), func(b *testing.B) {
 				r := plan{name: name, space: cube(dim, -5, 5), population: 50, steps: 5000}.start(b)

@@ -67,7 +67,7 @@ func newDE(setup Setup) (Optimizer, error) {
 func (d *differential) Ask(context.Context) (Batch, error) {
 	if d.age == 0 {
 		d.scatter(d.points)
-		return Batch{Points: d.points}, nil
+		return d.offer(d.points), nil
 	}
 	best := d.row(d.members, lowest(d.values))
 	m := mutation{f: d.f, cr: d.cr, repair: d.repair}
@@ -88,7 +88,7 @@ func (d *differential) Ask(context.Context) (Batch, error) {
 			d.crossEach(d.row(d.points, i), &m)
 		}
 	}
-	return Batch{Points: d.points}, nil
+	return d.offer(d.points), nil
 }
 
 // others draws three members that differ from each other and from member i.
@@ -114,6 +114,8 @@ func (d *differential) Tell(values []float64) error {
 	d.endStep()
 	return nil
 }
+
+func (d *differential) Recommend(point []float64) bool { return d.centre(point, d.members) }
 
 func (d *differential) State() []any { return d.state(&d.members, &d.values) }
 
@@ -189,6 +191,7 @@ func (s *searcher) repaired(j int, x float64, m *mutation) float64 {
 	case "midpoint":
 		return (limit + m.parent[j]) / 2
 	}
-	lo, hi := s.space.Start.Lower[j], s.space.Start.Upper[j]
+	box := s.startBox()
+	lo, hi := box.Lower[j], box.Upper[j]
 	return lo + s.rng.Float64()*(hi-lo)
 }

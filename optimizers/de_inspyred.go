@@ -28,7 +28,7 @@ func newSteadyState(setup Setup) *steadyState {
 func (s *steadyState) Ask(context.Context) (Batch, error) {
 	if s.age == 0 {
 		s.scatter(s.points)
-		return Batch{Points: s.points}, nil
+		return s.offer(s.points), nil
 	}
 	mother, father := s.tournament(), s.tournament()
 	for i := range 2 {
@@ -41,7 +41,7 @@ func (s *steadyState) Ask(context.Context) (Batch, error) {
 		}
 	}
 	s.space.Clip(s.children)
-	return Batch{Points: s.children}, nil
+	return s.offer(s.children), nil
 }
 
 // tournament returns the better of two different members.

@@ -121,12 +121,16 @@ func (d *pointDistribution) learn(_ int, update *search.Update) error {
 	}
 	d.space.Clip(d.Mean)
 	for j := range d.Deviation {
-		d.Deviation[j] = min(d.Deviation[j], d.width(j))
+		d.Deviation[j] = max(min(d.Deviation[j], d.width(j)), d.lattice.LeastDeviation(j, d.Mean[j]))
 	}
 	return nil
 }
 
-func (d *pointDistribution) candidates() Batch { return Batch{Points: d.points} }
+// candidates are not offered, because learn goes by the noise and would not see a change.
+func (d *pointDistribution) candidates() Batch {
+	d.lead(d.points)
+	return Batch{Points: d.points}
+}
 
 func (d *pointDistribution) mean() Batch {
 	copy(d.points, d.Mean)

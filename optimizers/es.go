@@ -71,7 +71,7 @@ func (e *evolution) Ask(context.Context) (Batch, error) {
 		for i := range e.size {
 			floats.ScaleTo(e.row(e.steps, i), e.sigma, e.unit)
 		}
-		return Batch{Points: e.points}, nil
+		return e.offer(e.points), nil
 	}
 	for i := range e.size {
 		e.recombine(i)
@@ -81,7 +81,7 @@ func (e *evolution) Ask(context.Context) (Batch, error) {
 		e.mutate(first, min(together, e.size-first))
 	}
 	e.space.Clip(e.points)
-	return Batch{Points: e.points}, nil
+	return e.offer(e.points), nil
 }
 
 func (e *evolution) recombine(i int) {
@@ -131,6 +131,9 @@ func (e *evolution) mutate(first, count int) {
 		factor, move := e.row(factors, i), e.row(moves, i)
 		for j := range child {
 			steps[j] = min(steps[j]*factor[j], e.width(j))
+			if e.lattice != nil {
+				steps[j] = max(steps[j], e.lattice.LeastDeviation(j, child[j]))
+			}
 			child[j] += steps[j] * move[j]
 		}
 	}
@@ -166,5 +169,7 @@ func (e *evolution) Tell(values []float64) error {
 	e.endStep()
 	return nil
 }
+
+func (e *evolution) Recommend(point []float64) bool { return e.centre(point, e.parents) }
 
 func (e *evolution) State() []any { return e.state(&e.parents, &e.parentSteps, &e.values) }

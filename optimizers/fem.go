@@ -79,7 +79,11 @@ func (f *fem) Ask(context.Context) (Batch, error) {
 		}
 	}
 	if f.scouting(f.start) {
-		return Batch{Points: f.points}, nil
+		return f.offer(f.points), nil
+	}
+	for j, x := range f.mean {
+		least := f.lattice.LeastDeviation(j, x)
+		f.covariance[j*f.dim+j] = max(f.covariance[j*f.dim+j], least*least)
 	}
 	f.factorise()
 	f.rng.FillNormal(f.points)
@@ -90,7 +94,7 @@ func (f *fem) Ask(context.Context) (Batch, error) {
 		}
 	}
 	f.space.Clip(f.points)
-	return Batch{Points: f.points}, nil
+	return f.offer(f.points), nil
 }
 
 // factorise finds the covariance's Cholesky factor. A direction that has lost all its variance is left out.
@@ -156,5 +160,7 @@ func (f *fem) learn(point []float64, weight float64) {
 		}
 	}
 }
+
+func (f *fem) Recommend(point []float64) bool { return f.centre(point, f.mean) }
 
 func (f *fem) State() []any { return f.state(&f.mean, &f.covariance, &f.window, &f.seen) }

@@ -98,8 +98,9 @@ func (l *lshade) Ask(context.Context) (Batch, error) {
 	}
 	room := l.stepSize - l.spent%l.stepSize
 	count := min(room, l.size-done)
-	points := l.points[done*l.dim : (done+count)*l.dim]
-	return Batch{Points: points, Evaluations: l.stepSize, Continues: count < room}, nil
+	batch := l.offer(l.points[done*l.dim : (done+count)*l.dim])
+	batch.Evaluations, batch.Continues = l.stepSize, count < room
+	return batch, nil
 }
 
 func (l *lshade) start() {
@@ -174,6 +175,9 @@ func (l *lshade) remember() {
 	for i, value := range l.trialValues {
 		if gain := finiteOrZero(l.values[i] - value); gain > 0 {
 			gain = min(gain, 1e300) // keeps the sums finite
+			if l.space.Constraints > 0 {
+				gain = 1 // one gain in violation would outweigh all in value
+			}
 			f, f2 = f+gain*l.fs[i], f2+gain*l.fs[i]*l.fs[i]
 			cr, cr2 = cr+gain*l.crs[i], cr2+gain*l.crs[i]*l.crs[i]
 		}
@@ -222,6 +226,8 @@ func (l *lshade) shrink() {
 		l.archive = l.archive[:(count-1)*l.dim]
 	}
 }
+
+func (l *lshade) Recommend(point []float64) bool { return l.centre(point, l.members[:l.size*l.dim]) }
 
 func (l *lshade) State() []any {
 	return l.state(&l.size, &l.points, &l.members, &l.values, &l.archive, &l.fs, &l.crs, &l.trialValues,

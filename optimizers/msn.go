@@ -21,18 +21,21 @@ const (
 // It never reads a weight, so the pool may live on any device. Survivors stay in
 // their slots and the new samples overwrite the rest.
 type msn struct {
-	pool                search.Pool
-	layout              msnLayout
-	minDistance         float64
-	blends, keepAnchors bool
-	rng                 *random.Source
+	pool                          search.Pool
+	layout                        msnLayout
+	minDistance                   float64
+	blends, keepAnchors, restarts bool
+	rng                           *random.Source
 
 	step     int
 	schedule integritySchedule
+	control  *radiusControl // nil unless the radius adapts
 	values   []float64
 	// best is the lowest value so far, and elite the slot that keeps its sample, or -1.
 	best  float64
 	elite int
+	// idle counts the steps since best fell, where the search restarts.
+	idle int
 	// anchors are in order of merit. Blend i will mix slot donors[i] into the anchor in slot bases[i].
 	anchors, bases, donors []int
 
@@ -64,6 +67,13 @@ func newMSN(setup Setup) (Optimizer, error) {
 		anchors: list(), bases: list(), donors: list(), members: make([]Member, n), fresh: list(),
 		ops: make([]search.Op, 0, n), slots: list(), readers: make([]int, n), distances: make([]float64, n),
 	}
+	if setup.Space.Noisy {
+		m.keepAnchors = false // a lucky value would hold its place for ever
+	}
+	if p.Bool("adapt") {
+		m.control = &radiusControl{factor: 1, probes: make([]probe, 0, n)}
+		m.restarts = !setup.Space.Noisy
+	}
 	if m.minDistance < 1 {
 		m.minDistance *= float64(pool.Dim())
 	}
@@ -89,7 +99,7 @@ func (m *msn) Ask(context.Context) (Batch, error) {
 	m.fresh, m.ops = m.fresh[:0], m.ops[:0]
 	clear(m.members)
 	fill := m.breed
-	if m.step == 1 {
+	if len(m.anchors) == 0 {
 		fill = m.initialise
 	}
 	err := fill()
@@ -129,9 +139,11 @@ func (m *msn) breed() error {
 				})
 			} else {
 				anchor := m.anchors[(i-len(m.donors))%len(m.anchors)]
-				m.write(roleProbe, search.Op{
-					Kind: search.Perturb, Slot: slot, Source: anchor, Fraction: fraction, Radius: radius,
-				})
+				op := search.Op{Kind: search.Perturb, Slot: slot, Source: anchor, Fraction: fraction, Radius: radius}
+				if m.control != nil {
+					m.control.vary(&op, m.pool.Dim(), m.rng)
+				}
+				m.write(roleProbe, op)
 			}
 		}
 		if err := m.apply(); err != nil {
@@ -160,6 +172,9 @@ func (m *msn) Tell(values []float64) error {
 	for i, slot := range m.fresh {
 		m.values[slot] = values[i]
 	}
+	if m.control != nil {
+		m.control.learn(m.values)
+	}
 	// New samples come first and so win ties: the search drifts across a plateau.
 	candidates := append(m.slots[:0], m.fresh...)
 	if m.keepAnchors {
@@ -169,6 +184,10 @@ func (m *msn) Tell(values []float64) error {
 	before, now := m.best, m.values[leader]
 	m.best = min(before, now)
 
+	if m.stalled(before, now) {
+		m.restart()
+		return nil
+	}
 	backtrack := m.schedule.judge(before, now)
 	if backtrack && m.elite >= 0 && before < now {
 		// The elite returns in the place of the worst sample, and so becomes the first anchor.
@@ -187,6 +206,24 @@ func (m *msn) Tell(values []float64) error {
 	m.schedule.expand(len(m.anchors) < m.layout.anchors)
 	m.chooseBlends()
 	return nil
+}
+
+// stalled says that a search whose radius adapts has converged. It then has no other way out of its basin.
+func (m *msn) stalled(before, now float64) bool {
+	if !m.restarts {
+		return false
+	}
+	m.idle++
+	if now < before && !indistinguishable(before, now) {
+		m.idle = 0
+	}
+	return m.idle*len(m.members) >= stallPatience(2*len(m.members), m.pool.Dim())
+}
+
+// restart makes the next step a pool of fresh vectors.
+func (m *msn) restart() {
+	m.anchors, m.bases, m.donors = m.anchors[:0], m.bases[:0], m.donors[:0]
+	m.best, m.elite, m.idle, m.control.factor = math.Inf(1), -1, 0, 1
 }
 
 // lowest returns the position of the first of the best slots.
@@ -277,8 +314,12 @@ func (m *msn) Survivors() []int {
 }
 
 func (m *msn) State() []any {
-	return []any{
+	fields := []any{
 		m.rng, &m.step, &m.schedule.integrity, &m.schedule.stalled, &m.schedule.growth,
 		&m.values, &m.best, &m.elite, &m.anchors, &m.bases, &m.donors,
 	}
+	if m.control != nil {
+		fields = append(fields, &m.control.factor, &m.idle)
+	}
+	return fields
 }

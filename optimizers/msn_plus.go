@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"msnsweep/optimizers/internal/local"
+	"msnsweep/optimizers/internal/surrogate"
 	"msnsweep/param"
 )
 
@@ -42,6 +43,10 @@ func describeMSNPlus(shape Shape) (Traits, error) {
 		traits.Memory += 4 << 20
 		traits.StepSeconds += float64(shape.Population) * (3e-7 + 1e-9*float64(terms*terms))
 	}
+	if shape.Simulator {
+		traits.Memory += surrogate.Memory(shape.Dim, shape.Population)
+		traits.StepSeconds += float64(shape.Population) * surrogateSeconds(shape.Dim) / 2
+	}
 	return traits, needCovariance(shape)
 }
 
@@ -65,6 +70,10 @@ type msnPlus struct {
 }
 
 func newMSNPlus(setup Setup) (Optimizer, error) {
+	space := setup.Space
+	if space.Constraints > 0 || space.Guess != nil || space.Variables.AnyDiscrete() {
+		return newMSNPlusOnDesigns(setup), nil
+	}
 	p, n := setup.Params, roundSize(setup.Population)
 	m := &msnPlus{searcher: newSearcher(setup, "msn-plus"), mostWide: p.Float("wide"), best: math.Inf(1)}
 	m.leastWide = min(0.05*float64(max(m.dim, 2)), 0.5, m.mostWide)
@@ -134,6 +143,9 @@ func (m *msnPlus) Tell(values []float64) error {
 	m.age++
 	return nil
 }
+
+// Recommend gives the wide search's mean. Anchors follow lucky values.
+func (m *msnPlus) Recommend(point []float64) bool { return m.meanOf(m.wide.strategy, point) }
 
 func (m *msnPlus) State() []any {
 	fields := append(m.state(&m.round, &m.values, &m.wideCount, &m.best, &m.drought), m.wide.state()...)

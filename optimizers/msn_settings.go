@@ -11,7 +11,7 @@ import (
 func init() {
 	Register(Definition{
 		Name: "msn", Help: "Multiple Search Neuroevolution: evolves a network around several distant anchors",
-		Revision: 1, Params: msnParams, Describe: describeMSN, New: newMSN,
+		Revision: 1, Params: msnParams, ForDesigns: msnForDesigns, Describe: describeMSN, New: newMSN,
 	})
 }
 
@@ -46,6 +46,16 @@ var msnParams = param.Specs{
 		"on functions, hidden units of the network that gives the point; 0 searches the point itself"),
 	param.Bool("scaled", true, "on functions, map that network's input and output between the box and [-1, 1]; "+
 		"on data sets, measure lr in deviations of the fresh weights"),
+	param.Bool("adapt", false,
+		"scale the search radius by a factor that follows the best probes, and start afresh on stalling").AsBefore(false),
+	param.Bool("graded", false, "with hidden = 0, draw the first points at all scales around the box's centre").
+		AsBefore(false),
+}
+
+// msnForDesigns searches a user's weights or variables themselves.
+var msnForDesigns = param.Values{
+	"hidden": 0, "adapt": true, "graded": true,
+	"lr": 2.0, "lambda": 0.9, "alpha": 0.5, "beta": 0.002, "min_distance": 0.02, "max_expansion": 1.0,
 }
 
 // Without settings, a population of 50 gets the paper's 4 anchors of 8 probes.
@@ -84,6 +94,7 @@ func describeMSN(shape Shape) (Traits, error) {
 	request := &search.PoolRequest{Slots: shape.Population}
 	if !shape.Weights {
 		request.Hidden, request.Scaled = shape.Params.Int("hidden"), shape.Params.Bool("scaled")
+		request.Graded = shape.Params.Bool("graded")
 	}
 	return Traits{
 		Pool: request, IgnoresBudget: true, MinStepEvaluations: shape.Population,

@@ -139,6 +139,9 @@ type Definition struct {
 	// Revision is raised when behaviour changes, so that old results are not taken for new ones.
 	Revision int
 	Params   param.Specs
+	// ForDesigns replaces defaults, in their canonical types, on a user's objective
+	// that has variables, constraints or more than a few coordinates.
+	ForDesigns param.Values
 	// Describe refuses an impossible run before any work starts. It may be nil.
 	Describe func(Shape) (Traits, error)
 	New      func(Setup) (Optimizer, error)

@@ -100,6 +100,8 @@ func newPGPE(setup Setup) (Optimizer, error) {
 		batch: p.Int("batch"), checkEvery: p.Int("check_every"), maxSteps: setup.MaxSteps, start: p.Text("start"),
 		ranks: make([]float64, setup.Population), order: make([]int, setup.Population),
 	}
+	// Penalties have an order, but no size that could be set against the values.
+	g.ranked = g.ranked || setup.Space.Constraints > 0
 	if g.adam {
 		g.rate = p.Float("adam_rate")
 	}
@@ -227,6 +229,11 @@ func finiteOrZero(x float64) float64 {
 		return 0
 	}
 	return x
+}
+
+func (g *pgpe) Recommend(point []float64) bool {
+	onHost, ok := g.distribution.(*pointDistribution)
+	return ok && g.centre(point, onHost.Mean)
 }
 
 func (g *pgpe) State() []any {

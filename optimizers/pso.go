@@ -76,7 +76,7 @@ func (s *swarm) Ask(context.Context) (Batch, error) {
 	} else {
 		s.fly()
 	}
-	return Batch{Points: s.points}, nil
+	return s.offer(s.points), nil
 }
 
 func (s *swarm) start() {
@@ -164,6 +164,8 @@ func (s *swarm) Tell(values []float64) error {
 	s.endStep()
 	return nil
 }
+
+func (s *swarm) Recommend(point []float64) bool { return s.centre(point, s.bests) }
 
 func (s *swarm) State() []any {
 	return s.state(&s.points, &s.velocities, &s.bests, &s.bestValues, &s.record, &s.idle)

@@ -10,12 +10,12 @@ func init() {
 	})
 }
 
-// randomSearch draws every point uniformly from the start box.
+// randomSearch draws every point uniformly from the start box, or after a first step near a guess from the whole box.
 type randomSearch struct{ searcher }
 
 func (r *randomSearch) Ask(context.Context) (Batch, error) {
 	r.scatter(r.points)
-	return Batch{Points: r.points}, nil
+	return r.offer(r.points), nil
 }
 
 func (r *randomSearch) Tell([]float64) error { return nil }

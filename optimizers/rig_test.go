@@ -25,6 +25,9 @@ type plan struct {
 	seed              uint64
 	population, steps int
 	dataSet           bool
+	// design takes the defaults for a user's design problem. g gives its constraints, if the space has any.
+	design bool
+	g      func(x []float64) []float64
 }
 
 func cube(dim int, lower, upper float64) search.Space {
@@ -66,9 +69,14 @@ func (p *plan) describe(t testing.TB) (*optimizers.Definition, optimizers.Shape,
 	check(t, err)
 	params, err := def.Params.Resolve(p.given, p.dataSet)
 	check(t, err)
+	for name, value := range def.ForDesigns {
+		if p.design && p.given[name] == nil {
+			params[name] = value
+		}
+	}
 	shape := optimizers.Shape{
 		Params: params, Dim: p.space.Dim(), Population: p.population,
-		Weights: p.dataSet, MiniBatches: p.dataSet, Gradients: p.dataSet,
+		Weights: p.dataSet, MiniBatches: p.dataSet, Gradients: p.dataSet, Simulator: p.design,
 	}
 	traits, err := def.Describe(shape)
 	return def, shape, traits, err
@@ -93,6 +101,7 @@ type rig struct {
 	points  []float64
 	batches []optimizers.Batch
 	values  []float64
+	outputs [][]float64
 	best    float64
 }
 
@@ -144,8 +153,18 @@ func (r *rig) Optimum() (float64, bool) { return 0, false }
 
 func (r *rig) Evaluate(_ context.Context, points, values []float64) error {
 	r.points = append(r.points, points...)
+	r.outputs = r.outputs[:0]
 	for i := range values {
-		values[i] = r.f(points[i*r.space.Dim():][:r.space.Dim()])
+		x := points[i*r.space.Dim():][:r.space.Dim()]
+		if r.space.Variables != nil {
+			x = r.space.Variables.AppendDesign(nil, x)
+		}
+		values[i] = r.f(x)
+		if r.space.Constraints > 0 {
+			outputs := append([]float64{values[i]}, r.g(x)...)
+			r.outputs = append(r.outputs, outputs)
+			values[i] = search.Penalized(values[i], search.Violation(outputs[1:]))
+		}
 	}
 	return nil
 }
@@ -170,6 +189,9 @@ func (r *rig) step() []float64 {
 				r.values[i] = math.Inf(1)
 			}
 			r.best = min(r.best, r.values[i])
+		}
+		if learner, ok := r.optimizer.(optimizers.ConstraintLearner); ok && r.space.Constraints > 0 {
+			learner.TellConstraints(r.outputs)
 		}
 		check(r.t, r.optimizer.Tell(r.values))
 	}

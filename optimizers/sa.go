@@ -3,11 +3,13 @@ package optimizers
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"msnsweep/optimizers/internal/rank"
 	"msnsweep/param"
+	"msnsweep/search"
 )
 
 func init() {
@@ -94,7 +96,7 @@ func newAnnealer(setup Setup) (Optimizer, error) {
 func (a *annealer) Ask(context.Context) (Batch, error) {
 	if a.age == 0 {
 		a.scatter(a.points)
-		return Batch{Points: a.points}, nil
+		return a.offer(a.points), nil
 	}
 	count := min(a.chains, a.size-a.spent)
 	trials := a.points[:count*a.dim]
@@ -104,13 +106,24 @@ func (a *annealer) Ask(context.Context) (Batch, error) {
 		trial, steps := a.row(trials, i), a.row(a.steps, i)
 		if a.rate == 0 {
 			a.shake(trial, steps, a.coordinate)
+			a.slide(trial, steps)
 			continue
 		}
 		for j := a.gap(); j < a.dim; j += 1 + a.gap() {
 			a.shake(trial, steps, j)
 		}
 	}
-	return Batch{Points: trials, Evaluations: a.size, Continues: a.spent+count < a.size}, nil
+	batch := a.offer(trials)
+	batch.Evaluations, batch.Continues = a.size, a.spent+count < a.size
+	return batch, nil
+}
+
+// slide adds moves of other coordinates to half the moves under constraints.
+// No move of one coordinate leads along a constraint's boundary.
+func (a *annealer) slide(trial, steps []float64) {
+	for a.space.Constraints > 0 && a.rng.Float64() < 0.5 {
+		a.shake(trial, steps, a.rng.IntN(a.dim))
+	}
 }
 
 // gap draws how many coordinates are passed over before the next one moves.
@@ -119,6 +132,7 @@ func (a *annealer) gap() int {
 }
 
 // shake moves one coordinate. The limits reflect it, so that moves stay symmetric.
+// A discrete one always gets another value.
 func (a *annealer) shake(trial, steps []float64, j int) {
 	step := steps[j]
 	if a.jumping {
@@ -130,7 +144,7 @@ func (a *annealer) shake(trial, steps []float64, j int) {
 	} else if x > upper {
 		x = max(2*upper-x, lower)
 	}
-	trial[j] = x
+	trial[j] = a.lattice.Leave(j, trial[j], x, a.rng)
 }
 
 func (a *annealer) Tell(values []float64) error {
@@ -143,6 +157,10 @@ func (a *annealer) Tell(values []float64) error {
 	a.spent += len(values)
 	if a.spent == a.size {
 		a.spent = 0
+		// A chain that has nearly stalled is quenched, so that it ends in a minimum.
+		if a.stalls() && 4*a.onLevel > a.patience() {
+			a.cooled /= 2
+		}
 		if a.cooled < frozen {
 			a.giveUp()
 		}
@@ -159,9 +177,18 @@ func (a *annealer) start(values []float64) {
 		floats.ScaleTo(a.row(a.steps, i), a.sigma, a.unit)
 	}
 	a.temperature, a.cooled = a.heat, 1
-	if a.scaled {
-		a.temperature *= spread(values, a.order)
+	if !a.scaled {
+		return
 	}
+	order := a.order
+	if a.space.Constraints > 0 {
+		// Penalties are no measure of the values. Without two feasible points, judge finds the temperature.
+		order = slices.DeleteFunc(order, func(i int) bool { return values[i] >= search.Infeasible })
+		if len(order) < 2 {
+			a.temperature = 0
+		}
+	}
+	a.temperature *= spread(values, order)
 }
 
 // spread is how far the median of the finite values lies above the best of them, or 1 without two.
@@ -187,6 +214,9 @@ func (a *annealer) judge(values []float64) {
 		a.cooled *= a.cooling
 	}
 	for i, value := range values {
+		if a.temperature == 0 && a.space.Constraints > 0 && max(value, a.values[i]) < search.Infeasible {
+			a.temperature = a.heat * finiteOrZero(math.Abs(value-a.values[i]))
+		}
 		accepted := value <= a.values[i] || value-a.values[i] < temperature*a.rng.Exponential()
 		if a.adapt && !a.jumping {
 			a.adaptSteps(i, accepted)

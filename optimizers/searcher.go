@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"msnsweep/internal/random"
+	"msnsweep/optimizers/internal/mixed"
 	"msnsweep/param"
 	"msnsweep/search"
 )
@@ -29,12 +30,16 @@ type searcher struct {
 	space     search.Space
 	dim, size int
 	rng       *random.Source
-	points    []float64 // size candidates
+	points    []float64      // size candidates
+	lattice   *mixed.Lattice // nil if no coordinate is discrete
+	guessed   bool           // the space's guess has been tried
 
 	age      int // steps since the last start; Ask starts afresh at 0
 	restarts bool
-	level    float64 // the latest value
-	onLevel  int     // how many values in a row were indistinguishable from it
+	// level is the latest value, and onLevel how many in a row were indistinguishable from it.
+	// Where the search stalls, they are the best value of this start and how many have come since.
+	level   float64
+	onLevel int
 }
 
 func newSearcher(setup Setup, name string) searcher {
@@ -44,17 +49,27 @@ func newSearcher(setup Setup, name string) searcher {
 // newSearcherOf holds only so many points, for an optimizer that keeps its candidates elsewhere.
 func newSearcherOf(points int, setup Setup, name string) searcher {
 	dim := setup.Space.Dim()
-	return searcher{
+	s := searcher{
 		space: setup.Space, dim: dim, size: setup.Population,
 		rng:      random.New(setup.Seed, "optimizer "+name),
 		points:   make([]float64, points*dim),
 		restarts: setup.Params[restartsParam.Name] == true,
+		lattice:  mixed.New(setup.Space),
 	}
+	s.restart()
+	return s
 }
 
 // state lists the searcher's own changing fields and the given ones.
 func (s *searcher) state(fields ...any) []any {
-	return append([]any{s.rng, &s.age, &s.level, &s.onLevel}, fields...)
+	own := []any{s.rng, &s.age, &s.level, &s.onLevel}
+	if s.space.Guess != nil {
+		own = append(own, &s.guessed)
+	}
+	if s.lattice != nil {
+		own = append(own, s.lattice.State())
+	}
+	return append(own, fields...)
 }
 
 // row is vector i of several that lie one after another.
@@ -65,7 +80,8 @@ func (s *searcher) row(vectors []float64, i int) []float64 {
 // scatter draws points uniformly from the start box.
 func (s *searcher) scatter(points []float64) {
 	s.rng.FillUniform(points)
-	lower, upper := s.space.Start.Lower, s.space.Start.Upper[:s.dim]
+	box := s.startBox()
+	lower, upper := box.Lower, box.Upper[:s.dim]
 	for ; len(points) > 0; points = points[s.dim:] {
 		for j, lo := range lower {
 			points[j] = lo + points[j]*(upper[j]-lo)
@@ -76,12 +92,14 @@ func (s *searcher) scatter(points []float64) {
 // scouting says that this step is the uniform one that startParam may ask for.
 func (s *searcher) scouting(start string) bool { return s.age == 0 && start == "best" }
 
-// place begins a distribution's centre as startParam says. When scouting, it draws the step instead.
+// place begins a distribution's centre as startParam says, or at the guess. When scouting, it draws the step instead.
 func (s *searcher) place(centre []float64, start string) {
-	switch start {
-	case "best":
+	switch {
+	case start == "best":
 		s.scatter(s.points)
-	case "box":
+	case s.guessing():
+		copy(centre, s.space.Guess)
+	case start == "box":
 		s.scatter(centre)
 	default:
 		for j := range centre {
@@ -108,6 +126,10 @@ func (s *searcher) units(scaled bool) []float64 {
 
 // observe counts the latest values that differ by little more than rounding.
 func (s *searcher) observe(values []float64) {
+	if s.stalls() {
+		s.observeGains(values)
+		return
+	}
 	last := values[len(values)-1]
 	if !indistinguishable(last, s.level) {
 		s.level, s.onLevel = last, 0
@@ -128,23 +150,43 @@ func indistinguishable(a, b float64) bool {
 // giveUp makes endStep treat the search as collapsed.
 func (s *searcher) giveUp() { s.onLevel = math.MaxInt32 }
 
-// endStep makes the next step a fresh start if nothing is left to learn from:
-// two populations in a row, and at least 100 points, had the same value.
+// patience is the onLevel at which nothing is left to learn from: two populations in a
+// row, and at least 100 points, had the same value, or the search has stalled.
+func (s *searcher) patience() int {
+	if s.stalls() {
+		return stallPatience(s.size, s.dim)
+	}
+	return max(2*s.size, 100)
+}
+
+// restart makes the next step a fresh start.
+func (s *searcher) restart() {
+	s.age, s.onLevel = 0, 0
+	if s.stalls() {
+		s.level = math.Inf(1)
+	}
+}
+
+// endStep restarts a search that has collapsed, unless that is turned off.
 func (s *searcher) endStep() {
 	s.age++
-	if s.restarts && s.onLevel >= max(2*s.size, 100) {
-		s.age, s.onLevel = 0, 0
+	if s.restarts && s.onLevel >= s.patience() {
+		s.restart()
 	}
 }
 
 // linearTraits describes an optimizer that ignores its budget, counts its population in a step,
 // holds so many vectors and spends so many nanoseconds on a coordinate of a candidate.
 func linearTraits(shape Shape, vectors int, nanoseconds float64) Traits {
-	return Traits{
+	traits := Traits{
 		IgnoresBudget: true, MinStepEvaluations: shape.Population,
 		Memory:      8 * int64(vectors) * int64(shape.Dim+2),
 		StepSeconds: float64(shape.Population) * float64(shape.Dim+6) * nanoseconds * 1e-9,
 	}
+	if shape.Simulator {
+		traits.Memory += mixed.Memory
+	}
+	return traits
 }
 
 func needPopulation(shape Shape, least int) error {

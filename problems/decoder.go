@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"msnsweep/internal/compute"
-	"msnsweep/internal/compute/host"
 	"msnsweep/internal/random"
 	"msnsweep/search"
 )
@@ -18,16 +17,15 @@ import (
 // output, clipped to the box, is the point. With none, a vector is the point
 // itself in units that make the box [-1, 1], and the backend is not used.
 func NewDecoder(p Problem, request search.PoolRequest, backend compute.Backend, seed uint64) (Pool, error) {
+	if request.Hidden == 0 {
+		return newPointPool(p, request, seed), nil
+	}
 	box := p.Space().Box
 	size := request.Slots * box.Dim()
 	d := &decoder{
-		problem: p, box: box, scaled: request.Scaled || request.Hidden == 0,
+		problem: p, box: box, scaled: request.Scaled,
 		outputs: make([]float32, size), batch: make([]float64, size), points: make([]float64, size),
 		finite: make([]int, 0, request.Slots), values: make([]float64, request.Slots),
-	}
-	if request.Hidden == 0 {
-		d.Decoders = newBarePoints(box.Dim(), request.Slots, seed)
-		return d, nil
 	}
 	net, err := DecoderNetwork(box.Dim(), request.Hidden)
 	if err != nil {
@@ -67,16 +65,11 @@ func (d *decoder) origin(seed uint64) []float32 {
 	for i := range origin {
 		x := 2*rng.Float64() - 1
 		if !d.scaled {
-			x = d.toBox(i, x)
+			x = toBox(d.box, i, x)
 		}
 		origin[i] = float32(x)
 	}
 	return origin
-}
-
-// toBox maps [-1, 1] to the limits of coordinate i.
-func (d *decoder) toBox(i int, x float64) float64 {
-	return (d.box.Lower[i]*(1-x) + d.box.Upper[i]*(1+x)) / 2
 }
 
 // Score evaluates the slots' points in one batch. A network that overflowed has
@@ -115,7 +108,7 @@ func (d *decoder) decode(point []float64, output []float32) (finite bool) {
 		point[i] = float64(y)
 		finite = finite && math.Abs(point[i]) <= math.MaxFloat32
 		if d.scaled {
-			point[i] = d.toBox(i, min(max(point[i], -1), 1))
+			point[i] = toBox(d.box, i, min(max(point[i], -1), 1))
 		}
 	}
 	d.box.Clip(point)
@@ -143,41 +136,4 @@ func (d *decoder) Waited() time.Duration {
 		return sharer.Waited()
 	}
 	return 0
-}
-
-// barePoints are vectors that are their own output. They start uniformly in
-// [-1, 1] and never leave it.
-type barePoints struct {
-	*host.Vectors
-	seed uint64
-}
-
-func newBarePoints(dim, slots int, seed uint64) *barePoints {
-	return &barePoints{host.NewFilled([]compute.Fill{{Span: compute.Span{Len: dim}}}, slots, seed, 1), seed}
-}
-
-func (b *barePoints) Apply(step int, ops []search.Op) error {
-	if err := b.Vectors.Apply(step, ops); err != nil {
-		return err
-	}
-	for _, op := range ops {
-		vector := b.Slot(op.Slot)
-		if op.Kind == search.Initialise {
-			stream := compute.NewNoise(b.seed, step, op.Slot, 1, len(vector)).Gaussian
-			for i := range vector {
-				vector[i] = float32(int32(stream.Bits(uint32(i)))) * 0x1p-31
-			}
-		}
-		for i, x := range vector {
-			vector[i] = min(max(x, -1), 1)
-		}
-	}
-	return nil
-}
-
-func (b *barePoints) Outputs(_ context.Context, slots []int, outputs []float32) error {
-	for i, slot := range slots {
-		copy(outputs[i*b.Dim():], b.Slot(slot))
-	}
-	return nil
 }

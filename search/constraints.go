@@ -7,6 +7,9 @@ import "math"
 // any two values can be compared: feasible beats infeasible, and less violation beats more.
 const Infeasible = 1e100
 
+// violationScale lets a violation as small as 1e-30 keep its digits beside Infeasible.
+const violationScale = 1e130
+
 // Violation sums how far constraints lie above 0. One that is NaN makes it infinite.
 func Violation(constraints []float64) (sum float64) {
 	for _, g := range constraints {
@@ -21,7 +24,7 @@ func Violation(constraints []float64) (sum float64) {
 // Penalized is what an optimizer is told for a value, lower being better, with that violation.
 func Penalized(value, violation float64) float64 {
 	if violation > 0 {
-		return Infeasible * (1 + violation)
+		return Infeasible + violationScale*violation
 	}
 	return min(value, math.Nextafter(Infeasible, 0))
 }

@@ -48,4 +48,6 @@ type PoolRequest struct {
 	Hidden int
 	// Scaled maps that network's input and output between the box and [-1, 1].
 	Scaled bool
+	// Graded, without hidden units, draws the fresh vectors of later slots ever nearer to the centre.
+	Graded bool
 }

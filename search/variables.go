@@ -1,6 +1,9 @@
 package search
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Variable is one parameter of a design. It has a range or choices. Optimizers
 // search a coordinate for it, and Value is the one mapping from that to its value.
@@ -76,6 +79,11 @@ func (v *Variable) Typed(value float64) any {
 // a point a coordinate for each that is not fixed.
 type Variables []Variable
 
+// AnyDiscrete says that one of them is an integer or a choice.
+func (vs Variables) AnyDiscrete() bool {
+	return slices.ContainsFunc(vs, func(v Variable) bool { return v.Discrete() })
+}
+
 // Space returns the space of their points.
 func (vs Variables) Space() Space {
 	var space Space
@@ -109,6 +117,9 @@ func (s *Space) centre() {
 		}
 		if v.Start != nil && v.Choices == nil {
 			side := reach * (upper - lower)
+			if v.Integer {
+				side = max(side, v.Coordinate(*v.Start+1)-guess) // or few values would leave only the start
+			}
 			lower, upper = max(lower, guess-side), min(upper, guess+side)
 		}
 		s.Guess = append(s.Guess, guess)

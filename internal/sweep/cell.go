@@ -80,26 +80,47 @@ func (c *Cell) Details() (*Details, error) {
 
 // A resolution is the part of the details that an algorithm's cells share, on one kind of problem.
 type resolution struct {
-	algorithm *Algorithm
-	weights   bool
-	params    param.Values
+	algorithm       *Algorithm
+	weights, design bool
+	params          param.Values
 	// json is the part of params that identifies runs, and label the algorithm's under its own budget.
 	json, label string
 }
 
 // renew does nothing if the resolution is for that algorithm and kind of problem already.
-func (r *resolution) renew(a *Algorithm, weights bool) (err error) {
-	if r.algorithm != a || r.weights != weights {
-		*r = resolution{algorithm: a, weights: weights, params: a.Params(weights), label: a.label(weights, a.budget)}
-		r.json, err = canonical(a.entry.specs, r.params)
+func (r *resolution) renew(a *Algorithm, p *Problem) (err error) {
+	weights, design := p.Traits.Weights, p.isDesign() && !a.firstEdition()
+	if r.algorithm == a && r.weights == weights && r.design == design {
+		return nil
 	}
+	*r = resolution{
+		algorithm: a, weights: weights, design: design, params: a.Params(weights), label: a.label(weights, a.budget),
+	}
+	for name, value := range a.Def.ForDesigns {
+		if _, given := a.given[name]; design && !given {
+			r.params[name] = value
+		}
+	}
+	r.json, err = canonical(a.entry.specs, r.params)
 	return err
 }
+
+// maxPlainDim is the most coordinates at which a user's plain function is treated like a built-in one.
+const maxPlainDim = 10
+
+// isDesign says that optimizers take their defaults for designs.
+func (p *Problem) isDesign() bool {
+	described := p.Params["variables"] != nil || p.Params["constraints"] != nil
+	return p.Traits.Simulator && (described || p.Traits.Dim > maxPlainDim)
+}
+
+// firstEdition says that its runs are as they were in release 0.1.0. A stored row, which has no edition, says it all.
+func (a *Algorithm) firstEdition() bool { return a.entry.edition <= 1 }
 
 // describe fills in d, and renews r.
 func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	a, p := c.Algorithm, c.Problem
-	if err := r.renew(a, p.Traits.Weights); err != nil {
+	if err := r.renew(a, p); err != nil {
 		return err
 	}
 	d.Params = r.params
@@ -118,6 +139,8 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	effective := budget.Effective(int64(d.Traits.StepEvaluations))
 	d.Steps, d.Evaluations = int(effective.Steps), int(effective.Evaluations)
 	decodes := d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
+	// A GPU would only wait for a user's simulator. The first edition used one, in FP16, which is in its runs' identity.
+	decodes = decodes && (!p.Traits.Simulator || a.firstEdition())
 	d.GPUCapable = decodes || p.Traits.UsesBackend && !d.Traits.Gradients
 
 	d.Row = results.Cell{
@@ -137,7 +160,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 func (c *Cell) precision(d *Details) string {
 	switch {
 	// The folders of the first edition hold decoders' runs in FP16 too, and go on so.
-	case c.GPU && d.GPUCapable && (c.Problem.Traits.UsesBackend || c.Algorithm.entry.edition <= 1):
+	case c.GPU && d.GPUCapable && (c.Problem.Traits.UsesBackend || c.Algorithm.firstEdition()):
 		return "fp16"
 	case c.Problem.Traits.UsesBackend || d.Traits.Pool != nil:
 		return "fp32"

@@ -84,6 +84,11 @@ func (s *Strategy) Generation() int { return s.generation }
 // Deviation is the standard deviation of coordinate j.
 func (s *Strategy) Deviation(j int) float64 { return s.Sigma * math.Sqrt(s.c.Row(j)[j]) }
 
+// Widen raises the standard deviation of coordinate j to the least one, between generations.
+func (s *Strategy) Widen(j int, least float64) {
+	s.c.Row(j)[j] = max(s.c.Row(j)[j], least/s.Sigma*least/s.Sigma)
+}
+
 // Sample draws a generation of at least two points, one after another.
 func (s *Strategy) Sample(rng *random.Source, points []float64) {
 	lambda := len(points) / s.dim
