@@ -106,7 +106,7 @@ func (j *activeJob) execute(ctx context.Context, w *worker, given assignment) (d
 	} else if err != nil && e.watcher != nil {
 		e.watcher.leave()
 	}
-	if err != nil && (ctx.Err() != nil || j.stopping.Load()) {
+	if err != nil && j.isStopped() {
 		err = errStopped // Slurm's TERM also ends users' programs, which is no fault of the run
 	}
 	if errors.Is(err, errStopped) && journalSize(e.journalPath) > journalBefore {
@@ -173,7 +173,7 @@ func (e *execution) complete(ctx context.Context, setup problems.Setup) (results
 		return results.Result{}, err
 	}
 	if !e.Ended {
-		e.keepCheckpoint(ctx)
+		e.keepCheckpoint()
 	}
 	if err := e.conclude(ctx); err != nil {
 		return results.Result{}, err
@@ -267,7 +267,7 @@ func (e *execution) iterate(ctx context.Context) error {
 			return errStopped
 		}
 		if e.room() < perStep {
-			e.keepCheckpoint(ctx) // the cap may cut this step, and half a step cannot be saved
+			e.keepCheckpoint() // the cap may cut this step, and half a step cannot be saved
 		}
 		if e.watcher != nil {
 			e.watcher.beforeStep()
@@ -288,7 +288,7 @@ func (e *execution) iterate(ctx context.Context) error {
 			}
 		}
 	}
-	if _, isProgram := e.optimizer.(io.Closer); isProgram && e.Ended && !e.Solved && job.stopping.Load() {
+	if _, isProgram := e.optimizer.(io.Closer); isProgram && e.Ended && !e.Solved && job.isStopped() {
 		return errStopped // a program that exits cleanly on Slurm's TERM has not finished its search
 	}
 	e.updateSeconds()

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -66,12 +65,13 @@ func (e *execution) costly() bool {
 }
 
 // keepCheckpoint saves the state that a larger budget continues from, off the run's clock.
-func (e *execution) keepCheckpoint(ctx context.Context) {
+// It is removed again if the run is stopped before its answers have settled.
+func (e *execution) keepCheckpoint() {
 	if !e.resumable() || !e.details.Traits.IgnoresBudget || e.Steps == 0 {
 		return
 	}
 	e.updateSeconds()
-	if !e.costly() || !e.settle(ctx) {
+	if !e.costly() {
 		return
 	}
 	e.keptPath = e.job.Folder.CappedCheckpointPath(e.run.ID())

@@ -101,6 +101,16 @@ func Run(ctx context.Context, job Job) (Summary, error) {
 	return collect(ctx, active, workers, stop)
 }
 
+// isStopped is true a moment before stopping is, which is cheaper to ask in every step.
+func (j *activeJob) isStopped() bool {
+	select {
+	case <-j.stop:
+		return true
+	default:
+		return false
+	}
+}
+
 func (j *activeJob) warn(message string) {
 	j.reporting.Lock()
 	defer j.reporting.Unlock()
