@@ -20,6 +20,7 @@ import (
 
 	// The built-in problems of the sub-packages register themselves.
 	_ "msnsweep/internal/problems/bbob"
+	_ "msnsweep/internal/problems/dataset"
 	_ "msnsweep/internal/problems/mnist"
 )
 

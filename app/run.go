@@ -57,8 +57,8 @@ func askedManifest(c *cli.Context) (manifest campaign.Manifest, dir string, err 
 	}
 	if dir != "" {
 		tell(c, manifest.Changes(c.App.HelpName, dir)...)
-		// Users' programs are read afresh: an edited one makes new runs.
-		manifest.Source.Digests = nil
+		// Users' programs and data are read afresh: an edited one makes new runs.
+		manifest.Source.Digests, manifest.Source.Inspections = nil, nil
 		manifest.Inherited = !c.IsSet("device")
 	}
 	flags := map[string]string{}

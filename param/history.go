@@ -64,11 +64,11 @@ func (s Spec) AsBefore(value any) Spec {
 	return s
 }
 
-// Identifying returns the values that go into a run's identity and its row: all but those that are as before.
+// Identifying returns the values that go into a run's identity and its row: all but paths and those as before.
 func (specs Specs) Identifying(values Values) Values {
 	identifying := maps.Clone(values)
 	for _, spec := range specs {
-		if spec.asBefore != nil && values[spec.Name] == spec.asBefore {
+		if spec.IsPath || spec.asBefore != nil && values[spec.Name] == spec.asBefore {
 			delete(identifying, spec.Name)
 		}
 	}

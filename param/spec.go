@@ -22,6 +22,8 @@ type Spec struct {
 	Parse func(value any) (any, error)
 	// IsOneValue, if not nil, tells a list that is a single value from a grid axis.
 	IsOneValue func(list []any) bool
+	// IsPath says that the value names a file, relative to the sweep file. It is no part of an identity.
+	IsPath bool
 
 	// former holds the defaults of earlier editions, and asBefore the value that stays out of identities, or nil.
 	former   []formerDefault
@@ -92,6 +94,18 @@ func Choice(name string, choices []string, help string) Spec {
 		}
 		return nil, Unknown(name, word, choices)
 	}}
+}
+
+// Path declares the name of a file or folder, which is empty unless given. See problems.Definition.Inspect.
+func Path(name, help string) Spec {
+	const allowed = "a path, relative to the sweep file"
+	parse := func(value any) (any, error) {
+		if path, ok := value.(string); ok {
+			return path, nil
+		}
+		return nil, refuse(name, value, allowed)
+	}
+	return Spec{Name: name, Help: help, Allowed: allowed, Default: "", IsPath: true, Parse: parse}
 }
 
 // Number converts any numeric type that a decoder produces.

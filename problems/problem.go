@@ -97,12 +97,28 @@ type Definition struct {
 	// FromData, if not nil, returns the parameter values that follow from the files in
 	// the user's data folder. They replace defaults, and so enter the runs' identities.
 	FromData func(dataDir string) map[string]any
+	// Inspect, if not nil, reads the files that the Path parameters name, which are absolute by then. A sweep
+	// does so once and keeps the result, so that only its runs need the files. It is zero if none is named.
+	Inspect func(param.Values) (Inspection, error)
 	// CheckFiles, if not nil, makes sure that the files which runs will read are sound.
 	CheckFiles func(params param.Values, dataDir string) error
 	New        func(Setup) (Problem, error)
 	// Program is the user's program behind it, for other nodes to start, or nil.
 	Program any
 }
+
+// An Inspection is what a problem has found in its files.
+type Inspection struct {
+	// Identity is laid over the parameters in runs' identities: the files' digests, and the settings that they decide.
+	Identity map[string]any `json:"identity"`
+	// Findings are given to Describe, CheckFiles and New, among the parameters and under FindingsKey.
+	Findings string `json:"findings"`
+	// Summary tells the user what has been made of the files. It may be empty.
+	Summary string `json:"summary,omitempty"`
+}
+
+// FindingsKey is the name of an Inspection's Findings among a problem's parameters.
+const FindingsKey = "(findings)"
 
 // Registry holds every problem that a sweep can name.
 var Registry = param.Registry[*Definition]{What: "problem"}

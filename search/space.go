@@ -42,7 +42,7 @@ func (b Box) Clip(points []float64) { vec.Clip(points, b.Lower, b.Upper) }
 
 // A Gradient differentiates a network's loss on mini-batches of its training images.
 type Gradient interface {
-	// Initial returns the seed's freshly initialised weights.
+	// Initial returns the weights that the user starts from, or else the seed's fresh ones.
 	Initial() []float32
 	// Compute writes the gradient at weights on mini-batch number `update`, counted
 	// from 0. Which images that is depends on the seed and the number alone.

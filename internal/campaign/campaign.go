@@ -151,3 +151,15 @@ func (c *Campaign) describe(missing sweep.Selection) string {
 		words.Count(len(s.Seeds), "seed"), words.Count(c.grid.Runs(), "run"),
 		c.grid.Runs()-missing.Len(), missing.Len(), c.Folder.Dir)
 }
+
+// summarizeData tells what the first few problems have made of their files.
+func (c *Campaign) summarizeData() {
+	const most = 5
+	told := map[string]bool{"": true}
+	for _, p := range c.Sweep.Problems {
+		if !told[p.Summary] && len(told) <= most {
+			told[p.Summary] = true
+			c.Log(p.Summary)
+		}
+	}
+}

@@ -115,6 +115,7 @@ func (c *Campaign) begin(done *results.RunSet, missing sweep.Selection) (sweep.S
 		missing = c.grid.Missing(done)
 	}
 	c.Log(c.describe(missing))
+	c.summarizeData()
 	if changed := c.changedDefaults(); len(changed) > 0 {
 		c.Log("defaults have changed since this folder was started: " + strings.Join(changed, ", ") +
 			"; it keeps the old ones, and another --out takes the new")

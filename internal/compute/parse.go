@@ -23,7 +23,8 @@ const (
 	MaxWindowValues = 1 << 25
 )
 
-const separators = ",;\n"
+// Separators are the characters that part a network's layers.
+const Separators = ",;\n"
 
 var named = map[string]string{
 	"paper": "conv 3x3 32, prelu, conv 3x3 64, prelu, maxpool 2, conv 3x3 128 pad 1, prelu, " +
@@ -77,7 +78,7 @@ func Parse(text string, input Shape) (*Network, error) {
 	}
 	var layers []Layer
 	signal := input.Height == 1
-	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(Separators, r) }) {
 		item = strings.Join(strings.Fields(strings.ToLower(item)), " ")
 		if item == "" || item == "flatten" { // a dense layer flattens its input by itself
 			continue
@@ -242,5 +243,5 @@ func (n *Network) String() string {
 // IsWhole tells the text of a whole network, a name or several layers, from that of one layer.
 func IsWhole(text string) bool {
 	_, isName := named[param.Fold(text)]
-	return isName || strings.ContainsAny(strings.TrimSpace(text), separators)
+	return isName || strings.ContainsAny(strings.TrimSpace(text), Separators)
 }

@@ -15,7 +15,7 @@ import (
 // tryGuess evaluates the user's start ahead of a run's first batch, unless that begins with it.
 func (l *loop) tryGuess(ctx context.Context, first *optimizers.Batch, count *stepCount) error {
 	guess := l.problem.Space().Guess
-	if guess == nil || slices.Equal(first.Points[:min(len(guess), len(first.Points))], guess) {
+	if guess == nil || first.Sample == 0 && slices.Equal(first.Points[:min(len(guess), len(first.Points))], guess) {
 		return nil
 	}
 	candidates, err := l.evaluator.Check(&optimizers.Batch{Points: slices.Clone(guess)})

@@ -222,7 +222,7 @@ func problemOf(row *results.Cell) (*Problem, error) {
 	if math.IsNaN(row.Tolerance) {
 		params["tolerance"] = math.Inf(-1) // stored as null, like a problem's own target
 	}
-	p, err := newProblem(def, def.Params, params)
+	p, err := loader{}.newProblem(def, def.Params, params)
 	if err != nil {
 		return nil, err
 	}

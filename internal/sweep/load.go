@@ -87,7 +87,7 @@ func Load(source Source, clusterKeys param.Specs) (*Sweep, error) {
 	if err := top.allowOnly(topKeys); err != nil {
 		return nil, err
 	}
-	source.FromData = filled(source.FromData)
+	source.FromData, source.Inspections = filled(source.FromData), filled(source.Inspections)
 	files := source.files()
 	l := loader{source, top, files}
 	s := &Sweep{Source: source}

@@ -17,6 +17,7 @@ import (
 
 	"msnsweep/internal/programs"
 	"msnsweep/param"
+	"msnsweep/problems"
 )
 
 // A Source is all that a sweep is made from. Plans store it, and the same
@@ -50,6 +51,8 @@ type Source struct {
 	Ignored map[string]bool `json:"-"`
 	// FromData holds, by problem, the parameters that follow from DataDir.
 	FromData map[string]map[string]any `json:"from_data,omitempty"`
+	// Inspections holds, by problem and parameters, what their files held.
+	Inspections map[string]problems.Inspection `json:"inspections,omitempty"`
 }
 
 // Guesses returns Guessed, also of a source that release 0.1.0 stored.

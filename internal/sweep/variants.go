@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 
@@ -47,8 +48,10 @@ type Problem struct {
 	Params param.Values
 	Traits problems.Traits
 	Label  string
-	// Tolerance is NaN where the problem has a target of its own.
+	// Tolerance is NaN where the problem has a target of its own, or is a data set.
 	Tolerance float64
+	// Summary tells what has been made of its files, or is empty.
+	Summary string
 
 	// paramsJSON is the part of Params that identifies runs.
 	paramsJSON string
@@ -99,17 +102,20 @@ func (l loader) algorithms() (all []*Algorithm, err error) {
 }
 
 // newProblem takes from specs the defaults that point lacks.
-func newProblem(def *problems.Definition, specs param.Specs, point param.Values) (p *Problem, err error) {
+func (l loader) newProblem(def *problems.Definition, specs param.Specs, point param.Values) (p *Problem, err error) {
 	p = &Problem{Def: def, Params: resolve(specs, point, false)}
 	p.formerDefaults = differing(p.Params, resolve(def.Params, point, false))
 	p.Tolerance = resolve(param.Specs{Tolerance}, point, false).Float("tolerance")
 	if p.paramsJSON, err = canonical(specs, p.Params); err != nil {
 		return nil, err
 	}
+	if err := l.inspect(p, specs); err != nil {
+		return nil, err
+	}
 	if p.Traits, err = def.Describe(p.Params); err != nil {
 		return nil, err
 	}
-	if p.Traits.Target != nil {
+	if p.Traits.Target != nil || p.Traits.UsesBackend {
 		p.Tolerance = math.NaN()
 	}
 	return p, nil
@@ -142,15 +148,17 @@ func (l loader) problems() (all []*Problem, err error) {
 		params: l.problemParams,
 	}
 	err = k.each(l, func(e *entry, def *problems.Definition, axes []axis, point param.Values) error {
-		p, err := newProblem(def, e.specs, point)
+		p, err := l.newProblem(def, e.specs, point)
 		if err != nil {
 			return err
 		}
 		if _, given := point["tolerance"]; !given {
 			p.defaultTolerance(l.Edition)
 		}
-		if p.Traits.Target != nil {
-			if _, given := e.values["tolerance"]; given {
+		if math.IsNaN(p.Tolerance) {
+			if _, given := e.values["tolerance"]; given && p.Traits.Target == nil {
+				return errors.New("its least loss is not known, so a tolerance does not apply; set a target")
+			} else if given {
 				return fmt.Errorf("it is solved at its target, %v; a tolerance does not apply", *p.Traits.Target)
 			}
 			axes = withoutAxis(axes, "tolerance")

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"msnsweep/internal/data"
 )
 
 // A source is a value of the `dataset` parameter: a published data set, known by
@@ -71,18 +73,24 @@ func load(name, dataDir string) (dataSet, error) {
 	}
 	s, isPublished := publishedSource(name)
 	if !isPublished {
-		data, found, err := loadOwn(root)
+		own, found, err := loadOwn(root)
 		if err == nil && found != name {
 			err = fmt.Errorf("the files in %s are not the data set %q; point --data at that one, or set dataset = %q",
 				root, name, found)
 		}
-		return data, err
+		return own, err
 	}
 	var files [len(parts)]contents
 	for i := range parts {
-		if files[i], err = s.find(root, i); err != nil {
-			return dataSet{}, fmt.Errorf("%w; %s", err, s.remedy(dataDir, root))
+		if files[i], err = s.find(root, i); err == nil {
+			continue
 		}
+		if dataDir != "" && hasOtherNames(root) {
+			if own, found, ownErr := loadOwn(root); ownErr != nil || found == name {
+				return own, ownErr
+			}
+		}
+		return dataSet{}, fmt.Errorf("%w; %s", err, s.remedy(dataDir, root))
 	}
 	return assemble(files), nil
 }
@@ -106,23 +114,52 @@ func (s source) remedy(dataDir, root string) string {
 	return advice
 }
 
+// ownPaths finds four IDX files: under MNIST's names, or else under any prefix.
+func ownPaths(root string) (paths [len(parts)]string, err error) {
+	for i, p := range parts {
+		if candidates := p.paths(root, filepath.Join(root, "raw")); len(candidates) > 0 {
+			paths[i] = candidates[0]
+		} else if err == nil {
+			err = p.missing(root)
+		}
+	}
+	if paths != [len(parts)]string{} {
+		return paths, err
+	}
+	set, findErr := data.FindIDX(root)
+	switch {
+	case errors.Is(findErr, data.ErrNoIDX):
+		return paths, err
+	case findErr != nil:
+		return paths, fmt.Errorf("%s: %w", root, findErr)
+	case set.Train.Images == "" || set.Test.Images == "":
+		return paths, fmt.Errorf("%s needs images and labels for both train and test; %s", root, useDataset)
+	}
+	return [...]string{set.Train.Images, set.Train.Labels, set.Test.Images, set.Test.Labels}, nil
+}
+
+// hasOtherNames says that a folder holds IDX files, and none under MNIST's names.
+func hasOtherNames(root string) bool {
+	set, err := data.FindIDX(root)
+	first := filepath.Base(cmp.Or(set.Train.Images, set.Train.Labels, set.Test.Images, set.Test.Labels))
+	return !errors.Is(err, data.ErrNoIDX) && !strings.HasPrefix(first, "train-") && !strings.HasPrefix(first, "t10k-")
+}
+
 // loadOwn reads whatever four IDX files are in a folder, and names them.
-func loadOwn(root string) (data dataSet, name string, err error) {
+func loadOwn(root string) (own dataSet, name string, err error) {
 	var files [len(parts)]contents
 	var sums [len(parts)]string
-	var paths [len(parts)]string
+	paths, err := ownPaths(root)
+	if err != nil {
+		return own, "", err
+	}
 	for i, p := range parts {
-		candidates := p.paths(root, filepath.Join(root, "raw"))
-		if len(candidates) == 0 {
-			return data, "", p.missing(root)
-		}
-		paths[i] = candidates[0]
 		if files[i], err = p.read(paths[i]); err != nil {
-			return data, "", err
+			return own, "", err
 		}
 		sums[i] = files[i].sum
 		if !p.images && len(files[i].values)*pixels != len(files[i-1].values) {
-			return data, "", fmt.Errorf("%s has %d labels for the %d images of %s; use files that belong together",
+			return own, "", fmt.Errorf("%s has %d labels for the %d images of %s; use files that belong together",
 				paths[i], len(files[i].values), len(files[i-1].values)/pixels, paths[i-1])
 		}
 	}
@@ -221,17 +258,18 @@ var decoded sync.Map
 
 // read decodes a file once a process, however many runs ask for it.
 func (p part) read(path string) (contents, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return contents{}, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
+	info, err := os.Stat(path)
 	if err != nil {
 		return contents{}, err
 	}
 	key := version{path, info.Size(), info.ModTime().UnixNano()}
-	once, _ := decoded.LoadOrStore(key, sync.OnceValues(func() (contents, error) { return p.decode(file) }))
+	once, _ := decoded.LoadOrStore(key, sync.OnceValues(func() (contents, error) {
+		content, err := data.ReadFile(path)
+		if err != nil {
+			return contents{}, err
+		}
+		return p.decode(content)
+	}))
 	result, err := once.(func() (contents, error))()
 	if err != nil {
 		decoded.Delete(key) // a shared file system may answer next time

@@ -84,7 +84,7 @@ func publishTiny(t *testing.T) {
 	for variant := range published {
 		published[variant].mirrors = nil
 		for i, data := range tinyFiles(byte(variant)) {
-			file, err := parts[i].decode(bytes.NewReader(data))
+			file, err := parts[i].decode(data)
 			check(t, err)
 			published[variant].sums[i] = file.sum
 		}
@@ -165,8 +165,8 @@ func TestFaultyFilesAreNamedWithTheirMend(t *testing.T) {
 		{trainingImages, flipped(sound[0], 1), "its checksum is not that of mnist's file"},
 		{trainingImages, append(slices.Clone(sound[0]), 0), "longer than its header says"},
 		{trainingImages, []byte("<html>403 Forbidden</html>"), "not an IDX file of images"},
-		{trainingImages, idx(nil, 1<<31, side, side), "want 1 to 500000"},
-		{trainingImages, idx(nil, 12, 32, 32), "32x32, want 28x28"},
+		{trainingImages, idx(nil, 1<<31, side, side), "the limit is"},
+		{trainingImages, idx(make([]byte, 12*32*32), 12, 32, 32), "32x32, want 28x28"},
 		{trainingLabels, sound[0], "not an IDX file of labels"},
 		{trainingLabels, idx([]byte{1, 26}, 2), "the label 26"},
 		{trainingLabels, sound[validationLabels], "it is mnist's t10k-labels-idx1-ubyte"},
@@ -214,4 +214,29 @@ func TestOwnFilesMustBelongTogether(t *testing.T) {
 	files[trainingLabels] = files[validationLabels]
 	_, err = load("mnist", writeFiles(t, t.TempDir(), files))
 	wantError(t, err, "train-labels-idx1-ubyte has 5 labels for the 12 images")
+}
+
+func TestFilesUnderAnotherPrefixAreRead(t *testing.T) {
+	dir := t.TempDir()
+	writeSet := func(prefix string, files [len(parts)][]byte) {
+		for i, p := range parts {
+			write(t, filepath.Join(dir, prefix+strings.Replace(p.name, "t10k", "test", 1)+".gz"), zipped(files[i]))
+		}
+	}
+	writeSet("emnist-digits-", tinyFiles(2))
+	name := identify(dir)
+	if own, err := load(name, dir); err != nil || len(own.training.labels) != 12 || len(own.validation.labels) != 5 {
+		t.Errorf("%q: %v", name, err)
+	}
+
+	letters := tinyFiles(3)
+	letters[trainingLabels][8] = 26
+	writeSet("emnist-letters-", letters)
+	_, err := load("mnist", dir)
+	wantError(t, err, "2 data sets", filepath.Join(dir, "emnist-digits"))
+	if chosen := identify(filepath.Join(dir, "emnist-digits")); chosen != name {
+		t.Errorf("the prefix chose %q, want %q", chosen, name)
+	}
+	_, err = load("mnist", filepath.Join(dir, "emnist-letters"))
+	wantError(t, err, "the label 26", `the problem "dataset"`)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"msnsweep/internal/data"
 	"msnsweep/internal/safefile"
 	"msnsweep/param"
 )
@@ -88,9 +89,13 @@ func (d Download) fromAnyMirror(ctx context.Context, s source, i int) ([]byte, e
 	for _, mirror := range s.mirrors {
 		name := parts[i].name + ".gz"
 		archive, err := d.get(ctx, mirror, name)
+		var content []byte
 		var file contents
 		if err == nil {
-			file, err = parts[i].decode(bytes.NewReader(archive))
+			content, err = data.Unpack(archive)
+		}
+		if err == nil {
+			file, err = parts[i].decode(content)
 		}
 		if err == nil {
 			err = s.verify(i, file)
@@ -135,7 +140,7 @@ func (d Download) get(ctx context.Context, mirror, name string) ([]byte, error) 
 // A watchdog is a timer that every write resets.
 type watchdog struct{ *time.Timer }
 
-func (w watchdog) Write(data []byte) (int, error) {
+func (w watchdog) Write(received []byte) (int, error) {
 	w.Reset(stallLimit)
-	return len(data), nil
+	return len(received), nil
 }

@@ -1,15 +1,12 @@
 package mnist
 
 import (
-	"bufio"
-	"compress/gzip"
 	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
+
+	"msnsweep/internal/data"
 )
 
 const (
@@ -39,64 +36,28 @@ type contents struct {
 	sum string
 }
 
-// decode reads an IDX file. Its first bytes say whether it is gzipped, and not its
-// name, which browsers often keep when they unpack a download.
-func (p part) decode(file io.Reader) (contents, error) {
-	buffered := bufio.NewReader(file)
-	var plain io.Reader = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return contents{}, damage(err)
-		}
-		plain = unzipped
-	}
-	hash := sha256.New()
-	plain = io.TeeReader(plain, hash)
-	size, err := p.readHeader(plain)
-	if err != nil {
-		return contents{}, err
-	}
-	values := make([]byte, size)
-	if _, err := io.ReadFull(plain, values); err != nil {
-		return contents{}, damage(err)
-	}
-	// Reading past the end is also what makes gzip check its own sum.
-	switch _, err := io.ReadFull(plain, make([]byte, 1)); {
-	case err == nil:
-		return contents{}, errors.New("it is longer than its header says")
-	case !errors.Is(err, io.EOF):
-		return contents{}, damage(err)
-	case !p.images && slices.Max(values) >= classes:
-		return contents{}, fmt.Errorf("it has the label %d, want 0 to %d", slices.Max(values), classes-1)
-	}
-	return contents{values, hex.EncodeToString(hash.Sum(nil))}, nil
-}
-
-// readHeader returns how many bytes of values follow.
-func (p part) readHeader(r io.Reader) (int, error) {
-	const unsignedBytes = 0x800 // the magic number, less the number of dimensions
-	kind, header, each := "labels", make([]uint32, 2), 1
+// decode reads the unpacked content of an IDX file.
+func (p part) decode(content []byte) (contents, error) {
+	kind, dimensions := "labels", 1
 	if p.images {
-		kind, header, each = "images", make([]uint32, 4), pixels
+		kind, dimensions = "images", 3
 	}
-	if err := binary.Read(r, binary.BigEndian, header); err != nil {
-		return 0, damage(err)
-	}
+	array, err := data.DecodeIDX(content)
 	switch {
-	case int(header[0]) != unsignedBytes+len(header)-1:
-		return 0, fmt.Errorf("it is not an IDX file of %s", kind)
-	case p.images && (header[2] != side || header[3] != side):
-		return 0, fmt.Errorf("its images are %dx%d, want %dx%d", header[2], header[3], side, side)
-	case header[1] < 1 || header[1] > maxItems:
-		return 0, fmt.Errorf("it holds %d %s, want 1 to %d", header[1], kind, maxItems)
+	case errors.Is(err, data.ErrNotIDX), err == nil && (!array.IsBytes() || len(array.Shape) != dimensions):
+		return contents{}, fmt.Errorf("it is not an IDX file of %s", kind)
+	case err != nil:
+		return contents{}, err
+	case p.images && (array.Shape[1] != side || array.Shape[2] != side):
+		return contents{}, fmt.Errorf("its images are %s, want %dx%d; %s",
+			data.ShapeText(array.Shape[1:]), side, side, useDataset)
+	case array.Shape[0] < 1 || array.Shape[0] > maxItems:
+		return contents{}, fmt.Errorf("it holds %d %s, want 1 to %d; %s", array.Shape[0], kind, maxItems, useDataset)
+	case !p.images && slices.Max(array.Bytes) >= classes:
+		return contents{}, fmt.Errorf("it has the label %d, want 0 to %d; %s",
+			slices.Max(array.Bytes), classes-1, useDataset)
 	}
-	return int(header[1]) * each, nil
+	return contents{array.Bytes, fmt.Sprintf("%x", sha256.Sum256(content))}, nil
 }
 
-func damage(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("it is cut short")
-	}
-	return fmt.Errorf("it cannot be read (%w)", err)
-}
+const useDataset = `the problem "dataset" takes any, with the files' folder as its train`

@@ -22,7 +22,7 @@ func init() {
 		Name:     "mnist",
 		Help:     "a network's cross-entropy on handwritten digits, or on other images in MNIST's format",
 		Revision: 1,
-		Params: param.Specs{
+		Params: append(param.Specs{
 			{
 				Name: "network", Help: "the network whose weights are searched", Default: "paper",
 				Allowed: networksAllowed, Parse: parseNetwork, IsOneValue: supervised.IsLayerList,
@@ -33,7 +33,8 @@ func init() {
 				Name: "dataset", Help: "the images; files that are not exactly these are refused",
 				Default: published[0].name, Allowed: dataSetsAllowed, Parse: parseDataSet,
 			},
-		},
+		}, supervised.StartSpecs...),
+		Inspect:    inspect,
 		Describe:   describe,
 		FromData:   fromData,
 		CheckFiles: checkFiles,
@@ -88,8 +89,36 @@ func fromData(dataDir string) map[string]any {
 }
 
 func checkFiles(params param.Values, dataDir string) error {
-	_, err := loadFor(params, dataDir)
+	if _, err := loadFor(params, dataDir); err != nil {
+		return err
+	}
+	_, _, err := readStart(params)
 	return err
+}
+
+// readStart returns the start's weights, or nil, and its digest. Once inspected, the file may not change.
+func readStart(params param.Values) (weights []float32, digest string, err error) {
+	start, err := supervised.ReadStart(params)
+	if start == nil {
+		return nil, "", err
+	}
+	if found, inspected := params[problems.FindingsKey]; inspected && found != start.Digest {
+		return nil, "", supervised.Changed(params.Text("start"))
+	}
+	net, err := compute.Parse(params.Text("network"), imageShape)
+	if err != nil {
+		return nil, "", err
+	}
+	weights, err = start.Weights(net)
+	return weights, start.Digest, err
+}
+
+func inspect(params param.Values) (problems.Inspection, error) {
+	weights, digest, err := readStart(params)
+	if weights == nil {
+		return problems.Inspection{}, err
+	}
+	return problems.Inspection{Identity: map[string]any{"start_content": digest}, Findings: digest}, nil
 }
 
 func loadFor(params param.Values, dataDir string) (dataSet, error) {
@@ -107,7 +136,7 @@ func describe(params param.Values) (problems.Traits, error) {
 		return problems.Traits{}, err
 	}
 	const training, validation = 60_000, 10_000
-	traits := supervised.Traits(net, params.Int("images"), validation)
+	traits := supervised.Traits(net, params.Int("images"), validation, params)
 	traits.Memory += (training + validation) * pixels
 	traits.Target = new(params.Float("target"))
 	return traits, nil
@@ -122,9 +151,13 @@ func newProblem(setup problems.Setup) (problems.Problem, error) {
 	if err != nil {
 		return nil, err
 	}
+	start, _, err := readStart(setup.Params)
+	if err != nil {
+		return nil, err
+	}
 	picked := supervised.Pick(setup.Seed, setup.Params.Int("images"), len(data.training.labels))
 	return supervised.New(setup, supervised.Task{
-		Net: net, Training: data.training.gather(picked), Validation: data.validation.all(),
+		Net: net, Training: data.training.gather(picked), Validation: data.validation.all(), Start: start,
 		Metadata: map[string]string{
 			"dataset": setup.Params.Text("dataset"), "input": "N x 1 x 28 x 28, pixels divided by 255",
 		},

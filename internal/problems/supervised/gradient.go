@@ -2,6 +2,7 @@ package supervised
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,8 +52,11 @@ func (p *problem) NewGradient(batch int) (search.Gradient, error) {
 	return g, nil
 }
 
-// Initial draws the weights as a pool does for its first slot.
+// Initial returns the weights that a pool has in its first slot.
 func (g *gradient) Initial() []float32 {
+	if g.problem.start != nil {
+		return slices.Clone(g.problem.start)
+	}
 	net := g.problem.net
 	gaussian := compute.NewNoise(g.problem.Seed, 1, 0, 1, net.Parameters).Gaussian
 	weights := make([]float32, net.Parameters)

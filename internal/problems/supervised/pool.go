@@ -18,11 +18,11 @@ type pool struct {
 }
 
 func (p *problem) NewPool(slots int) (problems.Pool, error) {
-	made, err := p.newTrainingPool(slots)
-	if err != nil {
-		return nil, err
+	if p.start == nil {
+		return p.newTrainingPool(slots)
 	}
-	return made, nil
+	networks, err := p.newStartedPool(slots)
+	return &pool{Pool: networks, problem: p}, err
 }
 
 func (p *problem) newTrainingPool(slots int) (*pool, error) {

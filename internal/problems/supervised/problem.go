@@ -35,6 +35,9 @@ type problem struct {
 	// images counts the training examples that have been put through a network.
 	images int64
 	space  search.Space
+	// start is the weights that the search begins at, or nil for fresh ones.
+	start []float32
+	kept  any
 
 	// uploads is where points are scored. It is made on first use, since an optimizer with a pool has none.
 	uploads   *pool
@@ -49,10 +52,14 @@ func New(setup problems.Setup, task Task) (problems.Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &problem{
-		Setup: setup, net: net, training: task.Training, validation: task.Validation, metadata: task.Metadata,
+	p := &problem{
+		Setup: setup, net: net, training: task.Training, validation: task.Validation, metadata: task.Metadata, kept: task.Keep,
 		samples: sampler{images: count, seed: setup.Seed}, space: newSpace(net), vector: make([]float32, net.Parameters),
-	}, nil
+	}
+	if task.Start != nil {
+		err = p.centreOn(task.Start)
+	}
+	return p, err
 }
 
 // newSpace starts each weight in the interval whose uniform distribution has the

@@ -23,16 +23,25 @@ type Task struct {
 	Training, Validation compute.Examples
 	// Metadata goes into the file of weights, to say how raw data becomes the network's input.
 	Metadata map[string]string
+	// Start, if not nil, is the weights to search around. The parameters then include StartSpecs.
+	Start []float32
+	// Keep is held on to until the run ends.
+	Keep any
 }
 
 // Traits describes the task of a network and so many examples. Its Memory includes the examples.
-func Traits(net *compute.Network, training, validation int) problems.Traits {
+// The parameters include StartSpecs.
+func Traits(net *compute.Network, training, validation int, params param.Values) problems.Traits {
 	// perWeight covers the space's four limits, the vector that is uploaded and its copy for validation.
 	const perWeight = 4*8 + 4 + 4
 	// An example has a label or targets, and places in the order of an epoch and in a selection.
 	perExample := int64(4*(net.Input.Size()+net.Output.Size()) + 8 + 4)
 	// A back end may keep a rearranged copy of the examples and of the weights.
 	held := 2*perExample*int64(training+validation) + int64(net.Parameters)*int64(perWeight+2*4*uploadSlots(net))
+	if params.Text("start") != "" {
+		// The file, the vector, the guess, and the slots that a pool and the measuring of the spread take.
+		held += int64(net.Parameters) * (8 + 4 + 8 + 4*(startSlots+probes+2))
+	}
 	return problems.Traits{
 		Dim: net.Parameters, Images: training,
 		Weights: true, UsesBackend: true, Gradients: true, Parallel: true, SharesCores: true,

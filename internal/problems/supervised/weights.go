@@ -8,37 +8,28 @@ import (
 	"maps"
 
 	"msnsweep/internal/compute"
+	"msnsweep/internal/data"
 )
 
-// A tensor is an entry of a safetensors header.
-type tensor struct {
-	Type    string `json:"dtype"`
-	Shape   []int  `json:"shape"`
-	Offsets [2]int `json:"data_offsets"`
-}
+// NetworkKey is the name of the list of layers in the metadata of saved weights.
+const NetworkKey = "network"
 
 // WriteWeights writes the state_dict of the nn.Sequential that the file's metadata spells out.
 func (p *problem) WriteWeights(w io.Writer, weights []float64) error {
-	metadata := map[string]string{"format": "pt", "network": p.net.String(), "module": p.net.Sequential()}
+	metadata := map[string]string{"format": "pt", NetworkKey: p.net.String(), "module": p.net.Sequential()}
 	maps.Copy(metadata, p.metadata)
-	entries := map[string]any{"__metadata__": metadata}
-	add := func(name string, span compute.Span, shape ...int) {
-		entries[name] = tensor{"F32", shape, [2]int{4 * span.Offset, 4 * span.End()}}
+	entries := map[string]any{data.MetadataKey: metadata}
+	add := func(name string, span compute.Span, shape []int) {
+		entries[name] = data.TensorEntry{Type: "F32", Shape: shape, Offsets: [2]int{4 * span.Offset, 4 * span.End()}}
 	}
 	for index, module := range p.net.Modules() {
-		l, weight := module.Layer, fmt.Sprint(index, ".weight")
-		switch {
-		case l.Weights.Len == 0:
-			continue
-		case l.Kind == compute.PReLU:
-			add(weight, l.Weights, 1)
-			continue
-		case l.Kind == compute.Conv:
-			add(weight, l.Weights, l.Units, l.In.Channels, l.KernelHeight(), l.Kernel)
-		default:
-			add(weight, l.Weights, l.Units, l.In.Size())
+		l := module.Layer
+		if l.Weights.Len > 0 {
+			add(fmt.Sprint(index, ".weight"), l.Weights, weightShape(l))
 		}
-		add(fmt.Sprint(index, ".bias"), l.Biases, l.Units)
+		if l.Biases.Len > 0 {
+			add(fmt.Sprint(index, ".bias"), l.Biases, []int{l.Units})
+		}
 	}
 	header, err := json.Marshal(entries)
 	if err != nil {
