@@ -153,7 +153,7 @@ func TestAnySeriesOfBudgetsGivesTheRunsOfFreshFolders(t *testing.T) {
 	const population = 8
 	algorithms := []string{"'sa', schedule = 'rising'", "'pgpe', decay = 0.5", "'de', strategy = 'inspyred'"}
 	for _, name := range optimizers.Registry.Names() {
-		if name != "sgd" {
+		if name != "sgd" && name != "adam" {
 			algorithms = append(algorithms, "'"+name+"'")
 		}
 	}
