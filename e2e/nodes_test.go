@@ -45,7 +45,8 @@ algorithm = [{name = "de"}]
 problem = [{name = "f", %s, bounds = [[-1, 1], [-1, 1]], seconds = 0.1}]
 slurm = {nodes = 2, cpus = 2}
 `, program))
-	u.expect(0, "msnsweep run s.toml --out reference && rm $STUDY/calls", "nodes = 2 is left aside: this is no Slurm job")
+	u.expect(0, "msnsweep run s.toml --out reference && rm $STUDY/calls",
+		"nodes = 2 is left aside: this is no Slurm job")
 	return u
 }
 

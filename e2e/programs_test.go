@@ -184,7 +184,8 @@ func TestEditingAProgramMakesNewRunsAndMovingItDoesNot(t *testing.T) {
 	moved := evaluations()
 	p.write("f.py", slowObjective+"# edited\n")
 	if edited := evaluations(); first < 5 || moved != first || edited < first+5 {
-		t.Errorf("%d, %d and %d evaluations in all, want a run of 5 only at first and after the edit", first, moved, edited)
+		t.Errorf("%d, %d and %d evaluations in all, want a run of 5 only at first and after the edit",
+			first, moved, edited)
 	}
 }
 

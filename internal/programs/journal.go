@@ -83,7 +83,8 @@ func (j *journal) replay(trials *design.Trials, noisy bool) []*record {
 	found, keys := make([]*record, len(trials.Designs)), make([]designKey, len(trials.Designs))
 	for i, seed := range trials.Seeds {
 		keys[i] = keyOf(trials.Designs[i])
-		found[i] = takeRecord(j.earlier, keys[i], func(r *record) bool { return r.Purpose == purpose && r.Seed == seed })
+		isOwn := func(r *record) bool { return r.Purpose == purpose && r.Seed == seed }
+		found[i] = takeRecord(j.earlier, keys[i], isOwn)
 	}
 	if trials.Repeat {
 		return found

@@ -30,7 +30,8 @@ func newScript(t *testing.T, body string, keys map[string]any) *script {
 }
 
 func (s *script) rewrite(body string) {
-	write(s.T, s.dir, "f.sh", "echo $$ >> starts\nn=0\nwhile read -r x; do\nn=$((n+1))\necho $x >> points\n"+body+"\ndone\n")
+	const head = "echo $$ >> starts\nn=0\nwhile read -r x; do\nn=$((n+1))\necho $x >> points\n"
+	write(s.T, s.dir, "f.sh", head+body+"\ndone\n")
 }
 
 // open starts an attempt at the run.

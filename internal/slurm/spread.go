@@ -108,7 +108,8 @@ func (r *JobRequest) checkEvaluationFits(evaluation time.Duration, name string) 
 	}
 	extra, _ := r.extraOption("--time", "-t")
 	if limit, _ := ParseTime(cmp.Or(os.Getenv("SBATCH_TIMELIMIT"), extra, r.Time)); !fits(limit) {
-		return fmt.Errorf("%s; the time limit is %s, so give --time %s or more, or none", cause, FormatTime(limit), enough)
+		return fmt.Errorf("%s; the time limit is %s, so give --time %s or more, or none",
+			cause, FormatTime(limit), enough)
 	}
 	return nil
 }
