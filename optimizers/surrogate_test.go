@@ -51,6 +51,12 @@ func TestSurrogatePolishesItsBestPoint(t *testing.T) {
 	p.reaches(t, -2+1e-7)
 }
 
+func TestSurrogateNeedsNoValueOfInfeasiblePoints(t *testing.T) {
+	p := constrainedPlan(plan{name: "surrogate", steps: 15}, 1)
+	p.f = func(x []float64) float64 { return x[0] + x[1] + x[2] + x[3] + 0*math.Sqrt(1-sphere(x)) }
+	p.reaches(t, -1.99)
+}
+
 func TestSurrogateWorksAroundFailures(t *testing.T) {
 	p := plan{name: "surrogate", steps: 40}
 	p.f = func(x []float64) float64 { return sphere(x) + 0*math.Sqrt(x[0]-1) } // the best point is on the brink

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 
 	"msnsweep/internal/results"
@@ -54,7 +55,9 @@ func (r Run) String() string { return fmt.Sprintf("%v, seed %d", r.Cell, r.Seed)
 func (c *Cell) String() string { return c.AlgorithmLabel() + " on " + c.Problem.Label }
 
 // AlgorithmLabel is the algorithm's name in tables.
-func (c *Cell) AlgorithmLabel() string { return c.Algorithm.label(c.Problem.Traits.Weights, c.Budget) }
+func (c *Cell) AlgorithmLabel() string {
+	return c.Algorithm.label(c.Algorithm.kindOf(c.Problem), c.Budget)
+}
 
 // Details are what a cell's runs are built from. A grid does not hold them, as it can have a million cells.
 type Details struct {
@@ -80,38 +83,41 @@ func (c *Cell) Details() (*Details, error) {
 
 // A resolution is the part of the details that an algorithm's cells share, on one kind of problem.
 type resolution struct {
-	algorithm       *Algorithm
-	weights, design bool
-	params          param.Values
+	algorithm *Algorithm
+	kind      problemKind
+	params    param.Values
 	// json is the part of params that identifies runs, and label the algorithm's under its own budget.
 	json, label string
 }
 
 // renew does nothing if the resolution is for that algorithm and kind of problem already.
 func (r *resolution) renew(a *Algorithm, p *Problem) (err error) {
-	weights, design := p.Traits.Weights, p.isDesign() && !a.firstEdition()
-	if r.algorithm == a && r.weights == weights && r.design == design {
-		return nil
+	kind := a.kindOf(p)
+	if r.algorithm != a || r.kind != kind {
+		*r = resolution{algorithm: a, kind: kind, params: override(a.defaults(kind), a.given)}
+		r.label = a.label(kind, a.budget)
+		r.json, err = canonical(a.entry.specs, r.params)
 	}
-	*r = resolution{
-		algorithm: a, weights: weights, design: design, params: a.Params(weights), label: a.label(weights, a.budget),
-	}
-	for name, value := range a.Def.ForDesigns {
-		if _, given := a.given[name]; design && !given {
-			r.params[name] = value
-		}
-	}
-	r.json, err = canonical(a.entry.specs, r.params)
 	return err
 }
+
+// A problemKind says which of an algorithm's defaults apply.
+type problemKind struct{ weights, design bool }
 
 // maxPlainDim is the most coordinates at which a user's plain function is treated like a built-in one.
 const maxPlainDim = 10
 
-// isDesign says that optimizers take their defaults for designs.
-func (p *Problem) isDesign() bool {
-	described := p.Params["variables"] != nil || p.Params["constraints"] != nil
-	return p.Traits.Simulator && (described || p.Traits.Dim > maxPlainDim)
+func (a *Algorithm) kindOf(p *Problem) problemKind {
+	design := p.Params["variables"] != nil || p.Params["constraints"] != nil || p.Traits.Dim > maxPlainDim
+	return problemKind{weights: p.Traits.Weights, design: design && p.Traits.Simulator && !a.firstEdition()}
+}
+
+func (a *Algorithm) defaults(on problemKind) param.Values {
+	defaults := a.entry.specs.Defaults(on.weights)
+	if on.design {
+		maps.Copy(defaults, a.Def.ForDesigns)
+	}
+	return defaults
 }
 
 // firstEdition says that its runs are as they were in release 0.1.0. A stored row, which has no edition, says it all.
@@ -151,7 +157,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 		Tolerance: p.Tolerance, Maximize: p.Traits.Maximize, Precision: c.precision(d),
 	}
 	if a.overruled(budget) {
-		d.Row.AlgorithmLabel = a.label(p.Traits.Weights, budget)
+		d.Row.AlgorithmLabel = a.label(r.kind, budget)
 	}
 	d.Row.CellID = d.Row.IDUnder(budget)
 	return nil

@@ -40,7 +40,7 @@ func TestParamsAreAxesUnderTheirOwnNames(t *testing.T) {
 		t.Errorf("it has %d coordinates and the identity %s", p.Traits.Dim, p.paramsJSON)
 	}
 	a := s.Algorithms[0]
-	got := a.label(false, a.budget)
+	got := a.label(problemKind{}, a.budget)
 	if got != "mine CR=0.9 params.population=2 popsize=5 seeds=30" || a.Population == 2 {
 		t.Errorf("got %q with a population of %d", got, a.Population)
 	}

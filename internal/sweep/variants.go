@@ -33,13 +33,13 @@ func (a *Algorithm) Params(weights bool) param.Values {
 	return resolve(a.entry.specs, a.given, weights)
 }
 
-// label is the algorithm's name in tables, where it runs under that budget.
-func (a *Algorithm) label(weights bool, budget results.Budget) string {
+// label is the algorithm's name in tables, where it runs under that budget on that kind of problem.
+func (a *Algorithm) label(on problemKind, budget results.Budget) string {
 	axes := a.axes
 	if a.overruled(budget) {
 		axes = withoutAxis(axes, otherCap(a.binding))
 	}
-	return label(a.Def.Name, a.entry.label, axes, a.given, a.entry.specs.Defaults(weights))
+	return label(a.Def.Name, a.entry.label, axes, a.given, a.defaults(on))
 }
 
 // A Problem is a problem with one point of its grid.
@@ -71,7 +71,11 @@ func (p *Problem) Target(optimum float64) float64 {
 }
 
 func resolve(specs param.Specs, given param.Values, weights bool) param.Values {
-	values := specs.Defaults(weights)
+	return override(specs.Defaults(weights), given)
+}
+
+// override replaces those of the values that are given, and returns them.
+func override(values, given param.Values) param.Values {
 	for name := range values {
 		if value, ok := given[name]; ok {
 			values[name] = value

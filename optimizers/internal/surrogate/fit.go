@@ -32,24 +32,49 @@ func (s *Search) fit() {
 		s.constraints.reset(s.usual)
 		steps *= 2
 	}
-	s.objective.begin(s.place(s.centre), s.modelled)
-	floats.AddConst(-floats.Min(s.collect(0)), s.column)
+	s.fitObjective(steps)
+	s.fitConstraints(steps)
+	s.reshape()
+	s.smooth(first)
+}
+
+func (s *Search) fitObjective(steps int) {
+	s.valued = append(s.valued[:0], s.near...)
+	s.valued = slices.DeleteFunc(s.valued, func(i int) bool { return math.IsNaN(s.outputs[i*s.width]) })
+	if len(s.valued) == 0 {
+		s.begin(s.objective, s.near[:1])
+		s.column = append(s.column[:0], 0) // a flat model leaves the search to the constraints
+	} else {
+		s.begin(s.objective, s.valued)
+		lowest := floats.Min(s.collect(0, s.valued))
+		floats.AddConst(-lowest, s.column)
+	}
 	s.objective.add(s.column)
 	s.objective.fit(s.usual, steps)
+}
 
-	s.constraints.begin(s.place(s.centre), s.modelled)
+func (s *Search) fitConstraints(steps int) {
+	s.begin(s.constraints, s.near)
 	for k := 1; k < s.width; k++ {
 		// One that holds with room to spare is left out until it comes closer.
-		lowest, highest := floats.Min(s.collect(k)), floats.Max(s.column)
+		values := s.collect(k, s.near)
+		lowest, highest := floats.Min(values), floats.Max(values)
 		if highest > lowest && highest+(highest-lowest)/2 > 0 {
-			s.constraints.add(s.column)
+			s.constraints.add(values)
 		}
 	}
 	if len(s.constraints.outputs) > 0 {
 		s.constraints.fit(s.usual, steps)
 	}
-	s.reshape()
-	s.smooth(first)
+}
+
+// begin gives a model the places of those rows.
+func (s *Search) begin(m *model, rows []int) {
+	s.modelled = s.modelled[:0]
+	for _, i := range rows {
+		s.modelled = append(s.modelled, s.place(i))
+	}
+	m.begin(s.place(s.centre), s.modelled)
 }
 
 // gather chooses the points to model, and the lengths that would be usual for them.
@@ -71,10 +96,6 @@ func (s *Search) gather() {
 	}
 	s.near = slices.DeleteFunc(s.near, func(i int) bool { return math.IsInf(s.values[i], 1) })
 	s.near = s.near[:min(len(s.near), 16*(s.dim+2), maxModelled)]
-	s.modelled = s.modelled[:0]
-	for _, i := range s.near {
-		s.modelled = append(s.modelled, s.place(i))
-	}
 	// Two thirds of the points are within this many units.
 	reach := max(math.Sqrt(s.column[s.near[2*len(s.near)/3]]), 0.1)
 	for j, stretch := range s.stretches {
@@ -94,10 +115,10 @@ func (s *Search) newest() int {
 	return i
 }
 
-// collect fills column with output k of the modelled points.
-func (s *Search) collect(k int) []float64 {
+// collect fills column with output k of those rows.
+func (s *Search) collect(k int, rows []int) []float64 {
 	s.column = s.column[:0]
-	for _, i := range s.near {
+	for _, i := range rows {
 		s.column = append(s.column, s.outputs[i*s.width+k])
 	}
 	return s.column
@@ -120,7 +141,7 @@ func (s *Search) reshape() {
 // smooth finds the feasible point that is best once the noise is taken off. A noisy search is centred there.
 func (s *Search) smooth(first bool) {
 	best, lowest := s.centre, math.Inf(1)
-	for k, i := range s.near {
+	for k, i := range s.valued {
 		if value := s.objective.smoothed(k); value < lowest && s.values[i] < search.Infeasible {
 			best, lowest = i, value
 		}

@@ -59,9 +59,11 @@ func (s *Search) finished() bool {
 		return s.radius < coarseRadius*coarseRadius
 	}
 	// How much worse the nearest points are is about what is left to gain.
-	s.column = s.column[:0]
-	for _, i := range s.near {
-		s.column = append(s.column, math.Abs(s.outputs[i*s.width]-s.outputs[s.centre*s.width]))
+	if len(s.valued) < 2 {
+		return s.radius < finestRadius
+	}
+	for i, other := range s.collect(0, s.valued) {
+		s.column[i] = math.Abs(other - value)
 	}
 	slices.Sort(s.column)
 	typical := s.column[len(s.column)/4]

@@ -48,8 +48,9 @@ type Search struct {
 	best          []float64
 	record, rival float64
 
-	// near lists the rows that are modelled, and pending the places proposed for this batch.
-	near    []int
+	// near lists the rows that are modelled, and valued those of them that the objective gave a value for.
+	near, valued []int
+	// pending holds the places proposed for this batch.
 	pending []float64
 	// Scratch space.
 	modelled                        [][]float64
@@ -154,9 +155,13 @@ func (s *Search) remember(point []float64, value float64, outputs []float64) {
 	for j, x := range point {
 		s.places = append(s.places, s.cube.in(j, x))
 	}
-	for _, output := range outputs {
+	for k, output := range outputs {
 		if math.IsNaN(output) || math.IsInf(output, 0) {
-			value = math.Inf(1)
+			output = math.NaN()
+			// An infeasible point needs no value of its own.
+			if k > 0 || value < search.Infeasible {
+				value = math.Inf(1)
+			}
 		}
 		s.outputs = append(s.outputs, min(max(output, -maxOutput), maxOutput))
 	}
