@@ -32,7 +32,8 @@ type msnPlusOnDesigns struct {
 
 func newMSNPlusOnDesigns(setup Setup) *msnPlusOnDesigns {
 	m := &msnPlusOnDesigns{
-		anchor: newModelBased(newSearcher(setup, "msn-plus"), 0), mostWide: setup.Params.Float("wide"), best: math.Inf(1),
+		anchor:   newModelBased(newSearcher(setup, "msn-plus"), 0),
+		mostWide: setup.Params.Float("wide"), best: math.Inf(1),
 	}
 	wide := newSearcher(setup, "msn-plus wide")
 	wide.lattice, wide.guessed = m.anchor.lattice, true

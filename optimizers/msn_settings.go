@@ -47,7 +47,7 @@ var msnParams = param.Specs{
 	param.Bool("scaled", true, "on functions, map that network's input and output between the box and [-1, 1]; "+
 		"on data sets, measure lr in deviations of the fresh weights"),
 	param.Bool("adapt", false,
-		"scale the search radius by a factor that follows the best probes, and start afresh on stalling").AsBefore(false),
+		"scale the search radius to follow the best probes, and start afresh on stalling").AsBefore(false),
 	param.Bool("graded", false, "with hidden = 0, draw the first points at all scales around the box's centre").
 		AsBefore(false),
 }

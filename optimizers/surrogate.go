@@ -15,7 +15,7 @@ func init() {
 		Revision: 1,
 		Params: param.Specs{
 			param.Int("batch", 0, 0, 1<<20,
-				"points that are evaluated together, before the models learn from them; 0 is a quarter of the population"),
+				"points evaluated together before the models learn; 0 is a quarter of the population"),
 		},
 		Describe: describeSurrogate, New: newSurrogate,
 	})

@@ -145,7 +145,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 	effective := budget.Effective(int64(d.Traits.StepEvaluations))
 	d.Steps, d.Evaluations = int(effective.Steps), int(effective.Evaluations)
 	decodes := d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
-	// A GPU would only wait for a user's simulator. The first edition used one, in FP16, which is in its runs' identity.
+	// A GPU would only wait for a user's simulator. The first edition used one, and its FP16 is in identities.
 	decodes = decodes && (!p.Traits.Simulator || a.firstEdition())
 	d.GPUCapable = decodes || p.Traits.UsesBackend && !d.Traits.Gradients
 

@@ -79,7 +79,9 @@ def toml(value: Any) -> str:
     return json.dumps(value)
 
 
-def evaluations_to(target: float, budget: int, algorithm: str, problem: Problem, args: argparse.Namespace) -> list[float]:
+def evaluations_to(
+    target: float, budget: int, algorithm: str, problem: Problem, args: argparse.Namespace
+) -> list[float]:
     """Return, for each seed, the number of the first feasible evaluation at or below the target, or infinity."""
     table = {
         "name": problem.name,

@@ -72,7 +72,8 @@ func (s *Search) finished() bool {
 	if value+typical < s.rival {
 		tolerance = 1e-10
 	}
-	return s.cube.reals == 0 || s.radius < finestRadius || typical <= tolerance*math.Abs(value) || value-typical > s.rival
+	converged := s.cube.reals == 0 || s.radius < finestRadius || typical <= tolerance*math.Abs(value)
+	return converged || value-typical > s.rival
 }
 
 // restart forgets all points. It begins anew in the whole cube, or around the best place. There it may hold a

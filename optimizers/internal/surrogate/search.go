@@ -71,7 +71,8 @@ func New(space search.Space, lattice *mixed.Lattice, rng *random.Source) *Search
 	s.objective, s.constraints = newModel(s.cube.gaps), newModel(s.cube.gaps)
 	s.descent = newDescent(s.objective, s.constraints, dim)
 	for j := range dim {
-		s.start.Lower[j], s.start.Upper[j] = s.cube.place(j, space.Start.Lower[j]), s.cube.place(j, space.Start.Upper[j])
+		s.start.Lower[j] = s.cube.place(j, space.Start.Lower[j])
+		s.start.Upper[j] = s.cube.place(j, space.Start.Upper[j])
 	}
 	return s
 }
