@@ -134,8 +134,9 @@ class Bench:
         self.script("programs.py", self.binary)
 
     def networks(self) -> None:
-        self.script("networks.py", self.binary, *self.data, "--networks", "small", "--repeats", 1)
-        self.script("networks.py", self.binary, *self.data, "--networks", "paper", "--steps", 2, "--repeats", 1, "--torch-pool", 4)
+        self.script("networks.py", self.binary, *self.data, "--cases", "small", "cnn", "strided", "mlp", "regression", "wide")
+        self.script("networks.py", self.binary, *self.data, "--cases", "paper", "--steps", 2, "--repeats", 1, "--torch-pool", 4)
+        self.script("networks.py", self.binary, *self.data, "--cases", "openes")
 
 
 PARTS: Iterable[Callable[[Bench], None]] = (Bench.peers, Bench.optimizers, Bench.problems, Bench.cores, Bench.commands, Bench.programs, Bench.networks)

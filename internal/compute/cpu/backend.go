@@ -75,7 +75,7 @@ type pool struct {
 	// The call in progress. A task is one slot on one batch.
 	request  request
 	nextTask atomic.Int64
-	sums     []float64 // of losses, by task
+	sums     []float64 // of losses, by slot, then batch
 }
 
 // A request asks for outputs, or for losses if outputs is nil.
@@ -216,7 +216,10 @@ func (p *pool) spread(ctx context.Context) {
 func (p *pool) work(ctx context.Context, w *worker, workers int) {
 	w.ctx = ctx
 	batches, loaded := ceilDiv(p.count, batchSize), -1
-	tasks := len(p.request.slots) * batches
+	slots := len(p.request.slots)
+	tasks := slots * batches
+	// Dense layers read each value few times, so the larger of a slot and a batch stays in cache from task to task.
+	byBatch := p.plan.front == 0 && p.net.Parameters < batchSize*p.net.Input.Size()
 	for {
 		share := max(1, (tasks-int(p.nextTask.Load()))/(4*workers))
 		end := int(p.nextTask.Add(int64(share)))
@@ -224,18 +227,22 @@ func (p *pool) work(ctx context.Context, w *worker, workers int) {
 			if task >= tasks || w.cancelled() {
 				return
 			}
-			i := task / batches
+			i, batch := task/batches, task%batches
+			if byBatch {
+				i, batch = task%slots, task/slots
+			}
 			if i != loaded {
 				w.load(p.Slot(p.request.slots[i]))
 				loaded = i
 			}
-			p.perform(w, task, i, task%batches*batchSize)
+			p.perform(w, i*batches+batch, i, batch*batchSize)
 		}
 	}
 }
 
 // perform puts the batch that starts at an example through the request's i-th slot, which the worker has loaded.
-func (p *pool) perform(w *worker, task, i, first int) {
+// Its losses go to one of the sums.
+func (p *pool) perform(w *worker, sum, i, first int) {
 	end, size := min(first+batchSize, p.count), p.net.Output.Size()
 	cells := w.forward(p.packed[first/lanes*p.plan.stages[0].from.size:], ceilDiv(end-first, lanes))
 	for ; first < end; first, cells = first+lanes, cells[size*lanes:] {
@@ -243,7 +250,7 @@ func (p *pool) perform(w *worker, task, i, first int) {
 		if p.request.outputs != nil {
 			transposeAll(transposition{cells, p.request.outputs[(i*p.count+first)*size:], size, count, lanes, size})
 		} else {
-			p.sums[task] = p.addLosses(p.sums[task], &w.softmax, cells, first, count)
+			p.sums[sum] = p.addLosses(p.sums[sum], &w.softmax, cells, first, count)
 		}
 	}
 }
