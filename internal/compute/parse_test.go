@@ -36,8 +36,9 @@ func TestSpellingsHaveOneCanonicalForm(t *testing.T) {
 		"convolution 3×3  32 padded by 1\r\np-relu\r\n\r\nmax pool2\r\nFC10":            layers,
 		"conv3 32 pad 0,ReLU,dense 010":                                                 "conv 3x3 32, relu, dense 10",
 		"conv 5 10, pool 2, prelu, conv 5 20, pool 2, prelu, dense 50, prelu, dense 10": "small",
-		"conv 3 8 padding=1 stride=2, Tanh, conv 2 4 stride 1, logistic":                "conv 3x3 8 stride 2 pad 1, tanh, conv 2x2 4, sigmoid",
-		terse: canonical,
+		"conv 3 8 padding=1 stride=2":                                                   "conv 3x3 8 stride 2 pad 1",
+		"conv 2 4 stride 1,Tanh,logistic":                                               "conv 2x2 4, tanh, sigmoid",
+		terse:                                                                           canonical,
 	} {
 		if net, err := compute.Parse(text, digit); err != nil || net.String() != want {
 			t.Errorf("%q: got %v, %v, want %s", text, net, err, want)

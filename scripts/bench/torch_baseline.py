@@ -168,7 +168,7 @@ def main() -> None:
         labels = torch.randn(args.images, outputs, device=args.device)
     else:
         labels = torch.randint(outputs, (args.images,), device=args.device)
-    has_windows = any(isinstance(layer, nn.Conv2d | nn.MaxPool2d) for layer in pool[0])
+    has_windows = any(isinstance(layer, nn.Conv2d | nn.MaxPool2d) for layer in pool[0].children())
     strategies = args.strategies or (FOR_IMAGES if has_windows else FOR_VECTORS)
 
     rows: list[dict[str, Any]] = []

@@ -154,7 +154,9 @@ func TestNamedNetworksAgreeWithTheGraph(t *testing.T) {
 func TestOneExampleAgreesWithTheGraph(t *testing.T) {
 	for _, dim := range []int{1, 2, 3, 7, 8, 9, 16, 31, 1000} {
 		t.Run(fmt.Sprint(dim), func(t *testing.T) {
-			for _, hidden := range []string{"dense 128, relu", "dense 23, prelu", "dense 19, tanh", "dense 48, sigmoid"} {
+			for _, hidden := range []string{
+				"dense 128, relu", "dense 23, prelu", "dense 19, tanh", "dense 48, sigmoid",
+			} {
 				net := parse(t, fmt.Sprint(hidden, ", dense ", dim), vector(dim))
 				checkAgainstGraph(t, net, computetest.Weights(net, 1), 1)
 			}
@@ -182,7 +184,12 @@ func TestTheLossIsTheMeanCrossEntropy(t *testing.T) {
 }
 
 func TestResultsDependOnWeightsAndExamplesAlone(t *testing.T) {
-	net := parse(t, "small", digit)
+	for _, layers := range []string{"small", "dense 60, tanh, dense 10"} {
+		checkIndependence(t, parse(t, layers, digit))
+	}
+}
+
+func checkIndependence(t *testing.T, net *compute.Network) {
 	alone := newTrial(t, net, 3, 150, 1)
 	wantLosses := slices.Concat(alone.losses(t, 2), alone.losses(t, 0), alone.losses(t, 1))
 	wantOutputs := slices.Concat(alone.outputs(t, 1), alone.outputs(t, 2))

@@ -31,6 +31,35 @@ func TestTheRegressionLossIsTheMeanSquaredError(t *testing.T) {
 	}
 }
 
+func TestLossesAgreeWithPyTorch(t *testing.T) {
+	type question struct {
+		Module  string
+		Shape   [3]int
+		Weights []float32
+		compute.Examples
+	}
+	var questions []question
+	var losses []float64
+	for seed := range uint64(40) {
+		net, count := computetest.Varied(1000+seed), []int{1, 5, 21}[seed%3]
+		c := newTrial(t, net, 1, count, 2)
+		if seed%2 == 0 {
+			c.examples = computetest.Regression(net, count, seed)
+			must(t, c.Show(c.examples))
+		}
+		shape := [3]int{net.Input.Channels, net.Input.Height, net.Input.Width}
+		questions = append(questions, question{net.Sequential(), shape, computetest.Weights(net, 0), c.examples})
+		losses = append(losses, c.losses(t, 0)...)
+	}
+	var torch []struct{ Loss float64 }
+	computetest.Torch(t, "../graph/testdata/differentiate.py", questions, &torch)
+	for i, got := range losses {
+		if !(math.Abs(got/torch[i].Loss-1) < 1e-4) {
+			t.Errorf("%s on %v: loss %v, want %v", questions[i].Module, questions[i].Shape, got, torch[i].Loss)
+		}
+	}
+}
+
 // identity returns a pool whose outputs are its inputs, put through the layers.
 func identity(t *testing.T, layers string, examples compute.Examples) trial {
 	c := newTrial(t, parse(t, "prelu, "+layers, vector(len(examples.Inputs)/len(examples.Labels))), 1, 1, 1)

@@ -1,4 +1,4 @@
-"""Answer a JSON list of networks and examples with PyTorch's outputs and gradients."""
+"""Answer a JSON list of networks and examples with PyTorch's outputs, mean losses and summed losses' gradients."""
 
 import json
 import sys
@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 
-def differentiate(case: dict[str, Any]) -> dict[str, list[float]]:
+def differentiate(case: dict[str, Any]) -> dict[str, Any]:
     net = eval(case["Module"], {"nn": nn}).double()
     nn.utils.vector_to_parameters(torch.tensor(case["Weights"]).double(), net.parameters())
     outputs = net(torch.tensor(case["Inputs"]).double().reshape(-1, *case["Shape"]))
@@ -18,7 +18,7 @@ def differentiate(case: dict[str, Any]) -> dict[str, list[float]]:
         loss = nn.functional.mse_loss(outputs, torch.tensor(case["Targets"]).double().reshape(outputs.shape))
     torch.autograd.backward(loss * len(outputs))
     gradient = torch.cat([p.grad.flatten() for p in net.parameters()])
-    return {"Outputs": outputs.flatten().tolist(), "Gradient": gradient.tolist()}
+    return {"Outputs": outputs.flatten().tolist(), "Loss": loss.item(), "Gradient": gradient.tolist()}
 
 
 torch.set_num_threads(1)
