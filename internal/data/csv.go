@@ -17,6 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"msnsweep/internal/words"
 )
 
 // ReadCSV reads a table whose separator, decimal mark and header it finds out.
@@ -200,7 +202,8 @@ func (d *dialect) locate(p *piece, lines, rows int) error {
 	}
 	place := fmt.Sprintf("line %d (row %d)", lines+syntax.StartLine-1, rows+p.rows+1) // less the header that parse adds
 	if errors.Is(syntax, csv.ErrFieldCount) {
-		return fmt.Errorf("%s has %d fields, and the table has %d columns", place, d.raggedWidth(p), len(d.names))
+		return fmt.Errorf("%s has %s, and the table has %d columns",
+			place, words.Count(d.raggedWidth(p), "field"), len(d.names))
 	}
 	return fmt.Errorf("%s: %w; put a field that has quotes in quotes, and double those inside", place, syntax.Err)
 }

@@ -92,6 +92,9 @@ func (l *loader) load() (*set, error) {
 	if err := l.fitEncoding(); err != nil {
 		return nil, named(l.train.path, err)
 	}
+	if err := l.checkSpellings(l.train); err != nil {
+		return nil, err
+	}
 	if l.validationPath != "" {
 		if validation, err = l.readValidation(); err != nil {
 			return nil, err
@@ -194,6 +197,9 @@ func (l *loader) readValidation() (*source, error) {
 	case !l.train.table.HasHeader && len(table.Names) != len(l.train.table.Names):
 		return nil, fmt.Errorf("%s has %d columns and %s has %d; without a header they are matched by place",
 			validation.path, len(table.Names), l.train.path, len(l.train.table.Names))
+	}
+	if err := l.checkSpellings(validation); err != nil {
+		return nil, err
 	}
 	return validation, validation.setAnswers(l.encoding.Predicted)
 }

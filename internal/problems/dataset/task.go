@@ -67,7 +67,8 @@ func (l *loader) checkClasses() error {
 	classes, name := len(l.encoding.Classes), l.train.answers[0].Name
 	switch {
 	case classes < 2:
-		return fmt.Errorf("column %q is %q in every row, so there is nothing to learn", name, l.encoding.Classes[0])
+		return fmt.Errorf("column %q is %q in every row, so there is nothing to learn; "+
+			"name the one to predict with `column`", name, l.encoding.Classes[0])
 	case classes > compute.MaxUnits:
 		return fmt.Errorf("column %q has %d classes, and the limit is %d", name, classes, compute.MaxUnits)
 	case classes == l.train.rows && classes >= leastIDs && l.task == auto:

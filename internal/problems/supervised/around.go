@@ -44,7 +44,7 @@ func (p *problem) deviations(factor float64) []float32 {
 
 const (
 	// tolerableRise is by how much of the start's loss a first candidate may be worse, on average.
-	tolerableRise = 0.1
+	tolerableRise = 0.2
 	leastSpread   = 1.0 / 1024
 	// probes is how many candidates are tried at each spread, on at most probeExamples.
 	probes, probeExamples = 4, 512
