@@ -122,16 +122,20 @@ func (p *pool) pack() {
 	if size := ceilDiv(p.count, lanes) * to.size; size > len(p.packed) {
 		p.packed = aligned(size)
 	}
-	width := to.Width
-	if to.size == to.Size()*lanes { // without a border, all is one row
-		width = to.Size()
-	}
 	for first := 0; first < p.count; first += lanes {
-		group := p.packed[first/lanes*to.size:]
-		for row := range to.Size() / width {
-			src, dst := inputs[first*to.Size()+row*width:], group[to.at(row/to.Height, row%to.Height, 0):]
-			transposeAll(transposition{src, dst, min(lanes, p.count-first), width, to.Size(), lanes})
-		}
+		to.pack(p.packed[first/lanes*to.size:], inputs[first*to.Size():], min(lanes, p.count-first))
+	}
+}
+
+// pack fills the first lanes of a group with inputs that lie one after another.
+func (l *layout) pack(group, inputs []float32, count int) {
+	width := l.Width
+	if l.size == l.Size()*lanes { // without a border, all is one row
+		width = l.Size()
+	}
+	for row := range l.Size() / width {
+		src, dst := inputs[row*width:], group[l.at(row/l.Height, row%l.Height, 0):]
+		transposeAll(transposition{src, dst, count, width, l.Size(), lanes})
 	}
 }
 

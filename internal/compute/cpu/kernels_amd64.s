@@ -2815,6 +2815,3706 @@ GLOBL bits3dea39ef35793c76<>(SB), RODATA|NOPTR, $8
 DATA bits3fe62e42fee00000<>+0(SB)/8, $0x3fe62e42fee00000
 GLOBL bits3fe62e42fee00000<>(SB), RODATA|NOPTR, $8
 
+// func correlateAVX2(job *byte)
+// Requires: AVX, FMA3
+TEXT ·correlateAVX2(SB), NOSPLIT, $24-8
+	MOVQ job+0(FP), AX
+	MOVQ correlation_taps+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ correlation_c+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ correlation_taps+8(AX), CX
+	MOVQ CX, 16(SP)
+	CMPQ correlation_rows+0(AX), $0x05
+	JNE  skip96
+
+block97:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   correlation_places+0(AX), R8
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   correlation_places+8(AX), R9
+
+place98:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y10
+	VMOVUPS     (CX)(R10*4), Y11
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VMOVUPS     (R10), Y12
+	VFMADD231PS Y10, Y12, Y0
+	VFMADD231PS Y11, Y12, Y1
+	VMOVUPS     (R10)(SI*1), Y12
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y3
+	VMOVUPS     (R10)(SI*2), Y12
+	VFMADD231PS Y10, Y12, Y4
+	VFMADD231PS Y11, Y12, Y5
+	VMOVUPS     (R10)(DI*1), Y12
+	VFMADD231PS Y10, Y12, Y6
+	VFMADD231PS Y11, Y12, Y7
+	VMOVUPS     (R10)(SI*4), Y12
+	VFMADD231PS Y10, Y12, Y8
+	VFMADD231PS Y11, Y12, Y9
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place98
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip99
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Y0, Y0
+	VADDPS      64(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y2, Y2
+	VADDPS      64(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y4, Y4
+	VADDPS      64(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y6, Y6
+	VADDPS      64(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y8, Y8
+	VADDPS      64(CX), Y9, Y9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip99:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y8, (CX)
+	VMOVUPS Y9, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    (CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    8(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), R9
+
+place100:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y10
+	VMOVUPS     (CX)(R10*4), Y11
+	MOVQ        (R8), R10
+	LEAQ        32(DX)(R10*4), R10
+	VMOVUPS     (R10), Y12
+	VFMADD231PS Y10, Y12, Y0
+	VFMADD231PS Y11, Y12, Y1
+	VMOVUPS     (R10)(SI*1), Y12
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y3
+	VMOVUPS     (R10)(SI*2), Y12
+	VFMADD231PS Y10, Y12, Y4
+	VFMADD231PS Y11, Y12, Y5
+	VMOVUPS     (R10)(DI*1), Y12
+	VFMADD231PS Y10, Y12, Y6
+	VFMADD231PS Y11, Y12, Y7
+	VMOVUPS     (R10)(SI*4), Y12
+	VFMADD231PS Y10, Y12, Y8
+	VFMADD231PS Y11, Y12, Y9
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place100
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip101
+	MOVQ        8(SP), CX
+	VADDPS      32(CX), Y0, Y0
+	VADDPS      96(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y2, Y2
+	VADDPS      96(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y4, Y4
+	VADDPS      96(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y6, Y6
+	VADDPS      96(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y8, Y8
+	VADDPS      96(CX), Y9, Y9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip101:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS Y1, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS Y3, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 32(CX)
+	VMOVUPS Y5, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, 32(CX)
+	VMOVUPS Y7, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y8, 32(CX)
+	VMOVUPS Y9, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), R9
+
+place102:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y10
+	VMOVUPS     (CX)(R10*4), Y11
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VMOVUPS     (R10), Y12
+	VFMADD231PS Y10, Y12, Y0
+	VFMADD231PS Y11, Y12, Y1
+	VMOVUPS     (R10)(SI*1), Y12
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y3
+	VMOVUPS     (R10)(SI*2), Y12
+	VFMADD231PS Y10, Y12, Y4
+	VFMADD231PS Y11, Y12, Y5
+	VMOVUPS     (R10)(DI*1), Y12
+	VFMADD231PS Y10, Y12, Y6
+	VFMADD231PS Y11, Y12, Y7
+	VMOVUPS     (R10)(SI*4), Y12
+	VFMADD231PS Y10, Y12, Y8
+	VFMADD231PS Y11, Y12, Y9
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place102
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip103
+	MOVQ        8(SP), CX
+	VADDPS      128(CX), Y0, Y0
+	VADDPS      192(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y2, Y2
+	VADDPS      192(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y4, Y4
+	VADDPS      192(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y6, Y6
+	VADDPS      192(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y8, Y8
+	VADDPS      192(CX), Y9, Y9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip103:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 128(CX)
+	VMOVUPS Y1, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 128(CX)
+	VMOVUPS Y3, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, 128(CX)
+	VMOVUPS Y7, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y8, 128(CX)
+	VMOVUPS Y9, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), R9
+
+place104:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y10
+	VMOVUPS     (CX)(R10*4), Y11
+	MOVQ        (R8), R10
+	LEAQ        32(DX)(R10*4), R10
+	VMOVUPS     (R10), Y12
+	VFMADD231PS Y10, Y12, Y0
+	VFMADD231PS Y11, Y12, Y1
+	VMOVUPS     (R10)(SI*1), Y12
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y3
+	VMOVUPS     (R10)(SI*2), Y12
+	VFMADD231PS Y10, Y12, Y4
+	VFMADD231PS Y11, Y12, Y5
+	VMOVUPS     (R10)(DI*1), Y12
+	VFMADD231PS Y10, Y12, Y6
+	VFMADD231PS Y11, Y12, Y7
+	VMOVUPS     (R10)(SI*4), Y12
+	VFMADD231PS Y10, Y12, Y8
+	VFMADD231PS Y11, Y12, Y9
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place104
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip105
+	MOVQ        8(SP), CX
+	VADDPS      160(CX), Y0, Y0
+	VADDPS      224(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y2, Y2
+	VADDPS      224(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y4, Y4
+	VADDPS      224(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y6, Y6
+	VADDPS      224(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y8, Y8
+	VADDPS      224(CX), Y9, Y9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip105:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 160(CX)
+	VMOVUPS Y1, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 160(CX)
+	VMOVUPS Y3, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 160(CX)
+	VMOVUPS Y5, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, 160(CX)
+	VMOVUPS Y7, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y8, 160(CX)
+	VMOVUPS Y9, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), R8
+
+place106:
+	MOVQ        8(DI), R9
+	VMOVUPS     (CX)(R9*4), Y5
+	MOVQ        (DI), R9
+	LEAQ        (DX)(R9*4), R9
+	VMOVUPS     (R9), Y6
+	VFMADD231PS Y5, Y6, Y0
+	VMOVUPS     (R9)(BX*1), Y6
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     (R9)(BX*2), Y6
+	VFMADD231PS Y5, Y6, Y2
+	VMOVUPS     (R9)(SI*1), Y6
+	VFMADD231PS Y5, Y6, Y3
+	VMOVUPS     (R9)(BX*4), Y6
+	VFMADD231PS Y5, Y6, Y4
+	ADDQ        $0x00000010, DI
+	DECQ        R8
+	JNZ         place106
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip107
+	MOVQ        8(SP), CX
+	VADDPS      256(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y2, Y2
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y4, Y4
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip107:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y3, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), R8
+
+place108:
+	MOVQ        8(DI), R9
+	VMOVUPS     (CX)(R9*4), Y5
+	MOVQ        (DI), R9
+	LEAQ        32(DX)(R9*4), R9
+	VMOVUPS     (R9), Y6
+	VFMADD231PS Y5, Y6, Y0
+	VMOVUPS     (R9)(BX*1), Y6
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     (R9)(BX*2), Y6
+	VFMADD231PS Y5, Y6, Y2
+	VMOVUPS     (R9)(SI*1), Y6
+	VFMADD231PS Y5, Y6, Y3
+	VMOVUPS     (R9)(BX*4), Y6
+	VFMADD231PS Y5, Y6, Y4
+	ADDQ        $0x00000010, DI
+	DECQ        R8
+	JNZ         place108
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip109
+	MOVQ        8(SP), CX
+	VADDPS      288(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y2, Y2
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y4, Y4
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip109:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y3, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block97
+	VZEROUPPER
+	RET
+
+skip96:
+	CMPQ correlation_rows+0(AX), $0x04
+	JNE  skip110
+
+block111:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   correlation_places+0(AX), R8
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   correlation_places+8(AX), R9
+
+place112:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y8
+	VMOVUPS     (CX)(R10*4), Y9
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VMOVUPS     (R10), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	VMOVUPS     (R10)(SI*1), Y10
+	VFMADD231PS Y8, Y10, Y2
+	VFMADD231PS Y9, Y10, Y3
+	VMOVUPS     (R10)(SI*2), Y10
+	VFMADD231PS Y8, Y10, Y4
+	VFMADD231PS Y9, Y10, Y5
+	VMOVUPS     (R10)(DI*1), Y10
+	VFMADD231PS Y8, Y10, Y6
+	VFMADD231PS Y9, Y10, Y7
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place112
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip113
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Y0, Y0
+	VADDPS      64(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y2, Y2
+	VADDPS      64(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y4, Y4
+	VADDPS      64(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y6, Y6
+	VADDPS      64(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip113:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, (CX)
+	VMOVUPS Y7, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    (CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    8(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), R9
+
+place114:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y8
+	VMOVUPS     (CX)(R10*4), Y9
+	MOVQ        (R8), R10
+	LEAQ        32(DX)(R10*4), R10
+	VMOVUPS     (R10), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	VMOVUPS     (R10)(SI*1), Y10
+	VFMADD231PS Y8, Y10, Y2
+	VFMADD231PS Y9, Y10, Y3
+	VMOVUPS     (R10)(SI*2), Y10
+	VFMADD231PS Y8, Y10, Y4
+	VFMADD231PS Y9, Y10, Y5
+	VMOVUPS     (R10)(DI*1), Y10
+	VFMADD231PS Y8, Y10, Y6
+	VFMADD231PS Y9, Y10, Y7
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place114
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip115
+	MOVQ        8(SP), CX
+	VADDPS      32(CX), Y0, Y0
+	VADDPS      96(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y2, Y2
+	VADDPS      96(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y4, Y4
+	VADDPS      96(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y6, Y6
+	VADDPS      96(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip115:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS Y1, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS Y3, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 32(CX)
+	VMOVUPS Y5, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, 32(CX)
+	VMOVUPS Y7, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), R9
+
+place116:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y8
+	VMOVUPS     (CX)(R10*4), Y9
+	MOVQ        (R8), R10
+	LEAQ        (DX)(R10*4), R10
+	VMOVUPS     (R10), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	VMOVUPS     (R10)(SI*1), Y10
+	VFMADD231PS Y8, Y10, Y2
+	VFMADD231PS Y9, Y10, Y3
+	VMOVUPS     (R10)(SI*2), Y10
+	VFMADD231PS Y8, Y10, Y4
+	VFMADD231PS Y9, Y10, Y5
+	VMOVUPS     (R10)(DI*1), Y10
+	VFMADD231PS Y8, Y10, Y6
+	VFMADD231PS Y9, Y10, Y7
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place116
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip117
+	MOVQ        8(SP), CX
+	VADDPS      128(CX), Y0, Y0
+	VADDPS      192(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y2, Y2
+	VADDPS      192(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y4, Y4
+	VADDPS      192(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y6, Y6
+	VADDPS      192(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip117:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 128(CX)
+	VMOVUPS Y1, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 128(CX)
+	VMOVUPS Y3, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, 128(CX)
+	VMOVUPS Y7, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), R9
+
+place118:
+	MOVQ        8(R8), R10
+	VMOVUPS     (BX)(R10*4), Y8
+	VMOVUPS     (CX)(R10*4), Y9
+	MOVQ        (R8), R10
+	LEAQ        32(DX)(R10*4), R10
+	VMOVUPS     (R10), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	VMOVUPS     (R10)(SI*1), Y10
+	VFMADD231PS Y8, Y10, Y2
+	VFMADD231PS Y9, Y10, Y3
+	VMOVUPS     (R10)(SI*2), Y10
+	VFMADD231PS Y8, Y10, Y4
+	VFMADD231PS Y9, Y10, Y5
+	VMOVUPS     (R10)(DI*1), Y10
+	VFMADD231PS Y8, Y10, Y6
+	VFMADD231PS Y9, Y10, Y7
+	ADDQ        $0x00000010, R8
+	DECQ        R9
+	JNZ         place118
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip119
+	MOVQ        8(SP), CX
+	VADDPS      160(CX), Y0, Y0
+	VADDPS      224(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y2, Y2
+	VADDPS      224(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y4, Y4
+	VADDPS      224(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y6, Y6
+	VADDPS      224(CX), Y7, Y7
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip119:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 160(CX)
+	VMOVUPS Y1, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 160(CX)
+	VMOVUPS Y3, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 160(CX)
+	VMOVUPS Y5, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y6, 160(CX)
+	VMOVUPS Y7, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), R8
+
+place120:
+	MOVQ        8(DI), R9
+	VMOVUPS     (CX)(R9*4), Y4
+	MOVQ        (DI), R9
+	LEAQ        (DX)(R9*4), R9
+	VMOVUPS     (R9), Y5
+	VFMADD231PS Y4, Y5, Y0
+	VMOVUPS     (R9)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y1
+	VMOVUPS     (R9)(BX*2), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS     (R9)(SI*1), Y5
+	VFMADD231PS Y4, Y5, Y3
+	ADDQ        $0x00000010, DI
+	DECQ        R8
+	JNZ         place120
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip121
+	MOVQ        8(SP), CX
+	VADDPS      256(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y2, Y2
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip121:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y3, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), R8
+
+place122:
+	MOVQ        8(DI), R9
+	VMOVUPS     (CX)(R9*4), Y4
+	MOVQ        (DI), R9
+	LEAQ        32(DX)(R9*4), R9
+	VMOVUPS     (R9), Y5
+	VFMADD231PS Y4, Y5, Y0
+	VMOVUPS     (R9)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y1
+	VMOVUPS     (R9)(BX*2), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS     (R9)(SI*1), Y5
+	VFMADD231PS Y4, Y5, Y3
+	ADDQ        $0x00000010, DI
+	DECQ        R8
+	JNZ         place122
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip123
+	MOVQ        8(SP), CX
+	VADDPS      288(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y2, Y2
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip123:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y3, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block111
+	VZEROUPPER
+	RET
+
+skip110:
+	CMPQ correlation_rows+0(AX), $0x03
+	JNE  skip124
+
+block125:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   correlation_places+0(AX), R8
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   correlation_places+8(AX), DI
+
+place126:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y6
+	VMOVUPS     (CX)(R9*4), Y7
+	MOVQ        (R8), R9
+	LEAQ        (DX)(R9*4), R9
+	VMOVUPS     (R9), Y8
+	VFMADD231PS Y6, Y8, Y0
+	VFMADD231PS Y7, Y8, Y1
+	VMOVUPS     (R9)(SI*1), Y8
+	VFMADD231PS Y6, Y8, Y2
+	VFMADD231PS Y7, Y8, Y3
+	VMOVUPS     (R9)(SI*2), Y8
+	VFMADD231PS Y6, Y8, Y4
+	VFMADD231PS Y7, Y8, Y5
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place126
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip127
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Y0, Y0
+	VADDPS      64(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y2, Y2
+	VADDPS      64(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y4, Y4
+	VADDPS      64(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip127:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, (CX)
+	VMOVUPS Y5, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    (CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    8(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), DI
+
+place128:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y6
+	VMOVUPS     (CX)(R9*4), Y7
+	MOVQ        (R8), R9
+	LEAQ        32(DX)(R9*4), R9
+	VMOVUPS     (R9), Y8
+	VFMADD231PS Y6, Y8, Y0
+	VFMADD231PS Y7, Y8, Y1
+	VMOVUPS     (R9)(SI*1), Y8
+	VFMADD231PS Y6, Y8, Y2
+	VFMADD231PS Y7, Y8, Y3
+	VMOVUPS     (R9)(SI*2), Y8
+	VFMADD231PS Y6, Y8, Y4
+	VFMADD231PS Y7, Y8, Y5
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place128
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip129
+	MOVQ        8(SP), CX
+	VADDPS      32(CX), Y0, Y0
+	VADDPS      96(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y2, Y2
+	VADDPS      96(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y4, Y4
+	VADDPS      96(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip129:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS Y1, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS Y3, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 32(CX)
+	VMOVUPS Y5, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), DI
+
+place130:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y6
+	VMOVUPS     (CX)(R9*4), Y7
+	MOVQ        (R8), R9
+	LEAQ        (DX)(R9*4), R9
+	VMOVUPS     (R9), Y8
+	VFMADD231PS Y6, Y8, Y0
+	VFMADD231PS Y7, Y8, Y1
+	VMOVUPS     (R9)(SI*1), Y8
+	VFMADD231PS Y6, Y8, Y2
+	VFMADD231PS Y7, Y8, Y3
+	VMOVUPS     (R9)(SI*2), Y8
+	VFMADD231PS Y6, Y8, Y4
+	VFMADD231PS Y7, Y8, Y5
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place130
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip131
+	MOVQ        8(SP), CX
+	VADDPS      128(CX), Y0, Y0
+	VADDPS      192(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y2, Y2
+	VADDPS      192(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y4, Y4
+	VADDPS      192(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip131:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 128(CX)
+	VMOVUPS Y1, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 128(CX)
+	VMOVUPS Y3, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), DI
+
+place132:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y6
+	VMOVUPS     (CX)(R9*4), Y7
+	MOVQ        (R8), R9
+	LEAQ        32(DX)(R9*4), R9
+	VMOVUPS     (R9), Y8
+	VFMADD231PS Y6, Y8, Y0
+	VFMADD231PS Y7, Y8, Y1
+	VMOVUPS     (R9)(SI*1), Y8
+	VFMADD231PS Y6, Y8, Y2
+	VFMADD231PS Y7, Y8, Y3
+	VMOVUPS     (R9)(SI*2), Y8
+	VFMADD231PS Y6, Y8, Y4
+	VFMADD231PS Y7, Y8, Y5
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place132
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip133
+	MOVQ        8(SP), CX
+	VADDPS      160(CX), Y0, Y0
+	VADDPS      224(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y2, Y2
+	VADDPS      224(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y4, Y4
+	VADDPS      224(CX), Y5, Y5
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip133:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 160(CX)
+	VMOVUPS Y1, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 160(CX)
+	VMOVUPS Y3, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y4, 160(CX)
+	VMOVUPS Y5, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), SI
+
+place134:
+	MOVQ        8(DI), R8
+	VMOVUPS     (CX)(R8*4), Y3
+	MOVQ        (DI), R8
+	LEAQ        (DX)(R8*4), R8
+	VMOVUPS     (R8), Y4
+	VFMADD231PS Y3, Y4, Y0
+	VMOVUPS     (R8)(BX*1), Y4
+	VFMADD231PS Y3, Y4, Y1
+	VMOVUPS     (R8)(BX*2), Y4
+	VFMADD231PS Y3, Y4, Y2
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place134
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip135
+	MOVQ        8(SP), CX
+	VADDPS      256(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y2, Y2
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip135:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), SI
+
+place136:
+	MOVQ        8(DI), R8
+	VMOVUPS     (CX)(R8*4), Y3
+	MOVQ        (DI), R8
+	LEAQ        32(DX)(R8*4), R8
+	VMOVUPS     (R8), Y4
+	VFMADD231PS Y3, Y4, Y0
+	VMOVUPS     (R8)(BX*1), Y4
+	VFMADD231PS Y3, Y4, Y1
+	VMOVUPS     (R8)(BX*2), Y4
+	VFMADD231PS Y3, Y4, Y2
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place136
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip137
+	MOVQ        8(SP), CX
+	VADDPS      288(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y2, Y2
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip137:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block125
+	VZEROUPPER
+	RET
+
+skip124:
+	CMPQ correlation_rows+0(AX), $0x02
+	JNE  skip138
+
+block139:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   correlation_places+0(AX), R8
+	LEAQ   (SI)(SI*2), DI
+	MOVQ   correlation_places+8(AX), DI
+
+place140:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y4
+	VMOVUPS     (CX)(R9*4), Y5
+	MOVQ        (R8), R9
+	LEAQ        (DX)(R9*4), R9
+	VMOVUPS     (R9), Y6
+	VFMADD231PS Y4, Y6, Y0
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     (R9)(SI*1), Y6
+	VFMADD231PS Y4, Y6, Y2
+	VFMADD231PS Y5, Y6, Y3
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place140
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip141
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Y0, Y0
+	VADDPS      64(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Y2, Y2
+	VADDPS      64(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip141:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    (CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    8(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), DI
+
+place142:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y4
+	VMOVUPS     (CX)(R9*4), Y5
+	MOVQ        (R8), R9
+	LEAQ        32(DX)(R9*4), R9
+	VMOVUPS     (R9), Y6
+	VFMADD231PS Y4, Y6, Y0
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     (R9)(SI*1), Y6
+	VFMADD231PS Y4, Y6, Y2
+	VFMADD231PS Y5, Y6, Y3
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place142
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip143
+	MOVQ        8(SP), CX
+	VADDPS      32(CX), Y0, Y0
+	VADDPS      96(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      32(CX), Y2, Y2
+	VADDPS      96(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip143:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS Y1, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS Y3, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), DI
+
+place144:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y4
+	VMOVUPS     (CX)(R9*4), Y5
+	MOVQ        (R8), R9
+	LEAQ        (DX)(R9*4), R9
+	VMOVUPS     (R9), Y6
+	VFMADD231PS Y4, Y6, Y0
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     (R9)(SI*1), Y6
+	VFMADD231PS Y4, Y6, Y2
+	VFMADD231PS Y5, Y6, Y3
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place144
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip145
+	MOVQ        8(SP), CX
+	VADDPS      128(CX), Y0, Y0
+	VADDPS      192(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      128(CX), Y2, Y2
+	VADDPS      192(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip145:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 128(CX)
+	VMOVUPS Y1, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 128(CX)
+	VMOVUPS Y3, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), R8
+	LEAQ    (SI)(SI*2), DI
+	MOVQ    correlation_places+8(AX), DI
+
+place146:
+	MOVQ        8(R8), R9
+	VMOVUPS     (BX)(R9*4), Y4
+	VMOVUPS     (CX)(R9*4), Y5
+	MOVQ        (R8), R9
+	LEAQ        32(DX)(R9*4), R9
+	VMOVUPS     (R9), Y6
+	VFMADD231PS Y4, Y6, Y0
+	VFMADD231PS Y5, Y6, Y1
+	VMOVUPS     (R9)(SI*1), Y6
+	VFMADD231PS Y4, Y6, Y2
+	VFMADD231PS Y5, Y6, Y3
+	ADDQ        $0x00000010, R8
+	DECQ        DI
+	JNZ         place146
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip147
+	MOVQ        8(SP), CX
+	VADDPS      160(CX), Y0, Y0
+	VADDPS      224(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      160(CX), Y2, Y2
+	VADDPS      224(CX), Y3, Y3
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip147:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 160(CX)
+	VMOVUPS Y1, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y2, 160(CX)
+	VMOVUPS Y3, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), SI
+
+place148:
+	MOVQ        8(DI), R8
+	VMOVUPS     (CX)(R8*4), Y2
+	MOVQ        (DI), R8
+	LEAQ        (DX)(R8*4), R8
+	VMOVUPS     (R8), Y3
+	VFMADD231PS Y2, Y3, Y0
+	VMOVUPS     (R8)(BX*1), Y3
+	VFMADD231PS Y2, Y3, Y1
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place148
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip149
+	MOVQ        8(SP), CX
+	VADDPS      256(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      256(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip149:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (BX)(BX*2), SI
+	MOVQ    correlation_places+8(AX), SI
+
+place150:
+	MOVQ        8(DI), R8
+	VMOVUPS     (CX)(R8*4), Y2
+	MOVQ        (DI), R8
+	LEAQ        32(DX)(R8*4), R8
+	VMOVUPS     (R8), Y3
+	VFMADD231PS Y2, Y3, Y0
+	VMOVUPS     (R8)(BX*1), Y3
+	VFMADD231PS Y2, Y3, Y1
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place150
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip151
+	MOVQ        8(SP), CX
+	VADDPS      288(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      288(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip151:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Y1, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block139
+	VZEROUPPER
+	RET
+
+skip138:
+block152:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), SI
+	SHLQ   $0x02, SI
+	MOVQ   correlation_places+0(AX), DI
+	LEAQ   (SI)(SI*2), SI
+	MOVQ   correlation_places+8(AX), SI
+
+place153:
+	MOVQ        8(DI), R8
+	VMOVUPS     (BX)(R8*4), Y2
+	VMOVUPS     (CX)(R8*4), Y3
+	MOVQ        (DI), R8
+	LEAQ        (DX)(R8*4), R8
+	VMOVUPS     (R8), Y4
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y3, Y4, Y1
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place153
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip154
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Y0, Y0
+	VADDPS      64(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip154:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 64(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    (CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    8(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (SI)(SI*2), SI
+	MOVQ    correlation_places+8(AX), SI
+
+place155:
+	MOVQ        8(DI), R8
+	VMOVUPS     (BX)(R8*4), Y2
+	VMOVUPS     (CX)(R8*4), Y3
+	MOVQ        (DI), R8
+	LEAQ        32(DX)(R8*4), R8
+	VMOVUPS     (R8), Y4
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y3, Y4, Y1
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place155
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip156
+	MOVQ        8(SP), CX
+	VADDPS      32(CX), Y0, Y0
+	VADDPS      96(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip156:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 32(CX)
+	VMOVUPS Y1, 96(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    (DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (SI)(SI*2), SI
+	MOVQ    correlation_places+8(AX), SI
+
+place157:
+	MOVQ        8(DI), R8
+	VMOVUPS     (BX)(R8*4), Y2
+	VMOVUPS     (CX)(R8*4), Y3
+	MOVQ        (DI), R8
+	LEAQ        (DX)(R8*4), R8
+	VMOVUPS     (R8), Y4
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y3, Y4, Y1
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place157
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip158
+	MOVQ        8(SP), CX
+	VADDPS      128(CX), Y0, Y0
+	VADDPS      192(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip158:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 128(CX)
+	VMOVUPS Y1, 192(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    16(CX), BX
+	LEAQ    32(DX)(BX*4), BX
+	MOVQ    24(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    correlation_places+0(AX), DI
+	LEAQ    (SI)(SI*2), SI
+	MOVQ    correlation_places+8(AX), SI
+
+place159:
+	MOVQ        8(DI), R8
+	VMOVUPS     (BX)(R8*4), Y2
+	VMOVUPS     (CX)(R8*4), Y3
+	MOVQ        (DI), R8
+	LEAQ        32(DX)(R8*4), R8
+	VMOVUPS     (R8), Y4
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y3, Y4, Y1
+	ADDQ        $0x00000010, DI
+	DECQ        SI
+	JNZ         place159
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip160
+	MOVQ        8(SP), CX
+	VADDPS      160(CX), Y0, Y0
+	VADDPS      224(CX), Y1, Y1
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip160:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 160(CX)
+	VMOVUPS Y1, 224(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    (DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), SI
+	LEAQ    (BX)(BX*2), BX
+	MOVQ    correlation_places+8(AX), BX
+
+place161:
+	MOVQ        8(SI), DI
+	VMOVUPS     (CX)(DI*4), Y1
+	MOVQ        (SI), DI
+	LEAQ        (DX)(DI*4), DI
+	VMOVUPS     (DI), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $0x00000010, SI
+	DECQ        BX
+	JNZ         place161
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip162
+	MOVQ        8(SP), CX
+	VADDPS      256(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip162:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VXORPS  Y0, Y0, Y0
+	MOVQ    (SP), CX
+	MOVQ    correlation_b+0(AX), DX
+	MOVQ    32(CX), CX
+	LEAQ    32(DX)(CX*4), CX
+	MOVQ    correlation_a+0(AX), DX
+	MOVQ    correlation_aRow+0(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    correlation_places+0(AX), SI
+	LEAQ    (BX)(BX*2), BX
+	MOVQ    correlation_places+8(AX), BX
+
+place163:
+	MOVQ        8(SI), DI
+	VMOVUPS     (CX)(DI*4), Y1
+	MOVQ        (SI), DI
+	LEAQ        32(DX)(DI*4), DI
+	VMOVUPS     (DI), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $0x00000010, SI
+	DECQ        BX
+	JNZ         place163
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip164
+	MOVQ        8(SP), CX
+	VADDPS      288(CX), Y0, Y0
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip164:
+	MOVQ    8(SP), CX
+	VMOVUPS Y0, 288(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block152
+	VZEROUPPER
+	RET
+
+// func reverseAVX2(job *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·reverseAVX2(SB), NOSPLIT, $0-8
+	MOVQ job+0(FP), AX
+	CMPQ reversal_curve+0(AX), $0x01
+	JNE  skip165
+	CMPQ reversal_window+0(AX), $0x01
+	JNE  skip166
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row167:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column168:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      (BX), Y1
+	VADDPS       Y0, Y0, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y0, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VADDPS       Y0, Y4, Y0
+	VDIVPS       Y0, Y4, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFNMADD231PS Y0, Y0, Y2
+	VMULPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      32(BX), Y1
+	VADDPS       Y0, Y0, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y0, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VADDPS       Y0, Y4, Y0
+	VDIVPS       Y0, Y4, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VFNMADD231PS Y0, Y0, Y2
+	VMULPS       Y2, Y1, Y0
+	VMOVUPS      Y0, 32(R8)
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column168
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row167
+	VZEROUPPER
+	RET
+
+skip166:
+	CMPQ reversal_windowRows+0(AX), $0x02
+	JNE  skip169
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row170:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column171:
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      (DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	VMOVUPS      (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      64(DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      64(DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y0
+	VBLENDVPS    Y4, Y0, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      (BX), Y0
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y1, Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VDIVPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VMOVUPS      (DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      64(DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 64(R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, (R8)(R11*4)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      64(DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y2
+	VMOVUPS      Y2, 64(R8)(R11*4)
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      32(DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	VMOVUPS      32(DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      96(DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      32(DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      96(DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y0
+	VBLENDVPS    Y4, Y0, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      32(BX), Y0
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y1, Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VDIVPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VMOVUPS      32(DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 32(R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      96(DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 96(R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      32(DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 32(R8)(R11*4)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      96(DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y2
+	VMOVUPS      Y2, 96(R8)(R11*4)
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column171
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row170
+	VZEROUPPER
+	RET
+
+skip169:
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row172:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column173:
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      (DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down174:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across175:
+	VMOVUPS      (R10)(R13*1), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across175
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down174
+	VMOVUPS      (BX), Y0
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y1, Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VDIVPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down176:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across177:
+	VMOVUPS      (R10)(R13*1), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, (R11)(R13*1)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across177
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down176
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      32(DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down178:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across179:
+	VMOVUPS      32(R10)(R13*1), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across179
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down178
+	VMOVUPS      32(BX), Y0
+	VADDPS       Y1, Y1, Y2
+	VBROADCASTSS bits41a00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS bits40000000<>+0(SB), Y2
+	VSUBPS       Y1, Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VDIVPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down180:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across181:
+	VMOVUPS   32(R10)(R13*1), Y2
+	VCMPPS    $0x00, Y1, Y2, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y0, Y3, Y3
+	VMOVUPS   Y3, 32(R11)(R13*1)
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y3, Y0, Y0
+	ADDQ      $0x00000040, R13
+	DECQ      R14
+	JNZ       across181
+	MOVQ      reversal_srcRow+0(AX), R13
+	LEAQ      (R10)(R13*4), R10
+	MOVQ      reversal_dstRow+0(AX), R13
+	LEAQ      (R11)(R13*4), R11
+	DECQ      R12
+	JNZ       down180
+	IMUL3Q    $0x00000040, reversal_window+0(AX), R10
+	ADDQ      R10, DI
+	ADDQ      R10, R8
+	ADDQ      $0x00000040, BX
+	DECQ      R9
+	JNZ       column173
+	MOVQ      reversal_srcRow+0(AX), DI
+	SHLQ      $0x02, DI
+	IMULQ     reversal_windowRows+0(AX), DI
+	ADDQ      DI, CX
+	MOVQ      reversal_dstRow+0(AX), DI
+	SHLQ      $0x02, DI
+	IMULQ     reversal_windowRows+0(AX), DI
+	ADDQ      DI, DX
+	DECQ      SI
+	JNZ       row172
+	VZEROUPPER
+	RET
+
+skip165:
+	CMPQ reversal_curve+0(AX), $0x02
+	JNE  skip182
+	CMPQ reversal_window+0(AX), $0x01
+	JNE  skip183
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row184:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column185:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      (BX), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VSUBPS       Y0, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y0, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VADDPS       Y0, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VDIVPS       Y4, Y0, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      32(DI), Y0
+	VMOVUPS      32(BX), Y1
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VSUBPS       Y0, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y0, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VADDPS       Y0, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VDIVPS       Y4, Y0, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(R8)
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column185
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row184
+	VZEROUPPER
+	RET
+
+skip183:
+	CMPQ reversal_windowRows+0(AX), $0x02
+	JNE  skip186
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row187:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column188:
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      (DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	VMOVUPS      (DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      64(DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      64(DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y0
+	VBLENDVPS    Y4, Y0, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      (BX), Y0
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y1, Y1, Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VDIVPS       Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      (DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, (R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      64(DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 64(R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, (R8)(R11*4)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      64(DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y2
+	VMOVUPS      Y2, 64(R8)(R11*4)
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      32(DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	VMOVUPS      32(DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      96(DI), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      32(DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      96(DI)(R10*4), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y0
+	VBLENDVPS    Y4, Y0, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y0
+	VBLENDVPS    Y0, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      32(BX), Y0
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y1, Y1, Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VDIVPS       Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      32(DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 32(R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      96(DI), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 96(R8)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      32(DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, 32(R8)(R11*4)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VMOVUPS      96(DI)(R10*4), Y2
+	VCMPPS       $0x00, Y1, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y2
+	VMOVUPS      Y2, 96(R8)(R11*4)
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column188
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row187
+	VZEROUPPER
+	RET
+
+skip186:
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row189:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column190:
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      (DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down191:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across192:
+	VMOVUPS      (R10)(R13*1), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across192
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down191
+	VMOVUPS      (BX), Y0
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y1, Y1, Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VDIVPS       Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down193:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across194:
+	VMOVUPS      (R10)(R13*1), Y2
+	VCMPPS       $0x00, Y1, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y3, Y3
+	VMOVUPS      Y3, (R11)(R13*1)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across194
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down193
+	VBROADCASTSS reversal_rankSlope+0(AX), Y0
+	VMOVUPS      32(DI), Y1
+	VMOVAPS      Y1, Y2
+	VMULPS       Y2, Y0, Y3
+	VBLENDVPS    Y2, Y3, Y2, Y2
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down195:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across196:
+	VMOVUPS      32(R10)(R13*1), Y3
+	VMOVAPS      Y3, Y4
+	VMULPS       Y4, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y4, Y5
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMAXPS       Y4, Y2, Y2
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across196
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down195
+	VMOVUPS      32(BX), Y0
+	VBROADCASTSS bits0<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VBROADCASTSS bits42700000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS bitsc2700000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS bits4b40007f<>+0(SB), Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y4, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf317200<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y1, Y1, Y5
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VDIVPS       Y5, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down197:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across198:
+	VMOVUPS   32(R10)(R13*1), Y2
+	VCMPPS    $0x00, Y1, Y2, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y0, Y3, Y3
+	VMOVUPS   Y3, 32(R11)(R13*1)
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y3, Y0, Y0
+	ADDQ      $0x00000040, R13
+	DECQ      R14
+	JNZ       across198
+	MOVQ      reversal_srcRow+0(AX), R13
+	LEAQ      (R10)(R13*4), R10
+	MOVQ      reversal_dstRow+0(AX), R13
+	LEAQ      (R11)(R13*4), R11
+	DECQ      R12
+	JNZ       down197
+	IMUL3Q    $0x00000040, reversal_window+0(AX), R10
+	ADDQ      R10, DI
+	ADDQ      R10, R8
+	ADDQ      $0x00000040, BX
+	DECQ      R9
+	JNZ       column190
+	MOVQ      reversal_srcRow+0(AX), DI
+	SHLQ      $0x02, DI
+	IMULQ     reversal_windowRows+0(AX), DI
+	ADDQ      DI, CX
+	MOVQ      reversal_dstRow+0(AX), DI
+	SHLQ      $0x02, DI
+	IMULQ     reversal_windowRows+0(AX), DI
+	ADDQ      DI, DX
+	DECQ      SI
+	JNZ       row189
+	VZEROUPPER
+	RET
+
+skip182:
+	VBROADCASTSS reversal_slope+0(AX), Y0
+	VMOVUPS      reversal_bySlope+0(AX), Y1
+	VMOVUPS      reversal_bySlope+32(AX), Y2
+	CMPQ         reversal_window+0(AX), $0x01
+	JNE          skip199
+	MOVQ         reversal_src+0(AX), CX
+	MOVQ         reversal_dst+0(AX), DX
+	MOVQ         reversal_gradients+0(AX), BX
+	MOVQ         reversal_rows+0(AX), SI
+
+row200:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column201:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (BX), Y4
+	VXORPS      Y5, Y5, Y5
+	VMINPS      Y3, Y5, Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMULPS      Y0, Y4, Y5
+	VXORPS      Y6, Y6, Y6
+	VCMPPS      $0x1e, Y6, Y3, Y3
+	VBLENDVPS   Y3, Y4, Y5, Y5
+	VMOVUPS     Y5, (R8)
+	VMOVUPS     32(DI), Y3
+	VMOVUPS     32(BX), Y4
+	VXORPS      Y5, Y5, Y5
+	VMINPS      Y3, Y5, Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMULPS      Y0, Y4, Y5
+	VXORPS      Y6, Y6, Y6
+	VCMPPS      $0x1e, Y6, Y3, Y3
+	VBLENDVPS   Y3, Y4, Y5, Y5
+	VMOVUPS     Y5, 32(R8)
+	IMUL3Q      $0x00000040, reversal_window+0(AX), R10
+	ADDQ        R10, DI
+	ADDQ        R10, R8
+	ADDQ        $0x00000040, BX
+	DECQ        R9
+	JNZ         column201
+	MOVQ        reversal_srcRow+0(AX), DI
+	SHLQ        $0x02, DI
+	IMULQ       reversal_windowRows+0(AX), DI
+	ADDQ        DI, CX
+	MOVQ        reversal_dstRow+0(AX), DI
+	SHLQ        $0x02, DI
+	IMULQ       reversal_windowRows+0(AX), DI
+	ADDQ        DI, DX
+	DECQ        SI
+	JNZ         row200
+	VMOVUPS     Y1, reversal_bySlope+0(AX)
+	VMOVUPS     Y2, reversal_bySlope+32(AX)
+	VZEROUPPER
+	RET
+
+skip199:
+	CMPQ reversal_windowRows+0(AX), $0x02
+	JNE  skip202
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row203:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column204:
+	VBROADCASTSS reversal_rankSlope+0(AX), Y3
+	VMOVUPS      (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMULPS       Y5, Y3, Y6
+	VBLENDVPS    Y5, Y6, Y5, Y5
+	VMOVUPS      (DI), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y8
+	VBLENDVPS    Y7, Y8, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y8
+	VBLENDVPS    Y8, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y8
+	VBLENDVPS    Y7, Y8, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y8
+	VBLENDVPS    Y8, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y8
+	VBLENDVPS    Y7, Y8, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y8
+	VBLENDVPS    Y8, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	VMOVUPS      64(DI)(R10*4), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y3
+	VBLENDVPS    Y7, Y3, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y3
+	VBLENDVPS    Y3, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	VMOVUPS      (BX), Y3
+	VXORPS       Y5, Y5, Y5
+	VMINPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y3, Y1
+	VMULPS       Y0, Y3, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x1e, Y6, Y4, Y6
+	VBLENDVPS    Y6, Y3, Y5, Y5
+	VMOVUPS      (DI), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VMOVUPS      Y6, (R8)
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y5
+	VMOVUPS      64(DI), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VMOVUPS      Y6, 64(R8)
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y5
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VMOVUPS      Y6, (R8)(R11*4)
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y5
+	VMOVUPS      64(DI)(R10*4), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y5, Y4, Y4
+	VMOVUPS      Y4, 64(R8)(R11*4)
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y5, Y5
+	VBROADCASTSS reversal_rankSlope+0(AX), Y3
+	VMOVUPS      32(DI), Y4
+	VMOVAPS      Y4, Y5
+	VMULPS       Y5, Y3, Y6
+	VBLENDVPS    Y5, Y6, Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y8
+	VBLENDVPS    Y7, Y8, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y8
+	VBLENDVPS    Y8, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y8
+	VBLENDVPS    Y7, Y8, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y8
+	VBLENDVPS    Y8, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      32(DI)(R10*4), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y8
+	VBLENDVPS    Y7, Y8, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y8
+	VBLENDVPS    Y8, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	VMOVUPS      96(DI)(R10*4), Y6
+	VMOVAPS      Y6, Y7
+	VMULPS       Y7, Y3, Y3
+	VBLENDVPS    Y7, Y3, Y7, Y7
+	VCMPPS       $0x1e, Y5, Y7, Y3
+	VBLENDVPS    Y3, Y6, Y4, Y4
+	VMAXPS       Y7, Y5, Y5
+	VMOVUPS      32(BX), Y3
+	VXORPS       Y5, Y5, Y5
+	VMINPS       Y4, Y5, Y5
+	VFMADD231PS  Y5, Y3, Y2
+	VMULPS       Y0, Y3, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x1e, Y6, Y4, Y6
+	VBLENDVPS    Y6, Y3, Y5, Y5
+	VMOVUPS      32(DI), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VMOVUPS      Y6, 32(R8)
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y5
+	VMOVUPS      96(DI), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VMOVUPS      Y6, 96(R8)
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y5
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      32(DI)(R10*4), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VMOVUPS      Y6, 32(R8)(R11*4)
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y5
+	VMOVUPS      96(DI)(R10*4), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y5, Y4, Y4
+	VMOVUPS      Y4, 96(R8)(R11*4)
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y4, Y5, Y5
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column204
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row203
+	VMOVUPS      Y1, reversal_bySlope+0(AX)
+	VMOVUPS      Y2, reversal_bySlope+32(AX)
+	VZEROUPPER
+	RET
+
+skip202:
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row205:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column206:
+	VBROADCASTSS reversal_rankSlope+0(AX), Y3
+	VMOVUPS      (DI), Y4
+	VMOVAPS      Y4, Y5
+	VMULPS       Y5, Y3, Y6
+	VBLENDVPS    Y5, Y6, Y5, Y5
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down207:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across208:
+	VMOVUPS     (R10)(R13*1), Y6
+	VMOVAPS     Y6, Y7
+	VMULPS      Y7, Y3, Y8
+	VBLENDVPS   Y7, Y8, Y7, Y7
+	VCMPPS      $0x1e, Y5, Y7, Y8
+	VBLENDVPS   Y8, Y6, Y4, Y4
+	VMAXPS      Y7, Y5, Y5
+	ADDQ        $0x00000040, R13
+	DECQ        R14
+	JNZ         across208
+	MOVQ        reversal_srcRow+0(AX), R13
+	LEAQ        (R10)(R13*4), R10
+	MOVQ        reversal_dstRow+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         down207
+	VMOVUPS     (BX), Y3
+	VXORPS      Y5, Y5, Y5
+	VMINPS      Y4, Y5, Y5
+	VFMADD231PS Y5, Y3, Y1
+	VMULPS      Y0, Y3, Y5
+	VXORPS      Y6, Y6, Y6
+	VCMPPS      $0x1e, Y6, Y4, Y6
+	VBLENDVPS   Y6, Y3, Y5, Y5
+	MOVQ        DI, R10
+	MOVQ        R8, R11
+	MOVQ        reversal_windowRows+0(AX), R12
+
+down209:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across210:
+	VMOVUPS      (R10)(R13*1), Y3
+	VCMPPS       $0x00, Y4, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VMOVUPS      Y6, (R11)(R13*1)
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y3, Y6, Y5, Y5
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across210
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down209
+	VBROADCASTSS reversal_rankSlope+0(AX), Y3
+	VMOVUPS      32(DI), Y4
+	VMOVAPS      Y4, Y5
+	VMULPS       Y5, Y3, Y6
+	VBLENDVPS    Y5, Y6, Y5, Y5
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down211:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across212:
+	VMOVUPS     32(R10)(R13*1), Y6
+	VMOVAPS     Y6, Y7
+	VMULPS      Y7, Y3, Y8
+	VBLENDVPS   Y7, Y8, Y7, Y7
+	VCMPPS      $0x1e, Y5, Y7, Y8
+	VBLENDVPS   Y8, Y6, Y4, Y4
+	VMAXPS      Y7, Y5, Y5
+	ADDQ        $0x00000040, R13
+	DECQ        R14
+	JNZ         across212
+	MOVQ        reversal_srcRow+0(AX), R13
+	LEAQ        (R10)(R13*4), R10
+	MOVQ        reversal_dstRow+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         down211
+	VMOVUPS     32(BX), Y3
+	VXORPS      Y5, Y5, Y5
+	VMINPS      Y4, Y5, Y5
+	VFMADD231PS Y5, Y3, Y2
+	VMULPS      Y0, Y3, Y5
+	VXORPS      Y6, Y6, Y6
+	VCMPPS      $0x1e, Y6, Y4, Y6
+	VBLENDVPS   Y6, Y3, Y5, Y5
+	MOVQ        DI, R10
+	MOVQ        R8, R11
+	MOVQ        reversal_windowRows+0(AX), R12
+
+down213:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across214:
+	VMOVUPS   32(R10)(R13*1), Y3
+	VCMPPS    $0x00, Y4, Y3, Y3
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y3, Y5, Y6, Y6
+	VMOVUPS   Y6, 32(R11)(R13*1)
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y3, Y6, Y5, Y5
+	ADDQ      $0x00000040, R13
+	DECQ      R14
+	JNZ       across214
+	MOVQ      reversal_srcRow+0(AX), R13
+	LEAQ      (R10)(R13*4), R10
+	MOVQ      reversal_dstRow+0(AX), R13
+	LEAQ      (R11)(R13*4), R11
+	DECQ      R12
+	JNZ       down213
+	IMUL3Q    $0x00000040, reversal_window+0(AX), R10
+	ADDQ      R10, DI
+	ADDQ      R10, R8
+	ADDQ      $0x00000040, BX
+	DECQ      R9
+	JNZ       column206
+	MOVQ      reversal_srcRow+0(AX), DI
+	SHLQ      $0x02, DI
+	IMULQ     reversal_windowRows+0(AX), DI
+	ADDQ      DI, CX
+	MOVQ      reversal_dstRow+0(AX), DI
+	SHLQ      $0x02, DI
+	IMULQ     reversal_windowRows+0(AX), DI
+	ADDQ      DI, DX
+	DECQ      SI
+	JNZ       row205
+	VMOVUPS   Y1, reversal_bySlope+0(AX)
+	VMOVUPS   Y2, reversal_bySlope+32(AX)
+	VZEROUPPER
+	RET
+
+// func distributeAVX2(job *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·distributeAVX2(SB), NOSPLIT, $0-8
+	MOVQ    job+0(FP), AX
+	MOVQ    distribution_logits+0(AX), CX
+	VMOVUPS (CX), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    distribution_logits+0(AX), CX
+	MOVQ    distribution_shares+0(AX), DX
+	MOVQ    distribution_classes+0(AX), BX
+
+class215:
+	VMAXPS (CX), Y0, Y0
+	ADDQ   $0x00000040, CX
+	ADDQ   $0x00000040, DX
+	DECQ   BX
+	JNZ    class215
+	MOVQ   distribution_logits+0(AX), CX
+	MOVQ   distribution_shares+0(AX), DX
+	MOVQ   distribution_classes+0(AX), BX
+
+class216:
+	VMOVUPS      (CX), Y2
+	VSUBPS       Y0, Y2, Y2
+	VBROADCASTSS bits41f00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y3
+	VBROADCASTSS bitsc1f00000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VMOVAPS      Y4, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VSUBPS       Y2, Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      Y2, (DX)
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	DECQ         BX
+	JNZ          class216
+	VBROADCASTSS distribution_whole+0(AX), Y0
+	VDIVPS       Y1, Y0, Y0
+	MOVQ         distribution_logits+0(AX), CX
+	MOVQ         distribution_shares+0(AX), DX
+	MOVQ         distribution_classes+0(AX), BX
+
+class217:
+	VMULPS  (DX), Y0, Y1
+	VMOVUPS Y1, (DX)
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	DECQ    BX
+	JNZ     class217
+	MOVQ    distribution_logits+0(AX), CX
+	VMOVUPS 32(CX), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    distribution_logits+0(AX), CX
+	MOVQ    distribution_shares+0(AX), DX
+	MOVQ    distribution_classes+0(AX), BX
+
+class218:
+	VMAXPS 32(CX), Y0, Y0
+	ADDQ   $0x00000040, CX
+	ADDQ   $0x00000040, DX
+	DECQ   BX
+	JNZ    class218
+	MOVQ   distribution_logits+0(AX), CX
+	MOVQ   distribution_shares+0(AX), DX
+	MOVQ   distribution_classes+0(AX), BX
+
+class219:
+	VMOVUPS      32(CX), Y2
+	VSUBPS       Y0, Y2, Y2
+	VBROADCASTSS bits41f00000<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y3
+	VBROADCASTSS bitsc1f00000<>+0(SB), Y4
+	VMAXPS       Y4, Y3, Y3
+	VBROADCASTSS bits4b40007f<>+0(SB), Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS bits4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS bitsbf317200<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VMOVAPS      Y4, Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VSUBPS       Y2, Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      Y2, 32(DX)
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	DECQ         BX
+	JNZ          class219
+	VBROADCASTSS distribution_whole+0(AX), Y0
+	VDIVPS       Y1, Y0, Y0
+	MOVQ         distribution_logits+0(AX), CX
+	MOVQ         distribution_shares+0(AX), DX
+	MOVQ         distribution_classes+0(AX), AX
+
+class220:
+	VMULPS  32(DX), Y0, Y1
+	VMOVUPS Y1, 32(DX)
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	DECQ    AX
+	JNZ     class220
+	VZEROUPPER
+	RET
+
+DATA bits41f00000<>+0(SB)/4, $0x41f00000
+GLOBL bits41f00000<>(SB), RODATA|NOPTR, $4
+
+DATA bitsc1f00000<>+0(SB)/4, $0xc1f00000
+GLOBL bitsc1f00000<>(SB), RODATA|NOPTR, $4
+
 // func multiplyAVX512(job *byte)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·multiplyAVX512(SB), NOSPLIT, $40-8
@@ -2826,7 +6526,7 @@ TEXT ·multiplyAVX512(SB), NOSPLIT, $40-8
 	MOVQ product_planes+0(AX), CX
 	MOVQ CX, 16(SP)
 	CMPQ product_rows+0(AX), $0x06
-	JNE  skip96
+	JNE  skip221
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
 	MOVQ product_a+0(AX), BX
@@ -2848,18 +6548,18 @@ TEXT ·multiplyAVX512(SB), NOSPLIT, $40-8
 	MOVQ product_aRow+0(AX), R10
 	LEAQ (R9)(R10*4), R9
 
-plane97:
+plane222:
 	MOVQ (SP), R10
 	MOVQ 8(SP), R11
 	MOVQ R11, 24(SP)
 	MOVQ product_columns+0(AX), R11
 	MOVQ R11, 32(SP)
 
-block98:
+block223:
 	CMPQ   32(SP), $0x04
-	JLT    end99
+	JLT    end224
 	CMPQ   32(SP), $0x05
-	JEQ    end99
+	JEQ    end224
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2890,7 +6590,7 @@ block98:
 	MOVQ   product_taps+8(AX), R14
 	NEGQ   R14
 
-tap100:
+tap225:
 	MOVQ         (DX)(R14*8), R11
 	LEAQ         (R10)(R11*4), R11
 	VMOVUPS      (R11), Z24
@@ -2928,9 +6628,9 @@ tap100:
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
 	INCQ         R14
-	JNZ          tap100
+	JNZ          tap225
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip101
+	JEQ          skip226
 	MOVQ         24(SP), R11
 	MOVQ         product_cRow+0(AX), R12
 	SHLQ         $0x02, R12
@@ -2967,7 +6667,7 @@ tap100:
 	VADDPS       (R11)(R13*2), Z22, Z22
 	VADDPS       (R11)(R14*1), Z23, Z23
 
-skip101:
+skip226:
 	MOVQ    24(SP), R11
 	MOVQ    product_cRow+0(AX), R12
 	SHLQ    $0x02, R12
@@ -3008,12 +6708,12 @@ skip101:
 	IMUL3Q  $0x00000010, product_cColumn+0(AX), R11
 	ADDQ    R11, 24(SP)
 	SUBQ    $0x04, 32(SP)
-	JMP     block98
+	JMP     block223
 
-end99:
-block102:
+end224:
+block227:
 	CMPQ   32(SP), $0x03
-	JLT    end103
+	JLT    end228
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3038,7 +6738,7 @@ block102:
 	MOVQ   product_taps+8(AX), R13
 	NEGQ   R13
 
-tap104:
+tap229:
 	MOVQ         (DX)(R13*8), R11
 	LEAQ         (R10)(R11*4), R11
 	VMOVUPS      (R11), Z18
@@ -3069,9 +6769,9 @@ tap104:
 	VFMADD231PS  Z19, Z21, Z16
 	VFMADD231PS  Z20, Z21, Z17
 	INCQ         R13
-	JNZ          tap104
+	JNZ          tap229
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip105
+	JEQ          skip230
 	MOVQ         24(SP), R11
 	MOVQ         product_cRow+0(AX), R12
 	SHLQ         $0x02, R12
@@ -3102,7 +6802,7 @@ tap104:
 	VADDPS       (R11)(R13*1), Z16, Z16
 	VADDPS       (R11)(R13*2), Z17, Z17
 
-skip105:
+skip230:
 	MOVQ    24(SP), R11
 	MOVQ    product_cRow+0(AX), R12
 	SHLQ    $0x02, R12
@@ -3137,12 +6837,12 @@ skip105:
 	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R11
 	ADDQ    R11, 24(SP)
 	SUBQ    $0x03, 32(SP)
-	JMP     block102
+	JMP     block227
 
-end103:
-block106:
+end228:
+block231:
 	CMPQ   32(SP), $0x02
-	JLT    end107
+	JLT    end232
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3161,7 +6861,7 @@ block106:
 	MOVQ   product_taps+8(AX), R13
 	NEGQ   R13
 
-tap108:
+tap233:
 	MOVQ         (DX)(R13*8), R11
 	LEAQ         (R10)(R11*4), R11
 	VMOVUPS      (R11), Z12
@@ -3185,9 +6885,9 @@ tap108:
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
 	INCQ         R13
-	JNZ          tap108
+	JNZ          tap233
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip109
+	JEQ          skip234
 	MOVQ         24(SP), R11
 	MOVQ         product_cRow+0(AX), R12
 	SHLQ         $0x02, R12
@@ -3212,7 +6912,7 @@ tap108:
 	VADDPS       (R11), Z10, Z10
 	VADDPS       (R11)(R13*1), Z11, Z11
 
-skip109:
+skip234:
 	MOVQ    24(SP), R11
 	MOVQ    product_cRow+0(AX), R12
 	SHLQ    $0x02, R12
@@ -3241,12 +6941,12 @@ skip109:
 	IMUL3Q  $0x00000008, product_cColumn+0(AX), R11
 	ADDQ    R11, 24(SP)
 	SUBQ    $0x02, 32(SP)
-	JMP     block106
+	JMP     block231
 
-end107:
-block110:
+end232:
+block235:
 	CMPQ   32(SP), $0x01
-	JLT    end111
+	JLT    end236
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3256,7 +6956,7 @@ block110:
 	MOVQ   product_taps+8(AX), R12
 	NEGQ   R12
 
-tap112:
+tap237:
 	MOVQ         (DX)(R12*8), R11
 	LEAQ         (R10)(R11*4), R11
 	VMOVUPS      (R11), Z6
@@ -3273,9 +6973,9 @@ tap112:
 	VBROADCASTSS (R9)(R12*4), Z7
 	VFMADD231PS  Z6, Z7, Z5
 	INCQ         R12
-	JNZ          tap112
+	JNZ          tap237
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip113
+	JEQ          skip238
 	MOVQ         24(SP), R11
 	MOVQ         product_cRow+0(AX), R12
 	SHLQ         $0x02, R12
@@ -3291,7 +6991,7 @@ tap112:
 	ADDQ         R12, R11
 	VADDPS       (R11), Z5, Z5
 
-skip113:
+skip238:
 	MOVQ    24(SP), R11
 	MOVQ    product_cRow+0(AX), R12
 	SHLQ    $0x02, R12
@@ -3311,9 +7011,9 @@ skip113:
 	IMUL3Q  $0x00000004, product_cColumn+0(AX), R11
 	ADDQ    R11, 24(SP)
 	SUBQ    $0x01, 32(SP)
-	JMP     block110
+	JMP     block235
 
-end111:
+end236:
 	MOVQ product_aPlane+0(AX), R10
 	SHLQ $0x02, R10
 	ADDQ R10, BX
@@ -3329,13 +7029,13 @@ end111:
 	SHLQ $0x02, R10
 	ADDQ R10, 8(SP)
 	DECQ 16(SP)
-	JG   plane97
+	JG   plane222
 	VZEROUPPER
 	RET
 
-skip96:
+skip221:
 	CMPQ product_rows+0(AX), $0x05
-	JNE  skip114
+	JNE  skip239
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
 	MOVQ product_a+0(AX), BX
@@ -3354,18 +7054,18 @@ skip96:
 	MOVQ product_aRow+0(AX), R9
 	LEAQ (R8)(R9*4), R8
 
-plane115:
+plane240:
 	MOVQ (SP), R9
 	MOVQ 8(SP), R10
 	MOVQ R10, 24(SP)
 	MOVQ product_columns+0(AX), R10
 	MOVQ R10, 32(SP)
 
-block116:
+block241:
 	CMPQ   32(SP), $0x04
-	JLT    end117
+	JLT    end242
 	CMPQ   32(SP), $0x05
-	JEQ    end117
+	JEQ    end242
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3392,7 +7092,7 @@ block116:
 	MOVQ   product_taps+8(AX), R13
 	NEGQ   R13
 
-tap118:
+tap243:
 	MOVQ         (DX)(R13*8), R10
 	LEAQ         (R9)(R10*4), R10
 	VMOVUPS      (R10), Z20
@@ -3425,9 +7125,9 @@ tap118:
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
 	INCQ         R13
-	JNZ          tap118
+	JNZ          tap243
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip119
+	JEQ          skip244
 	MOVQ         24(SP), R10
 	MOVQ         product_cRow+0(AX), R11
 	SHLQ         $0x02, R11
@@ -3459,7 +7159,7 @@ tap118:
 	VADDPS       (R10)(R12*2), Z18, Z18
 	VADDPS       (R10)(R13*1), Z19, Z19
 
-skip119:
+skip244:
 	MOVQ    24(SP), R10
 	MOVQ    product_cRow+0(AX), R11
 	SHLQ    $0x02, R11
@@ -3495,12 +7195,12 @@ skip119:
 	IMUL3Q  $0x00000010, product_cColumn+0(AX), R10
 	ADDQ    R10, 24(SP)
 	SUBQ    $0x04, 32(SP)
-	JMP     block116
+	JMP     block241
 
-end117:
-block120:
+end242:
+block245:
 	CMPQ   32(SP), $0x03
-	JLT    end121
+	JLT    end246
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3522,7 +7222,7 @@ block120:
 	MOVQ   product_taps+8(AX), R12
 	NEGQ   R12
 
-tap122:
+tap247:
 	MOVQ         (DX)(R12*8), R10
 	LEAQ         (R9)(R10*4), R10
 	VMOVUPS      (R10), Z15
@@ -3549,9 +7249,9 @@ tap122:
 	VFMADD231PS  Z16, Z18, Z13
 	VFMADD231PS  Z17, Z18, Z14
 	INCQ         R12
-	JNZ          tap122
+	JNZ          tap247
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip123
+	JEQ          skip248
 	MOVQ         24(SP), R10
 	MOVQ         product_cRow+0(AX), R11
 	SHLQ         $0x02, R11
@@ -3578,7 +7278,7 @@ tap122:
 	VADDPS       (R10)(R12*1), Z13, Z13
 	VADDPS       (R10)(R12*2), Z14, Z14
 
-skip123:
+skip248:
 	MOVQ    24(SP), R10
 	MOVQ    product_cRow+0(AX), R11
 	SHLQ    $0x02, R11
@@ -3609,12 +7309,12 @@ skip123:
 	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R10
 	ADDQ    R10, 24(SP)
 	SUBQ    $0x03, 32(SP)
-	JMP     block120
+	JMP     block245
 
-end121:
-block124:
+end246:
+block249:
 	CMPQ   32(SP), $0x02
-	JLT    end125
+	JLT    end250
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3631,7 +7331,7 @@ block124:
 	MOVQ   product_taps+8(AX), R12
 	NEGQ   R12
 
-tap126:
+tap251:
 	MOVQ         (DX)(R12*8), R10
 	LEAQ         (R9)(R10*4), R10
 	VMOVUPS      (R10), Z10
@@ -3652,9 +7352,9 @@ tap126:
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
 	INCQ         R12
-	JNZ          tap126
+	JNZ          tap251
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip127
+	JEQ          skip252
 	MOVQ         24(SP), R10
 	MOVQ         product_cRow+0(AX), R11
 	SHLQ         $0x02, R11
@@ -3676,7 +7376,7 @@ tap126:
 	VADDPS       (R10), Z8, Z8
 	VADDPS       (R10)(R12*1), Z9, Z9
 
-skip127:
+skip252:
 	MOVQ    24(SP), R10
 	MOVQ    product_cRow+0(AX), R11
 	SHLQ    $0x02, R11
@@ -3702,12 +7402,12 @@ skip127:
 	IMUL3Q  $0x00000008, product_cColumn+0(AX), R10
 	ADDQ    R10, 24(SP)
 	SUBQ    $0x02, 32(SP)
-	JMP     block124
+	JMP     block249
 
-end125:
-block128:
+end250:
+block253:
 	CMPQ   32(SP), $0x01
-	JLT    end129
+	JLT    end254
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3716,7 +7416,7 @@ block128:
 	MOVQ   product_taps+8(AX), R11
 	NEGQ   R11
 
-tap130:
+tap255:
 	MOVQ         (DX)(R11*8), R10
 	LEAQ         (R9)(R10*4), R10
 	VMOVUPS      (R10), Z5
@@ -3731,9 +7431,9 @@ tap130:
 	VBROADCASTSS (R8)(R11*4), Z6
 	VFMADD231PS  Z5, Z6, Z4
 	INCQ         R11
-	JNZ          tap130
+	JNZ          tap255
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip131
+	JEQ          skip256
 	MOVQ         24(SP), R10
 	MOVQ         product_cRow+0(AX), R11
 	SHLQ         $0x02, R11
@@ -3747,7 +7447,7 @@ tap130:
 	ADDQ         R11, R10
 	VADDPS       (R10), Z4, Z4
 
-skip131:
+skip256:
 	MOVQ    24(SP), R10
 	MOVQ    product_cRow+0(AX), R11
 	SHLQ    $0x02, R11
@@ -3765,9 +7465,9 @@ skip131:
 	IMUL3Q  $0x00000004, product_cColumn+0(AX), R10
 	ADDQ    R10, 24(SP)
 	SUBQ    $0x01, 32(SP)
-	JMP     block128
+	JMP     block253
 
-end129:
+end254:
 	MOVQ product_aPlane+0(AX), R9
 	SHLQ $0x02, R9
 	ADDQ R9, BX
@@ -3782,13 +7482,13 @@ end129:
 	SHLQ $0x02, R9
 	ADDQ R9, 8(SP)
 	DECQ 16(SP)
-	JG   plane115
+	JG   plane240
 	VZEROUPPER
 	RET
 
-skip114:
+skip239:
 	CMPQ product_rows+0(AX), $0x04
-	JNE  skip132
+	JNE  skip257
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
 	MOVQ product_a+0(AX), BX
@@ -3804,18 +7504,18 @@ skip114:
 	MOVQ product_aRow+0(AX), R8
 	LEAQ (DI)(R8*4), DI
 
-plane133:
+plane258:
 	MOVQ (SP), R8
 	MOVQ 8(SP), R9
 	MOVQ R9, 24(SP)
 	MOVQ product_columns+0(AX), R9
 	MOVQ R9, 32(SP)
 
-block134:
+block259:
 	CMPQ   32(SP), $0x04
-	JLT    end135
+	JLT    end260
 	CMPQ   32(SP), $0x05
-	JEQ    end135
+	JEQ    end260
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3838,7 +7538,7 @@ block134:
 	MOVQ   product_taps+8(AX), R12
 	NEGQ   R12
 
-tap136:
+tap261:
 	MOVQ         (DX)(R12*8), R9
 	LEAQ         (R8)(R9*4), R9
 	VMOVUPS      (R9), Z16
@@ -3866,9 +7566,9 @@ tap136:
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
 	INCQ         R12
-	JNZ          tap136
+	JNZ          tap261
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip137
+	JEQ          skip262
 	MOVQ         24(SP), R9
 	MOVQ         product_cRow+0(AX), R10
 	SHLQ         $0x02, R10
@@ -3895,7 +7595,7 @@ tap136:
 	VADDPS       (R9)(R11*2), Z14, Z14
 	VADDPS       (R9)(R12*1), Z15, Z15
 
-skip137:
+skip262:
 	MOVQ    24(SP), R9
 	MOVQ    product_cRow+0(AX), R10
 	SHLQ    $0x02, R10
@@ -3926,12 +7626,12 @@ skip137:
 	IMUL3Q  $0x00000010, product_cColumn+0(AX), R9
 	ADDQ    R9, 24(SP)
 	SUBQ    $0x04, 32(SP)
-	JMP     block134
+	JMP     block259
 
-end135:
-block138:
+end260:
+block263:
 	CMPQ   32(SP), $0x03
-	JLT    end139
+	JLT    end264
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3950,7 +7650,7 @@ block138:
 	MOVQ   product_taps+8(AX), R11
 	NEGQ   R11
 
-tap140:
+tap265:
 	MOVQ         (DX)(R11*8), R9
 	LEAQ         (R8)(R9*4), R9
 	VMOVUPS      (R9), Z12
@@ -3973,9 +7673,9 @@ tap140:
 	VFMADD231PS  Z13, Z15, Z10
 	VFMADD231PS  Z14, Z15, Z11
 	INCQ         R11
-	JNZ          tap140
+	JNZ          tap265
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip141
+	JEQ          skip266
 	MOVQ         24(SP), R9
 	MOVQ         product_cRow+0(AX), R10
 	SHLQ         $0x02, R10
@@ -3998,7 +7698,7 @@ tap140:
 	VADDPS       (R9)(R11*1), Z10, Z10
 	VADDPS       (R9)(R11*2), Z11, Z11
 
-skip141:
+skip266:
 	MOVQ    24(SP), R9
 	MOVQ    product_cRow+0(AX), R10
 	SHLQ    $0x02, R10
@@ -4025,12 +7725,12 @@ skip141:
 	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R9
 	ADDQ    R9, 24(SP)
 	SUBQ    $0x03, 32(SP)
-	JMP     block138
+	JMP     block263
 
-end139:
-block142:
+end264:
+block267:
 	CMPQ   32(SP), $0x02
-	JLT    end143
+	JLT    end268
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4045,7 +7745,7 @@ block142:
 	MOVQ   product_taps+8(AX), R11
 	NEGQ   R11
 
-tap144:
+tap269:
 	MOVQ         (DX)(R11*8), R9
 	LEAQ         (R8)(R9*4), R9
 	VMOVUPS      (R9), Z8
@@ -4063,9 +7763,9 @@ tap144:
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
 	INCQ         R11
-	JNZ          tap144
+	JNZ          tap269
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip145
+	JEQ          skip270
 	MOVQ         24(SP), R9
 	MOVQ         product_cRow+0(AX), R10
 	SHLQ         $0x02, R10
@@ -4084,7 +7784,7 @@ tap144:
 	VADDPS       (R9), Z6, Z6
 	VADDPS       (R9)(R11*1), Z7, Z7
 
-skip145:
+skip270:
 	MOVQ    24(SP), R9
 	MOVQ    product_cRow+0(AX), R10
 	SHLQ    $0x02, R10
@@ -4107,12 +7807,12 @@ skip145:
 	IMUL3Q  $0x00000008, product_cColumn+0(AX), R9
 	ADDQ    R9, 24(SP)
 	SUBQ    $0x02, 32(SP)
-	JMP     block142
+	JMP     block267
 
-end143:
-block146:
+end268:
+block271:
 	CMPQ   32(SP), $0x01
-	JLT    end147
+	JLT    end272
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4120,7 +7820,7 @@ block146:
 	MOVQ   product_taps+8(AX), R10
 	NEGQ   R10
 
-tap148:
+tap273:
 	MOVQ         (DX)(R10*8), R9
 	LEAQ         (R8)(R9*4), R9
 	VMOVUPS      (R9), Z4
@@ -4133,9 +7833,9 @@ tap148:
 	VBROADCASTSS (DI)(R10*4), Z5
 	VFMADD231PS  Z4, Z5, Z3
 	INCQ         R10
-	JNZ          tap148
+	JNZ          tap273
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip149
+	JEQ          skip274
 	MOVQ         24(SP), R9
 	MOVQ         product_cRow+0(AX), R10
 	SHLQ         $0x02, R10
@@ -4147,7 +7847,7 @@ tap148:
 	ADDQ         R10, R9
 	VADDPS       (R9), Z3, Z3
 
-skip149:
+skip274:
 	MOVQ    24(SP), R9
 	MOVQ    product_cRow+0(AX), R10
 	SHLQ    $0x02, R10
@@ -4163,9 +7863,9 @@ skip149:
 	IMUL3Q  $0x00000004, product_cColumn+0(AX), R9
 	ADDQ    R9, 24(SP)
 	SUBQ    $0x01, 32(SP)
-	JMP     block146
+	JMP     block271
 
-end147:
+end272:
 	MOVQ product_aPlane+0(AX), R8
 	SHLQ $0x02, R8
 	ADDQ R8, BX
@@ -4179,13 +7879,13 @@ end147:
 	SHLQ $0x02, R8
 	ADDQ R8, 8(SP)
 	DECQ 16(SP)
-	JG   plane133
+	JG   plane258
 	VZEROUPPER
 	RET
 
-skip132:
+skip257:
 	CMPQ product_rows+0(AX), $0x03
-	JNE  skip150
+	JNE  skip275
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
 	MOVQ product_a+0(AX), BX
@@ -4198,18 +7898,18 @@ skip132:
 	MOVQ product_aRow+0(AX), DI
 	LEAQ (SI)(DI*4), SI
 
-plane151:
+plane276:
 	MOVQ (SP), DI
 	MOVQ 8(SP), R8
 	MOVQ R8, 24(SP)
 	MOVQ product_columns+0(AX), R8
 	MOVQ R8, 32(SP)
 
-block152:
+block277:
 	CMPQ   32(SP), $0x04
-	JLT    end153
+	JLT    end278
 	CMPQ   32(SP), $0x05
-	JEQ    end153
+	JEQ    end278
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4228,7 +7928,7 @@ block152:
 	MOVQ   product_taps+8(AX), R11
 	NEGQ   R11
 
-tap154:
+tap279:
 	MOVQ         (DX)(R11*8), R8
 	LEAQ         (DI)(R8*4), R8
 	VMOVUPS      (R8), Z12
@@ -4251,9 +7951,9 @@ tap154:
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
 	INCQ         R11
-	JNZ          tap154
+	JNZ          tap279
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip155
+	JEQ          skip280
 	MOVQ         24(SP), R8
 	MOVQ         product_cRow+0(AX), R9
 	SHLQ         $0x02, R9
@@ -4275,7 +7975,7 @@ tap154:
 	VADDPS       (R8)(R10*2), Z10, Z10
 	VADDPS       (R8)(R11*1), Z11, Z11
 
-skip155:
+skip280:
 	MOVQ    24(SP), R8
 	MOVQ    product_cRow+0(AX), R9
 	SHLQ    $0x02, R9
@@ -4301,12 +8001,12 @@ skip155:
 	IMUL3Q  $0x00000010, product_cColumn+0(AX), R8
 	ADDQ    R8, 24(SP)
 	SUBQ    $0x04, 32(SP)
-	JMP     block152
+	JMP     block277
 
-end153:
-block156:
+end278:
+block281:
 	CMPQ   32(SP), $0x03
-	JLT    end157
+	JLT    end282
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4322,7 +8022,7 @@ block156:
 	MOVQ   product_taps+8(AX), R10
 	NEGQ   R10
 
-tap158:
+tap283:
 	MOVQ         (DX)(R10*8), R8
 	LEAQ         (DI)(R8*4), R8
 	VMOVUPS      (R8), Z9
@@ -4341,9 +8041,9 @@ tap158:
 	VFMADD231PS  Z10, Z12, Z7
 	VFMADD231PS  Z11, Z12, Z8
 	INCQ         R10
-	JNZ          tap158
+	JNZ          tap283
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip159
+	JEQ          skip284
 	MOVQ         24(SP), R8
 	MOVQ         product_cRow+0(AX), R9
 	SHLQ         $0x02, R9
@@ -4362,7 +8062,7 @@ tap158:
 	VADDPS       (R8)(R10*1), Z7, Z7
 	VADDPS       (R8)(R10*2), Z8, Z8
 
-skip159:
+skip284:
 	MOVQ    24(SP), R8
 	MOVQ    product_cRow+0(AX), R9
 	SHLQ    $0x02, R9
@@ -4385,12 +8085,12 @@ skip159:
 	IMUL3Q  $0x0000000c, product_cColumn+0(AX), R8
 	ADDQ    R8, 24(SP)
 	SUBQ    $0x03, 32(SP)
-	JMP     block156
+	JMP     block281
 
-end157:
-block160:
+end282:
+block285:
 	CMPQ   32(SP), $0x02
-	JLT    end161
+	JLT    end286
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4403,7 +8103,7 @@ block160:
 	MOVQ   product_taps+8(AX), R10
 	NEGQ   R10
 
-tap162:
+tap287:
 	MOVQ         (DX)(R10*8), R8
 	LEAQ         (DI)(R8*4), R8
 	VMOVUPS      (R8), Z6
@@ -4418,9 +8118,9 @@ tap162:
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
 	INCQ         R10
-	JNZ          tap162
+	JNZ          tap287
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip163
+	JEQ          skip288
 	MOVQ         24(SP), R8
 	MOVQ         product_cRow+0(AX), R9
 	SHLQ         $0x02, R9
@@ -4436,7 +8136,7 @@ tap162:
 	VADDPS       (R8), Z4, Z4
 	VADDPS       (R8)(R10*1), Z5, Z5
 
-skip163:
+skip288:
 	MOVQ    24(SP), R8
 	MOVQ    product_cRow+0(AX), R9
 	SHLQ    $0x02, R9
@@ -4456,19 +8156,19 @@ skip163:
 	IMUL3Q  $0x00000008, product_cColumn+0(AX), R8
 	ADDQ    R8, 24(SP)
 	SUBQ    $0x02, 32(SP)
-	JMP     block160
+	JMP     block285
 
-end161:
-block164:
+end286:
+block289:
 	CMPQ   32(SP), $0x01
-	JLT    end165
+	JLT    end290
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   product_taps+8(AX), R9
 	NEGQ   R9
 
-tap166:
+tap291:
 	MOVQ         (DX)(R9*8), R8
 	LEAQ         (DI)(R8*4), R8
 	VMOVUPS      (R8), Z3
@@ -4479,9 +8179,9 @@ tap166:
 	VBROADCASTSS (SI)(R9*4), Z4
 	VFMADD231PS  Z3, Z4, Z2
 	INCQ         R9
-	JNZ          tap166
+	JNZ          tap291
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip167
+	JEQ          skip292
 	MOVQ         24(SP), R8
 	MOVQ         product_cRow+0(AX), R9
 	SHLQ         $0x02, R9
@@ -4491,7 +8191,7 @@ tap166:
 	ADDQ         R9, R8
 	VADDPS       (R8), Z2, Z2
 
-skip167:
+skip292:
 	MOVQ    24(SP), R8
 	MOVQ    product_cRow+0(AX), R9
 	SHLQ    $0x02, R9
@@ -4505,9 +8205,9 @@ skip167:
 	IMUL3Q  $0x00000004, product_cColumn+0(AX), R8
 	ADDQ    R8, 24(SP)
 	SUBQ    $0x01, 32(SP)
-	JMP     block164
+	JMP     block289
 
-end165:
+end290:
 	MOVQ product_aPlane+0(AX), DI
 	SHLQ $0x02, DI
 	ADDQ DI, BX
@@ -4520,13 +8220,13 @@ end165:
 	SHLQ $0x02, DI
 	ADDQ DI, 8(SP)
 	DECQ 16(SP)
-	JG   plane151
+	JG   plane276
 	VZEROUPPER
 	RET
 
-skip150:
+skip275:
 	CMPQ product_rows+0(AX), $0x02
-	JNE  skip168
+	JNE  skip293
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
 	MOVQ product_a+0(AX), BX
@@ -4536,18 +8236,18 @@ skip150:
 	MOVQ product_aRow+0(AX), SI
 	LEAQ (CX)(SI*4), CX
 
-plane169:
+plane294:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	MOVQ DI, 24(SP)
 	MOVQ product_columns+0(AX), DI
 	MOVQ DI, 32(SP)
 
-block170:
+block295:
 	CMPQ   32(SP), $0x04
-	JLT    end171
+	JLT    end296
 	CMPQ   32(SP), $0x05
-	JEQ    end171
+	JEQ    end296
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4562,7 +8262,7 @@ block170:
 	MOVQ   product_taps+8(AX), R10
 	NEGQ   R10
 
-tap172:
+tap297:
 	MOVQ         (DX)(R10*8), DI
 	LEAQ         (SI)(DI*4), DI
 	VMOVUPS      (DI), Z8
@@ -4580,9 +8280,9 @@ tap172:
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
 	INCQ         R10
-	JNZ          tap172
+	JNZ          tap297
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip173
+	JEQ          skip298
 	MOVQ         24(SP), DI
 	MOVQ         product_cRow+0(AX), R8
 	SHLQ         $0x02, R8
@@ -4599,7 +8299,7 @@ tap172:
 	VADDPS       (DI)(R9*2), Z6, Z6
 	VADDPS       (DI)(R10*1), Z7, Z7
 
-skip173:
+skip298:
 	MOVQ    24(SP), DI
 	MOVQ    product_cRow+0(AX), R8
 	SHLQ    $0x02, R8
@@ -4620,12 +8320,12 @@ skip173:
 	IMUL3Q  $0x00000010, product_cColumn+0(AX), DI
 	ADDQ    DI, 24(SP)
 	SUBQ    $0x04, 32(SP)
-	JMP     block170
+	JMP     block295
 
-end171:
-block174:
+end296:
+block299:
 	CMPQ   32(SP), $0x03
-	JLT    end175
+	JLT    end300
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4638,7 +8338,7 @@ block174:
 	MOVQ   product_taps+8(AX), R9
 	NEGQ   R9
 
-tap176:
+tap301:
 	MOVQ         (DX)(R9*8), DI
 	LEAQ         (SI)(DI*4), DI
 	VMOVUPS      (DI), Z6
@@ -4653,9 +8353,9 @@ tap176:
 	VFMADD231PS  Z7, Z9, Z4
 	VFMADD231PS  Z8, Z9, Z5
 	INCQ         R9
-	JNZ          tap176
+	JNZ          tap301
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip177
+	JEQ          skip302
 	MOVQ         24(SP), DI
 	MOVQ         product_cRow+0(AX), R8
 	SHLQ         $0x02, R8
@@ -4670,7 +8370,7 @@ tap176:
 	VADDPS       (DI)(R9*1), Z4, Z4
 	VADDPS       (DI)(R9*2), Z5, Z5
 
-skip177:
+skip302:
 	MOVQ    24(SP), DI
 	MOVQ    product_cRow+0(AX), R8
 	SHLQ    $0x02, R8
@@ -4689,12 +8389,12 @@ skip177:
 	IMUL3Q  $0x0000000c, product_cColumn+0(AX), DI
 	ADDQ    DI, 24(SP)
 	SUBQ    $0x03, 32(SP)
-	JMP     block174
+	JMP     block299
 
-end175:
-block178:
+end300:
+block303:
 	CMPQ   32(SP), $0x02
-	JLT    end179
+	JLT    end304
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4705,7 +8405,7 @@ block178:
 	MOVQ   product_taps+8(AX), R9
 	NEGQ   R9
 
-tap180:
+tap305:
 	MOVQ         (DX)(R9*8), DI
 	LEAQ         (SI)(DI*4), DI
 	VMOVUPS      (DI), Z4
@@ -4717,9 +8417,9 @@ tap180:
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
 	INCQ         R9
-	JNZ          tap180
+	JNZ          tap305
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip181
+	JEQ          skip306
 	MOVQ         24(SP), DI
 	MOVQ         product_cRow+0(AX), R8
 	SHLQ         $0x02, R8
@@ -4732,7 +8432,7 @@ tap180:
 	VADDPS       (DI), Z2, Z2
 	VADDPS       (DI)(R9*1), Z3, Z3
 
-skip181:
+skip306:
 	MOVQ    24(SP), DI
 	MOVQ    product_cRow+0(AX), R8
 	SHLQ    $0x02, R8
@@ -4749,18 +8449,18 @@ skip181:
 	IMUL3Q  $0x00000008, product_cColumn+0(AX), DI
 	ADDQ    DI, 24(SP)
 	SUBQ    $0x02, 32(SP)
-	JMP     block178
+	JMP     block303
 
-end179:
-block182:
+end304:
+block307:
 	CMPQ   32(SP), $0x01
-	JLT    end183
+	JLT    end308
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   product_taps+8(AX), R8
 	NEGQ   R8
 
-tap184:
+tap309:
 	MOVQ         (DX)(R8*8), DI
 	LEAQ         (SI)(DI*4), DI
 	VMOVUPS      (DI), Z2
@@ -4769,9 +8469,9 @@ tap184:
 	VBROADCASTSS (CX)(R8*4), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	INCQ         R8
-	JNZ          tap184
+	JNZ          tap309
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip185
+	JEQ          skip310
 	MOVQ         24(SP), DI
 	MOVQ         product_cRow+0(AX), R8
 	SHLQ         $0x02, R8
@@ -4779,7 +8479,7 @@ tap184:
 	ADDQ         R8, DI
 	VADDPS       (DI), Z1, Z1
 
-skip185:
+skip310:
 	MOVQ    24(SP), DI
 	MOVQ    product_cRow+0(AX), R8
 	SHLQ    $0x02, R8
@@ -4791,9 +8491,9 @@ skip185:
 	IMUL3Q  $0x00000004, product_cColumn+0(AX), DI
 	ADDQ    DI, 24(SP)
 	SUBQ    $0x01, 32(SP)
-	JMP     block182
+	JMP     block307
 
-end183:
+end308:
 	MOVQ product_aPlane+0(AX), SI
 	SHLQ $0x02, SI
 	ADDQ SI, BX
@@ -4805,29 +8505,29 @@ end183:
 	SHLQ $0x02, SI
 	ADDQ SI, 8(SP)
 	DECQ 16(SP)
-	JG   plane169
+	JG   plane294
 	VZEROUPPER
 	RET
 
-skip168:
+skip293:
 	MOVQ product_taps+8(AX), CX
 	MOVQ product_taps+0(AX), DX
 	MOVQ product_a+0(AX), BX
 	LEAQ (DX)(CX*8), DX
 	LEAQ (BX)(CX*4), BX
 
-plane186:
+plane311:
 	MOVQ (SP), CX
 	MOVQ 8(SP), SI
 	MOVQ SI, 24(SP)
 	MOVQ product_columns+0(AX), SI
 	MOVQ SI, 32(SP)
 
-block187:
+block312:
 	CMPQ   32(SP), $0x04
-	JLT    end188
+	JLT    end313
 	CMPQ   32(SP), $0x05
-	JEQ    end188
+	JEQ    end313
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4838,7 +8538,7 @@ block187:
 	MOVQ   product_taps+8(AX), R9
 	NEGQ   R9
 
-tap189:
+tap314:
 	MOVQ         (DX)(R9*8), SI
 	LEAQ         (CX)(SI*4), SI
 	VMOVUPS      (SI), Z4
@@ -4851,9 +8551,9 @@ tap189:
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
 	INCQ         R9
-	JNZ          tap189
+	JNZ          tap314
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip190
+	JEQ          skip315
 	MOVQ         24(SP), SI
 	MOVQ         product_cRow+0(AX), DI
 	SHLQ         $0x02, DI
@@ -4865,7 +8565,7 @@ tap189:
 	VADDPS       (SI)(DI*2), Z2, Z2
 	VADDPS       (SI)(R8*1), Z3, Z3
 
-skip190:
+skip315:
 	MOVQ    24(SP), SI
 	MOVQ    product_cRow+0(AX), DI
 	SHLQ    $0x02, DI
@@ -4881,12 +8581,12 @@ skip190:
 	IMUL3Q  $0x00000010, product_cColumn+0(AX), SI
 	ADDQ    SI, 24(SP)
 	SUBQ    $0x04, 32(SP)
-	JMP     block187
+	JMP     block312
 
-end188:
-block191:
+end313:
+block316:
 	CMPQ   32(SP), $0x03
-	JLT    end192
+	JLT    end317
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4896,7 +8596,7 @@ block191:
 	MOVQ   product_taps+8(AX), R8
 	NEGQ   R8
 
-tap193:
+tap318:
 	MOVQ         (DX)(R8*8), SI
 	LEAQ         (CX)(SI*4), SI
 	VMOVUPS      (SI), Z3
@@ -4907,9 +8607,9 @@ tap193:
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
 	INCQ         R8
-	JNZ          tap193
+	JNZ          tap318
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip194
+	JEQ          skip319
 	MOVQ         24(SP), SI
 	MOVQ         product_cRow+0(AX), DI
 	SHLQ         $0x02, DI
@@ -4920,7 +8620,7 @@ tap193:
 	VADDPS       (SI)(DI*1), Z1, Z1
 	VADDPS       (SI)(DI*2), Z2, Z2
 
-skip194:
+skip319:
 	MOVQ    24(SP), SI
 	MOVQ    product_cRow+0(AX), DI
 	SHLQ    $0x02, DI
@@ -4935,12 +8635,12 @@ skip194:
 	IMUL3Q  $0x0000000c, product_cColumn+0(AX), SI
 	ADDQ    SI, 24(SP)
 	SUBQ    $0x03, 32(SP)
-	JMP     block191
+	JMP     block316
 
-end192:
-block195:
+end317:
+block320:
 	CMPQ   32(SP), $0x02
-	JLT    end196
+	JLT    end321
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   product_bColumn+0(AX), DI
@@ -4949,7 +8649,7 @@ block195:
 	MOVQ   product_taps+8(AX), R8
 	NEGQ   R8
 
-tap197:
+tap322:
 	MOVQ         (DX)(R8*8), SI
 	LEAQ         (CX)(SI*4), SI
 	VMOVUPS      (SI), Z2
@@ -4958,9 +8658,9 @@ tap197:
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
 	INCQ         R8
-	JNZ          tap197
+	JNZ          tap322
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip198
+	JEQ          skip323
 	MOVQ         24(SP), SI
 	MOVQ         product_cRow+0(AX), DI
 	SHLQ         $0x02, DI
@@ -4970,7 +8670,7 @@ tap197:
 	VADDPS       (SI), Z0, Z0
 	VADDPS       (SI)(DI*1), Z1, Z1
 
-skip198:
+skip323:
 	MOVQ    24(SP), SI
 	MOVQ    product_cRow+0(AX), DI
 	SHLQ    $0x02, DI
@@ -4984,32 +8684,32 @@ skip198:
 	IMUL3Q  $0x00000008, product_cColumn+0(AX), SI
 	ADDQ    SI, 24(SP)
 	SUBQ    $0x02, 32(SP)
-	JMP     block195
+	JMP     block320
 
-end196:
-block199:
+end321:
+block324:
 	CMPQ   32(SP), $0x01
-	JLT    end200
+	JLT    end325
 	VXORPS Z0, Z0, Z0
 	MOVQ   product_taps+8(AX), DI
 	NEGQ   DI
 
-tap201:
+tap326:
 	MOVQ         (DX)(DI*8), SI
 	LEAQ         (CX)(SI*4), SI
 	VMOVUPS      (SI), Z1
 	VBROADCASTSS (BX)(DI*4), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	INCQ         DI
-	JNZ          tap201
+	JNZ          tap326
 	CMPB         product_accumulate+0(AX), $0x00
-	JEQ          skip202
+	JEQ          skip327
 	MOVQ         24(SP), SI
 	MOVQ         product_cRow+0(AX), DI
 	SHLQ         $0x02, DI
 	VADDPS       (SI), Z0, Z0
 
-skip202:
+skip327:
 	MOVQ    24(SP), SI
 	MOVQ    product_cRow+0(AX), DI
 	SHLQ    $0x02, DI
@@ -5019,9 +8719,9 @@ skip202:
 	IMUL3Q  $0x00000004, product_cColumn+0(AX), SI
 	ADDQ    SI, 24(SP)
 	SUBQ    $0x01, 32(SP)
-	JMP     block199
+	JMP     block324
 
-end200:
+end325:
 	MOVQ product_aPlane+0(AX), CX
 	SHLQ $0x02, CX
 	ADDQ CX, BX
@@ -5032,7 +8732,7 @@ end200:
 	SHLQ $0x02, CX
 	ADDQ CX, 8(SP)
 	DECQ 16(SP)
-	JG   plane186
+	JG   plane311
 	VZEROUPPER
 	RET
 
@@ -5043,7 +8743,7 @@ TEXT ·finishAVX512(SB), NOSPLIT, $8-8
 	MOVQ         finishing_channels+0(AX), CX
 	MOVQ         CX, (SP)
 	CMPQ         finishing_curve+0(AX), $0x01
-	JNE          skip203
+	JNE          skip328
 	VBROADCASTSS bits40000000<>+0(SB), Z0
 	VBROADCASTSS bits41a00000<>+0(SB), Z1
 	VBROADCASTSS bitsc1a00000<>+0(SB), Z2
@@ -5058,7 +8758,7 @@ TEXT ·finishAVX512(SB), NOSPLIT, $8-8
 	VBROADCASTSS bits3e2aaa58<>+0(SB), Z11
 	VBROADCASTSS bits3f000000<>+0(SB), Z12
 	CMPQ         finishing_window+0(AX), $0x01
-	JNE          skip204
+	JNE          skip329
 	VXORPS       Z13, Z13, Z13
 	MOVQ         finishing_bias+0(AX), CX
 	MOVQ         finishing_srcRow+0(AX), DX
@@ -5066,23 +8766,23 @@ TEXT ·finishAVX512(SB), NOSPLIT, $8-8
 	MOVQ         finishing_src+0(AX), BX
 	MOVQ         finishing_dst+0(AX), SI
 
-channel205:
+channel330:
 	TESTQ        CX, CX
-	JZ           skip206
+	JZ           skip331
 	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
-skip206:
+skip331:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row207:
+row332:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column208:
+column333:
 	VMOVUPS     (R10), Z14
 	ADDQ        $0x00000040, R10
 	VADDPS      Z13, Z14, Z14
@@ -5116,26 +8816,26 @@ column208:
 	MOVQ        finishing_dstColumn+0(AX), R13
 	LEAQ        (R11)(R13*4), R11
 	DECQ        R12
-	JNZ         column208
+	JNZ         column333
 	MOVQ        DX, R10
 	IMULQ       finishing_windowRows+0(AX), R10
 	ADDQ        R10, DI
 	MOVQ        finishing_dstRow+0(AX), R10
 	LEAQ        (R8)(R10*4), R8
 	DECQ        R9
-	JNZ         row207
+	JNZ         row332
 	MOVQ        finishing_srcChannel+0(AX), DI
 	LEAQ        (BX)(DI*4), BX
 	MOVQ        finishing_dstChannel+0(AX), DI
 	LEAQ        (SI)(DI*4), SI
 	DECQ        (SP)
-	JNZ         channel205
+	JNZ         channel330
 	VZEROUPPER
 	RET
 
-skip204:
+skip329:
 	CMPQ   finishing_windowRows+0(AX), $0x02
-	JNE    skip209
+	JNE    skip334
 	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
@@ -5143,23 +8843,23 @@ skip204:
 	MOVQ   finishing_src+0(AX), BX
 	MOVQ   finishing_dst+0(AX), SI
 
-channel210:
+channel335:
 	TESTQ        CX, CX
-	JZ           skip211
+	JZ           skip336
 	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
-skip211:
+skip336:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row212:
+row337:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column213:
+column338:
 	VMOVUPS     (R10), Z14
 	VMOVAPS     Z14, Z15
 	VMOVUPS     64(R10), Z16
@@ -5205,24 +8905,24 @@ column213:
 	MOVQ        finishing_dstColumn+0(AX), R13
 	LEAQ        (R11)(R13*4), R11
 	DECQ        R12
-	JNZ         column213
+	JNZ         column338
 	MOVQ        DX, R10
 	IMULQ       finishing_windowRows+0(AX), R10
 	ADDQ        R10, DI
 	MOVQ        finishing_dstRow+0(AX), R10
 	LEAQ        (R8)(R10*4), R8
 	DECQ        R9
-	JNZ         row212
+	JNZ         row337
 	MOVQ        finishing_srcChannel+0(AX), DI
 	LEAQ        (BX)(DI*4), BX
 	MOVQ        finishing_dstChannel+0(AX), DI
 	LEAQ        (SI)(DI*4), SI
 	DECQ        (SP)
-	JNZ         channel210
+	JNZ         channel335
 	VZEROUPPER
 	RET
 
-skip209:
+skip334:
 	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
@@ -5230,41 +8930,41 @@ skip209:
 	MOVQ   finishing_src+0(AX), BX
 	MOVQ   finishing_dst+0(AX), SI
 
-channel214:
+channel339:
 	TESTQ        CX, CX
-	JZ           skip215
+	JZ           skip340
 	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
-skip215:
+skip340:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row216:
+row341:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column217:
+column342:
 	VMOVUPS (R10), Z14
 	VXORPS  Z15, Z15, Z15
 	MOVQ    finishing_window+0(AX), R13
 
-across218:
+across343:
 	MOVQ R10, R14
 	MOVQ finishing_windowRows+0(AX), R15
 
-down219:
+down344:
 	VMOVUPS     (R14), Z16
 	VMAXPS      Z16, Z14, Z14
 	VADDPS      Z16, Z15, Z15
 	ADDQ        DX, R14
 	DECQ        R15
-	JNZ         down219
+	JNZ         down344
 	ADDQ        $0x00000040, R10
 	DECQ        R13
-	JNZ         across218
+	JNZ         across343
 	VSUBPS      Z15, Z15, Z15
 	VADDPS      Z15, Z14, Z14
 	VADDPS      Z13, Z14, Z14
@@ -5298,26 +8998,26 @@ down219:
 	MOVQ        finishing_dstColumn+0(AX), R13
 	LEAQ        (R11)(R13*4), R11
 	DECQ        R12
-	JNZ         column217
+	JNZ         column342
 	MOVQ        DX, R10
 	IMULQ       finishing_windowRows+0(AX), R10
 	ADDQ        R10, DI
 	MOVQ        finishing_dstRow+0(AX), R10
 	LEAQ        (R8)(R10*4), R8
 	DECQ        R9
-	JNZ         row216
+	JNZ         row341
 	MOVQ        finishing_srcChannel+0(AX), DI
 	LEAQ        (BX)(DI*4), BX
 	MOVQ        finishing_dstChannel+0(AX), DI
 	LEAQ        (SI)(DI*4), SI
 	DECQ        (SP)
-	JNZ         channel214
+	JNZ         channel339
 	VZEROUPPER
 	RET
 
-skip203:
+skip328:
 	CMPQ         finishing_curve+0(AX), $0x02
-	JNE          skip220
+	JNE          skip345
 	VBROADCASTSS bits0<>+0(SB), Z0
 	VBROADCASTSS bits42700000<>+0(SB), Z1
 	VBROADCASTSS bitsc2700000<>+0(SB), Z2
@@ -5332,7 +9032,7 @@ skip203:
 	VBROADCASTSS bits3e2aaa58<>+0(SB), Z11
 	VBROADCASTSS bits3f000000<>+0(SB), Z12
 	CMPQ         finishing_window+0(AX), $0x01
-	JNE          skip221
+	JNE          skip346
 	VXORPS       Z13, Z13, Z13
 	MOVQ         finishing_bias+0(AX), CX
 	MOVQ         finishing_srcRow+0(AX), DX
@@ -5340,23 +9040,23 @@ skip203:
 	MOVQ         finishing_src+0(AX), BX
 	MOVQ         finishing_dst+0(AX), SI
 
-channel222:
+channel347:
 	TESTQ        CX, CX
-	JZ           skip223
+	JZ           skip348
 	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
-skip223:
+skip348:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row224:
+row349:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column225:
+column350:
 	VMOVUPS     (R10), Z14
 	ADDQ        $0x00000040, R10
 	VADDPS      Z13, Z14, Z14
@@ -5389,26 +9089,26 @@ column225:
 	MOVQ        finishing_dstColumn+0(AX), R13
 	LEAQ        (R11)(R13*4), R11
 	DECQ        R12
-	JNZ         column225
+	JNZ         column350
 	MOVQ        DX, R10
 	IMULQ       finishing_windowRows+0(AX), R10
 	ADDQ        R10, DI
 	MOVQ        finishing_dstRow+0(AX), R10
 	LEAQ        (R8)(R10*4), R8
 	DECQ        R9
-	JNZ         row224
+	JNZ         row349
 	MOVQ        finishing_srcChannel+0(AX), DI
 	LEAQ        (BX)(DI*4), BX
 	MOVQ        finishing_dstChannel+0(AX), DI
 	LEAQ        (SI)(DI*4), SI
 	DECQ        (SP)
-	JNZ         channel222
+	JNZ         channel347
 	VZEROUPPER
 	RET
 
-skip221:
+skip346:
 	CMPQ   finishing_windowRows+0(AX), $0x02
-	JNE    skip226
+	JNE    skip351
 	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
@@ -5416,23 +9116,23 @@ skip221:
 	MOVQ   finishing_src+0(AX), BX
 	MOVQ   finishing_dst+0(AX), SI
 
-channel227:
+channel352:
 	TESTQ        CX, CX
-	JZ           skip228
+	JZ           skip353
 	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
-skip228:
+skip353:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row229:
+row354:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column230:
+column355:
 	VMOVUPS     (R10), Z14
 	VMOVAPS     Z14, Z15
 	VMOVUPS     64(R10), Z16
@@ -5477,24 +9177,24 @@ column230:
 	MOVQ        finishing_dstColumn+0(AX), R13
 	LEAQ        (R11)(R13*4), R11
 	DECQ        R12
-	JNZ         column230
+	JNZ         column355
 	MOVQ        DX, R10
 	IMULQ       finishing_windowRows+0(AX), R10
 	ADDQ        R10, DI
 	MOVQ        finishing_dstRow+0(AX), R10
 	LEAQ        (R8)(R10*4), R8
 	DECQ        R9
-	JNZ         row229
+	JNZ         row354
 	MOVQ        finishing_srcChannel+0(AX), DI
 	LEAQ        (BX)(DI*4), BX
 	MOVQ        finishing_dstChannel+0(AX), DI
 	LEAQ        (SI)(DI*4), SI
 	DECQ        (SP)
-	JNZ         channel227
+	JNZ         channel352
 	VZEROUPPER
 	RET
 
-skip226:
+skip351:
 	VXORPS Z13, Z13, Z13
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
@@ -5502,41 +9202,41 @@ skip226:
 	MOVQ   finishing_src+0(AX), BX
 	MOVQ   finishing_dst+0(AX), SI
 
-channel231:
+channel356:
 	TESTQ        CX, CX
-	JZ           skip232
+	JZ           skip357
 	VBROADCASTSS (CX), Z13
 	ADDQ         $0x00000004, CX
 
-skip232:
+skip357:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row233:
+row358:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column234:
+column359:
 	VMOVUPS (R10), Z14
 	VXORPS  Z15, Z15, Z15
 	MOVQ    finishing_window+0(AX), R13
 
-across235:
+across360:
 	MOVQ R10, R14
 	MOVQ finishing_windowRows+0(AX), R15
 
-down236:
+down361:
 	VMOVUPS     (R14), Z16
 	VMAXPS      Z16, Z14, Z14
 	VADDPS      Z16, Z15, Z15
 	ADDQ        DX, R14
 	DECQ        R15
-	JNZ         down236
+	JNZ         down361
 	ADDQ        $0x00000040, R10
 	DECQ        R13
-	JNZ         across235
+	JNZ         across360
 	VSUBPS      Z15, Z15, Z15
 	VADDPS      Z15, Z14, Z14
 	VADDPS      Z13, Z14, Z14
@@ -5569,27 +9269,27 @@ down236:
 	MOVQ        finishing_dstColumn+0(AX), R13
 	LEAQ        (R11)(R13*4), R11
 	DECQ        R12
-	JNZ         column234
+	JNZ         column359
 	MOVQ        DX, R10
 	IMULQ       finishing_windowRows+0(AX), R10
 	ADDQ        R10, DI
 	MOVQ        finishing_dstRow+0(AX), R10
 	LEAQ        (R8)(R10*4), R8
 	DECQ        R9
-	JNZ         row233
+	JNZ         row358
 	MOVQ        finishing_srcChannel+0(AX), DI
 	LEAQ        (BX)(DI*4), BX
 	MOVQ        finishing_dstChannel+0(AX), DI
 	LEAQ        (SI)(DI*4), SI
 	DECQ        (SP)
-	JNZ         channel231
+	JNZ         channel356
 	VZEROUPPER
 	RET
 
-skip220:
+skip345:
 	VBROADCASTSS finishing_slope+0(AX), Z0
 	CMPQ         finishing_window+0(AX), $0x01
-	JNE          skip237
+	JNE          skip362
 	VXORPS       Z1, Z1, Z1
 	MOVQ         finishing_bias+0(AX), CX
 	MOVQ         finishing_srcRow+0(AX), DX
@@ -5597,23 +9297,23 @@ skip220:
 	MOVQ         finishing_src+0(AX), BX
 	MOVQ         finishing_dst+0(AX), SI
 
-channel238:
+channel363:
 	TESTQ        CX, CX
-	JZ           skip239
+	JZ           skip364
 	VBROADCASTSS (CX), Z1
 	ADDQ         $0x00000004, CX
 
-skip239:
+skip364:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row240:
+row365:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column241:
+column366:
 	VMOVUPS  (R10), Z2
 	ADDQ     $0x00000040, R10
 	VADDPS   Z1, Z2, Z2
@@ -5623,26 +9323,26 @@ column241:
 	MOVQ     finishing_dstColumn+0(AX), R13
 	LEAQ     (R11)(R13*4), R11
 	DECQ     R12
-	JNZ      column241
+	JNZ      column366
 	MOVQ     DX, R10
 	IMULQ    finishing_windowRows+0(AX), R10
 	ADDQ     R10, DI
 	MOVQ     finishing_dstRow+0(AX), R10
 	LEAQ     (R8)(R10*4), R8
 	DECQ     R9
-	JNZ      row240
+	JNZ      row365
 	MOVQ     finishing_srcChannel+0(AX), DI
 	LEAQ     (BX)(DI*4), BX
 	MOVQ     finishing_dstChannel+0(AX), DI
 	LEAQ     (SI)(DI*4), SI
 	DECQ     (SP)
-	JNZ      channel238
+	JNZ      channel363
 	VZEROUPPER
 	RET
 
-skip237:
+skip362:
 	CMPQ   finishing_windowRows+0(AX), $0x02
-	JNE    skip242
+	JNE    skip367
 	VXORPS Z1, Z1, Z1
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
@@ -5650,23 +9350,23 @@ skip237:
 	MOVQ   finishing_src+0(AX), BX
 	MOVQ   finishing_dst+0(AX), SI
 
-channel243:
+channel368:
 	TESTQ        CX, CX
-	JZ           skip244
+	JZ           skip369
 	VBROADCASTSS (CX), Z1
 	ADDQ         $0x00000004, CX
 
-skip244:
+skip369:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row245:
+row370:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column246:
+column371:
 	VMOVUPS  (R10), Z2
 	VMOVAPS  Z2, Z3
 	VMOVUPS  64(R10), Z4
@@ -5688,24 +9388,24 @@ column246:
 	MOVQ     finishing_dstColumn+0(AX), R13
 	LEAQ     (R11)(R13*4), R11
 	DECQ     R12
-	JNZ      column246
+	JNZ      column371
 	MOVQ     DX, R10
 	IMULQ    finishing_windowRows+0(AX), R10
 	ADDQ     R10, DI
 	MOVQ     finishing_dstRow+0(AX), R10
 	LEAQ     (R8)(R10*4), R8
 	DECQ     R9
-	JNZ      row245
+	JNZ      row370
 	MOVQ     finishing_srcChannel+0(AX), DI
 	LEAQ     (BX)(DI*4), BX
 	MOVQ     finishing_dstChannel+0(AX), DI
 	LEAQ     (SI)(DI*4), SI
 	DECQ     (SP)
-	JNZ      channel243
+	JNZ      channel368
 	VZEROUPPER
 	RET
 
-skip242:
+skip367:
 	VXORPS Z1, Z1, Z1
 	MOVQ   finishing_bias+0(AX), CX
 	MOVQ   finishing_srcRow+0(AX), DX
@@ -5713,41 +9413,41 @@ skip242:
 	MOVQ   finishing_src+0(AX), BX
 	MOVQ   finishing_dst+0(AX), SI
 
-channel247:
+channel372:
 	TESTQ        CX, CX
-	JZ           skip248
+	JZ           skip373
 	VBROADCASTSS (CX), Z1
 	ADDQ         $0x00000004, CX
 
-skip248:
+skip373:
 	MOVQ BX, DI
 	MOVQ SI, R8
 	MOVQ finishing_rows+0(AX), R9
 
-row249:
+row374:
 	MOVQ DI, R10
 	MOVQ R8, R11
 	MOVQ finishing_columns+0(AX), R12
 
-column250:
+column375:
 	VMOVUPS (R10), Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    finishing_window+0(AX), R13
 
-across251:
+across376:
 	MOVQ R10, R14
 	MOVQ finishing_windowRows+0(AX), R15
 
-down252:
+down377:
 	VMOVUPS  (R14), Z4
 	VMAXPS   Z4, Z2, Z2
 	VADDPS   Z4, Z3, Z3
 	ADDQ     DX, R14
 	DECQ     R15
-	JNZ      down252
+	JNZ      down377
 	ADDQ     $0x00000040, R10
 	DECQ     R13
-	JNZ      across251
+	JNZ      across376
 	VSUBPS   Z3, Z3, Z3
 	VADDPS   Z3, Z2, Z2
 	VADDPS   Z1, Z2, Z2
@@ -5757,20 +9457,20 @@ down252:
 	MOVQ     finishing_dstColumn+0(AX), R13
 	LEAQ     (R11)(R13*4), R11
 	DECQ     R12
-	JNZ      column250
+	JNZ      column375
 	MOVQ     DX, R10
 	IMULQ    finishing_windowRows+0(AX), R10
 	ADDQ     R10, DI
 	MOVQ     finishing_dstRow+0(AX), R10
 	LEAQ     (R8)(R10*4), R8
 	DECQ     R9
-	JNZ      row249
+	JNZ      row374
 	MOVQ     finishing_srcChannel+0(AX), DI
 	LEAQ     (BX)(DI*4), BX
 	MOVQ     finishing_dstChannel+0(AX), DI
 	LEAQ     (SI)(DI*4), SI
 	DECQ     (SP)
-	JNZ      channel247
+	JNZ      channel372
 	VZEROUPPER
 	RET
 
@@ -5779,7 +9479,7 @@ down252:
 TEXT ·transformAVX512(SB), NOSPLIT, $0-8
 	MOVQ         job+0(FP), AX
 	CMPQ         pass_results+0(AX), $0x04
-	JNE          skip253
+	JNE          skip378
 	VBROADCASTSS bits40000000<>+0(SB), Z0
 	VBROADCASTSS bits3f000000<>+0(SB), Z1
 	VBROADCASTSS bits40800000<>+0(SB), Z2
@@ -5802,10 +9502,10 @@ TEXT ·transformAVX512(SB), NOSPLIT, $0-8
 	SHLQ         $0x02, R12
 	MOVQ         pass_outer+0(AX), R13
 
-outer254:
+outer379:
 	MOVQ pass_inner+0(AX), R14
 
-inner255:
+inner380:
 	VMOVUPS     (CX)(DX*1), Z6
 	VMOVUPS     (CX)(DX*2), Z7
 	VADDPS      Z7, Z6, Z8
@@ -5842,7 +9542,7 @@ inner255:
 	ADDQ        R12, DI
 	ADDQ        R12, R9
 	DECQ        R14
-	JNZ         inner255
+	JNZ         inner380
 	MOVQ        R11, R14
 	IMULQ       pass_inner+0(AX), R14
 	NEGQ        R14
@@ -5862,13 +9562,13 @@ inner255:
 	ADDQ        R14, DI
 	ADDQ        R14, R9
 	DECQ        R13
-	JNZ         outer254
+	JNZ         outer379
 	VZEROUPPER
 	RET
 
-skip253:
+skip378:
 	CMPQ         pass_results+0(AX), $0x06
-	JNE          skip256
+	JNE          skip381
 	VBROADCASTSS bits40000000<>+0(SB), Z0
 	VBROADCASTSS bits3f000000<>+0(SB), Z1
 	VBROADCASTSS bits40800000<>+0(SB), Z2
@@ -5891,10 +9591,10 @@ skip253:
 	SHLQ         $0x02, R12
 	MOVQ         pass_outer+0(AX), R13
 
-outer257:
+outer382:
 	MOVQ pass_inner+0(AX), R14
 
-inner258:
+inner383:
 	VMOVUPS      (CX)(DX*1), Z6
 	VMOVUPS      (CX)(DX*2), Z7
 	VADDPS       Z7, Z6, Z8
@@ -5943,7 +9643,7 @@ inner258:
 	ADDQ         R12, DI
 	ADDQ         R12, R9
 	DECQ         R14
-	JNZ          inner258
+	JNZ          inner383
 	MOVQ         R11, R14
 	IMULQ        pass_inner+0(AX), R14
 	NEGQ         R14
@@ -5963,11 +9663,11 @@ inner258:
 	ADDQ         R14, DI
 	ADDQ         R14, R9
 	DECQ         R13
-	JNZ          outer257
+	JNZ          outer382
 	VZEROUPPER
 	RET
 
-skip256:
+skip381:
 	VBROADCASTSS bits40a80000<>+0(SB), Z0
 	VBROADCASTSS bitsc0880000<>+0(SB), Z1
 	VBROADCASTSS bitsc0a00000<>+0(SB), Z2
@@ -5990,10 +9690,10 @@ skip256:
 	SHLQ         $0x02, R12
 	MOVQ         pass_outer+0(AX), R13
 
-outer259:
+outer384:
 	MOVQ pass_inner+0(AX), R14
 
-inner260:
+inner385:
 	VMOVUPS     (CX)(DX*2), Z6
 	VMOVUPS     (BX), Z7
 	VMOVUPS     (BX)(DX*2), Z8
@@ -6053,7 +9753,7 @@ inner260:
 	ADDQ        R12, DI
 	ADDQ        R12, R9
 	DECQ        R14
-	JNZ         inner260
+	JNZ         inner385
 	MOVQ        R11, R14
 	IMULQ       pass_inner+0(AX), R14
 	NEGQ        R14
@@ -6073,7 +9773,7 @@ inner260:
 	ADDQ        R14, DI
 	ADDQ        R14, R9
 	DECQ        R13
-	JNZ         outer259
+	JNZ         outer384
 	VZEROUPPER
 	RET
 
@@ -6087,14 +9787,14 @@ TEXT ·normaliseAVX512(SB), NOSPLIT, $0-8
 	MOVQ    softmax_logits+0(AX), CX
 	MOVQ    softmax_classes+0(AX), DX
 
-class261:
+class386:
 	VMOVUPS   (CX), Z2
 	VMAXPS    Z2, Z0, Z0
 	VSUBPS    Z2, Z2, Z2
 	VADDPS    Z2, Z1, Z1
 	ADDQ      $0x00000040, CX
 	DECQ      DX
-	JNZ       class261
+	JNZ       class386
 	VSUBPS    Z1, Z1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, softmax_top+0(AX)
@@ -6105,7 +9805,7 @@ class261:
 	MOVQ      softmax_logits+0(AX), CX
 	MOVQ      softmax_classes+0(AX), DX
 
-class262:
+class387:
 	VCVTPS2PD    (CX), Z4
 	VSUBPD       Z0, Z4, Z4
 	VBROADCASTSD bitsc085e00000000000<>+0(SB), Z5
@@ -6202,7 +9902,7 @@ class262:
 	VADDPD       Z4, Z3, Z3
 	ADDQ         $0x00000040, CX
 	DECQ         DX
-	JNZ          class262
+	JNZ          class387
 	VBROADCASTSD bits95f619980c432<>+0(SB), Z0
 	VPADDQ       Z0, Z1, Z0
 	VPSRLQ       $0x34, Z0, Z1
@@ -6310,6 +10010,1669 @@ class262:
 	VZEROUPPER
 	RET
 
+// func correlateAVX512(job *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·correlateAVX512(SB), NOSPLIT, $24-8
+	MOVQ job+0(FP), AX
+	MOVQ correlation_taps+0(AX), CX
+	MOVQ CX, (SP)
+	MOVQ correlation_c+0(AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ correlation_taps+8(AX), CX
+	MOVQ CX, 16(SP)
+	CMPQ correlation_rows+0(AX), $0x05
+	JNE  skip388
+
+block389:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	VXORPS Z24, Z24, Z24
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), SI
+	LEAQ   (DX)(SI*4), SI
+	MOVQ   16(CX), DI
+	LEAQ   (DX)(DI*4), DI
+	MOVQ   24(CX), R8
+	LEAQ   (DX)(R8*4), R8
+	MOVQ   32(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   correlation_places+0(AX), R11
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   correlation_places+8(AX), R12
+
+place390:
+	MOVQ        8(R11), R13
+	VMOVUPS     (BX)(R13*4), Z25
+	VMOVUPS     (SI)(R13*4), Z26
+	VMOVUPS     (DI)(R13*4), Z27
+	VMOVUPS     (R8)(R13*4), Z28
+	VMOVUPS     (CX)(R13*4), Z29
+	MOVQ        (R11), R13
+	LEAQ        (DX)(R13*4), R13
+	VMOVUPS     (R13), Z30
+	VFMADD231PS Z25, Z30, Z0
+	VFMADD231PS Z26, Z30, Z1
+	VFMADD231PS Z27, Z30, Z2
+	VFMADD231PS Z28, Z30, Z3
+	VFMADD231PS Z29, Z30, Z4
+	VMOVUPS     (R13)(R9*1), Z30
+	VFMADD231PS Z25, Z30, Z5
+	VFMADD231PS Z26, Z30, Z6
+	VFMADD231PS Z27, Z30, Z7
+	VFMADD231PS Z28, Z30, Z8
+	VFMADD231PS Z29, Z30, Z9
+	VMOVUPS     (R13)(R9*2), Z30
+	VFMADD231PS Z25, Z30, Z10
+	VFMADD231PS Z26, Z30, Z11
+	VFMADD231PS Z27, Z30, Z12
+	VFMADD231PS Z28, Z30, Z13
+	VFMADD231PS Z29, Z30, Z14
+	VMOVUPS     (R13)(R10*1), Z30
+	VFMADD231PS Z25, Z30, Z15
+	VFMADD231PS Z26, Z30, Z16
+	VFMADD231PS Z27, Z30, Z17
+	VFMADD231PS Z28, Z30, Z18
+	VFMADD231PS Z29, Z30, Z19
+	VMOVUPS     (R13)(R9*4), Z30
+	VFMADD231PS Z25, Z30, Z20
+	VFMADD231PS Z26, Z30, Z21
+	VFMADD231PS Z27, Z30, Z22
+	VFMADD231PS Z28, Z30, Z23
+	VFMADD231PS Z29, Z30, Z24
+	ADDQ        $0x00000010, R11
+	DECQ        R12
+	JNZ         place390
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip391
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Z0, Z0
+	VADDPS      64(CX), Z1, Z1
+	VADDPS      128(CX), Z2, Z2
+	VADDPS      192(CX), Z3, Z3
+	VADDPS      256(CX), Z4, Z4
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z5, Z5
+	VADDPS      64(CX), Z6, Z6
+	VADDPS      128(CX), Z7, Z7
+	VADDPS      192(CX), Z8, Z8
+	VADDPS      256(CX), Z9, Z9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z10, Z10
+	VADDPS      64(CX), Z11, Z11
+	VADDPS      128(CX), Z12, Z12
+	VADDPS      192(CX), Z13, Z13
+	VADDPS      256(CX), Z14, Z14
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z15, Z15
+	VADDPS      64(CX), Z16, Z16
+	VADDPS      128(CX), Z17, Z17
+	VADDPS      192(CX), Z18, Z18
+	VADDPS      256(CX), Z19, Z19
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z20, Z20
+	VADDPS      64(CX), Z21, Z21
+	VADDPS      128(CX), Z22, Z22
+	VADDPS      192(CX), Z23, Z23
+	VADDPS      256(CX), Z24, Z24
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip391:
+	MOVQ    8(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	VMOVUPS Z4, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z5, (CX)
+	VMOVUPS Z6, 64(CX)
+	VMOVUPS Z7, 128(CX)
+	VMOVUPS Z8, 192(CX)
+	VMOVUPS Z9, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z10, (CX)
+	VMOVUPS Z11, 64(CX)
+	VMOVUPS Z12, 128(CX)
+	VMOVUPS Z13, 192(CX)
+	VMOVUPS Z14, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z15, (CX)
+	VMOVUPS Z16, 64(CX)
+	VMOVUPS Z17, 128(CX)
+	VMOVUPS Z18, 192(CX)
+	VMOVUPS Z19, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z20, (CX)
+	VMOVUPS Z21, 64(CX)
+	VMOVUPS Z22, 128(CX)
+	VMOVUPS Z23, 192(CX)
+	VMOVUPS Z24, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block389
+	VZEROUPPER
+	RET
+
+skip388:
+	CMPQ correlation_rows+0(AX), $0x04
+	JNE  skip392
+
+block393:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), SI
+	LEAQ   (DX)(SI*4), SI
+	MOVQ   16(CX), DI
+	LEAQ   (DX)(DI*4), DI
+	MOVQ   24(CX), R8
+	LEAQ   (DX)(R8*4), R8
+	MOVQ   32(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   correlation_places+0(AX), R11
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   correlation_places+8(AX), R12
+
+place394:
+	MOVQ        8(R11), R13
+	VMOVUPS     (BX)(R13*4), Z20
+	VMOVUPS     (SI)(R13*4), Z21
+	VMOVUPS     (DI)(R13*4), Z22
+	VMOVUPS     (R8)(R13*4), Z23
+	VMOVUPS     (CX)(R13*4), Z24
+	MOVQ        (R11), R13
+	LEAQ        (DX)(R13*4), R13
+	VMOVUPS     (R13), Z25
+	VFMADD231PS Z20, Z25, Z0
+	VFMADD231PS Z21, Z25, Z1
+	VFMADD231PS Z22, Z25, Z2
+	VFMADD231PS Z23, Z25, Z3
+	VFMADD231PS Z24, Z25, Z4
+	VMOVUPS     (R13)(R9*1), Z25
+	VFMADD231PS Z20, Z25, Z5
+	VFMADD231PS Z21, Z25, Z6
+	VFMADD231PS Z22, Z25, Z7
+	VFMADD231PS Z23, Z25, Z8
+	VFMADD231PS Z24, Z25, Z9
+	VMOVUPS     (R13)(R9*2), Z25
+	VFMADD231PS Z20, Z25, Z10
+	VFMADD231PS Z21, Z25, Z11
+	VFMADD231PS Z22, Z25, Z12
+	VFMADD231PS Z23, Z25, Z13
+	VFMADD231PS Z24, Z25, Z14
+	VMOVUPS     (R13)(R10*1), Z25
+	VFMADD231PS Z20, Z25, Z15
+	VFMADD231PS Z21, Z25, Z16
+	VFMADD231PS Z22, Z25, Z17
+	VFMADD231PS Z23, Z25, Z18
+	VFMADD231PS Z24, Z25, Z19
+	ADDQ        $0x00000010, R11
+	DECQ        R12
+	JNZ         place394
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip395
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Z0, Z0
+	VADDPS      64(CX), Z1, Z1
+	VADDPS      128(CX), Z2, Z2
+	VADDPS      192(CX), Z3, Z3
+	VADDPS      256(CX), Z4, Z4
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z5, Z5
+	VADDPS      64(CX), Z6, Z6
+	VADDPS      128(CX), Z7, Z7
+	VADDPS      192(CX), Z8, Z8
+	VADDPS      256(CX), Z9, Z9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z10, Z10
+	VADDPS      64(CX), Z11, Z11
+	VADDPS      128(CX), Z12, Z12
+	VADDPS      192(CX), Z13, Z13
+	VADDPS      256(CX), Z14, Z14
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z15, Z15
+	VADDPS      64(CX), Z16, Z16
+	VADDPS      128(CX), Z17, Z17
+	VADDPS      192(CX), Z18, Z18
+	VADDPS      256(CX), Z19, Z19
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip395:
+	MOVQ    8(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	VMOVUPS Z4, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z5, (CX)
+	VMOVUPS Z6, 64(CX)
+	VMOVUPS Z7, 128(CX)
+	VMOVUPS Z8, 192(CX)
+	VMOVUPS Z9, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z10, (CX)
+	VMOVUPS Z11, 64(CX)
+	VMOVUPS Z12, 128(CX)
+	VMOVUPS Z13, 192(CX)
+	VMOVUPS Z14, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z15, (CX)
+	VMOVUPS Z16, 64(CX)
+	VMOVUPS Z17, 128(CX)
+	VMOVUPS Z18, 192(CX)
+	VMOVUPS Z19, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block393
+	VZEROUPPER
+	RET
+
+skip392:
+	CMPQ correlation_rows+0(AX), $0x03
+	JNE  skip396
+
+block397:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), SI
+	LEAQ   (DX)(SI*4), SI
+	MOVQ   16(CX), DI
+	LEAQ   (DX)(DI*4), DI
+	MOVQ   24(CX), R8
+	LEAQ   (DX)(R8*4), R8
+	MOVQ   32(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   correlation_places+0(AX), R11
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   correlation_places+8(AX), R10
+
+place398:
+	MOVQ        8(R11), R12
+	VMOVUPS     (BX)(R12*4), Z15
+	VMOVUPS     (SI)(R12*4), Z16
+	VMOVUPS     (DI)(R12*4), Z17
+	VMOVUPS     (R8)(R12*4), Z18
+	VMOVUPS     (CX)(R12*4), Z19
+	MOVQ        (R11), R12
+	LEAQ        (DX)(R12*4), R12
+	VMOVUPS     (R12), Z20
+	VFMADD231PS Z15, Z20, Z0
+	VFMADD231PS Z16, Z20, Z1
+	VFMADD231PS Z17, Z20, Z2
+	VFMADD231PS Z18, Z20, Z3
+	VFMADD231PS Z19, Z20, Z4
+	VMOVUPS     (R12)(R9*1), Z20
+	VFMADD231PS Z15, Z20, Z5
+	VFMADD231PS Z16, Z20, Z6
+	VFMADD231PS Z17, Z20, Z7
+	VFMADD231PS Z18, Z20, Z8
+	VFMADD231PS Z19, Z20, Z9
+	VMOVUPS     (R12)(R9*2), Z20
+	VFMADD231PS Z15, Z20, Z10
+	VFMADD231PS Z16, Z20, Z11
+	VFMADD231PS Z17, Z20, Z12
+	VFMADD231PS Z18, Z20, Z13
+	VFMADD231PS Z19, Z20, Z14
+	ADDQ        $0x00000010, R11
+	DECQ        R10
+	JNZ         place398
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip399
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Z0, Z0
+	VADDPS      64(CX), Z1, Z1
+	VADDPS      128(CX), Z2, Z2
+	VADDPS      192(CX), Z3, Z3
+	VADDPS      256(CX), Z4, Z4
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z5, Z5
+	VADDPS      64(CX), Z6, Z6
+	VADDPS      128(CX), Z7, Z7
+	VADDPS      192(CX), Z8, Z8
+	VADDPS      256(CX), Z9, Z9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z10, Z10
+	VADDPS      64(CX), Z11, Z11
+	VADDPS      128(CX), Z12, Z12
+	VADDPS      192(CX), Z13, Z13
+	VADDPS      256(CX), Z14, Z14
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip399:
+	MOVQ    8(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	VMOVUPS Z4, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z5, (CX)
+	VMOVUPS Z6, 64(CX)
+	VMOVUPS Z7, 128(CX)
+	VMOVUPS Z8, 192(CX)
+	VMOVUPS Z9, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z10, (CX)
+	VMOVUPS Z11, 64(CX)
+	VMOVUPS Z12, 128(CX)
+	VMOVUPS Z13, 192(CX)
+	VMOVUPS Z14, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block397
+	VZEROUPPER
+	RET
+
+skip396:
+	CMPQ correlation_rows+0(AX), $0x02
+	JNE  skip400
+
+block401:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), SI
+	LEAQ   (DX)(SI*4), SI
+	MOVQ   16(CX), DI
+	LEAQ   (DX)(DI*4), DI
+	MOVQ   24(CX), R8
+	LEAQ   (DX)(R8*4), R8
+	MOVQ   32(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   correlation_places+0(AX), R11
+	LEAQ   (R9)(R9*2), R10
+	MOVQ   correlation_places+8(AX), R10
+
+place402:
+	MOVQ        8(R11), R12
+	VMOVUPS     (BX)(R12*4), Z10
+	VMOVUPS     (SI)(R12*4), Z11
+	VMOVUPS     (DI)(R12*4), Z12
+	VMOVUPS     (R8)(R12*4), Z13
+	VMOVUPS     (CX)(R12*4), Z14
+	MOVQ        (R11), R12
+	LEAQ        (DX)(R12*4), R12
+	VMOVUPS     (R12), Z15
+	VFMADD231PS Z10, Z15, Z0
+	VFMADD231PS Z11, Z15, Z1
+	VFMADD231PS Z12, Z15, Z2
+	VFMADD231PS Z13, Z15, Z3
+	VFMADD231PS Z14, Z15, Z4
+	VMOVUPS     (R12)(R9*1), Z15
+	VFMADD231PS Z10, Z15, Z5
+	VFMADD231PS Z11, Z15, Z6
+	VFMADD231PS Z12, Z15, Z7
+	VFMADD231PS Z13, Z15, Z8
+	VFMADD231PS Z14, Z15, Z9
+	ADDQ        $0x00000010, R11
+	DECQ        R10
+	JNZ         place402
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip403
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Z0, Z0
+	VADDPS      64(CX), Z1, Z1
+	VADDPS      128(CX), Z2, Z2
+	VADDPS      192(CX), Z3, Z3
+	VADDPS      256(CX), Z4, Z4
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+	VADDPS      (CX), Z5, Z5
+	VADDPS      64(CX), Z6, Z6
+	VADDPS      128(CX), Z7, Z7
+	VADDPS      192(CX), Z8, Z8
+	VADDPS      256(CX), Z9, Z9
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip403:
+	MOVQ    8(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	VMOVUPS Z4, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS Z5, (CX)
+	VMOVUPS Z6, 64(CX)
+	VMOVUPS Z7, 128(CX)
+	VMOVUPS Z8, 192(CX)
+	VMOVUPS Z9, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block401
+	VZEROUPPER
+	RET
+
+skip400:
+block404:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   (SP), CX
+	MOVQ   correlation_b+0(AX), DX
+	MOVQ   (CX), BX
+	LEAQ   (DX)(BX*4), BX
+	MOVQ   8(CX), SI
+	LEAQ   (DX)(SI*4), SI
+	MOVQ   16(CX), DI
+	LEAQ   (DX)(DI*4), DI
+	MOVQ   24(CX), R8
+	LEAQ   (DX)(R8*4), R8
+	MOVQ   32(CX), CX
+	LEAQ   (DX)(CX*4), CX
+	MOVQ   correlation_a+0(AX), DX
+	MOVQ   correlation_aRow+0(AX), R9
+	SHLQ   $0x02, R9
+	MOVQ   correlation_places+0(AX), R10
+	LEAQ   (R9)(R9*2), R9
+	MOVQ   correlation_places+8(AX), R9
+
+place405:
+	MOVQ        8(R10), R11
+	VMOVUPS     (BX)(R11*4), Z5
+	VMOVUPS     (SI)(R11*4), Z6
+	VMOVUPS     (DI)(R11*4), Z7
+	VMOVUPS     (R8)(R11*4), Z8
+	VMOVUPS     (CX)(R11*4), Z9
+	MOVQ        (R10), R11
+	LEAQ        (DX)(R11*4), R11
+	VMOVUPS     (R11), Z10
+	VFMADD231PS Z5, Z10, Z0
+	VFMADD231PS Z6, Z10, Z1
+	VFMADD231PS Z7, Z10, Z2
+	VFMADD231PS Z8, Z10, Z3
+	VFMADD231PS Z9, Z10, Z4
+	ADDQ        $0x00000010, R10
+	DECQ        R9
+	JNZ         place405
+	CMPB        correlation_accumulate+0(AX), $0x00
+	JEQ         skip406
+	MOVQ        8(SP), CX
+	VADDPS      (CX), Z0, Z0
+	VADDPS      64(CX), Z1, Z1
+	VADDPS      128(CX), Z2, Z2
+	VADDPS      192(CX), Z3, Z3
+	VADDPS      256(CX), Z4, Z4
+	MOVQ        correlation_cRow+0(AX), DX
+	LEAQ        (CX)(DX*4), CX
+
+skip406:
+	MOVQ    8(SP), CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	VMOVUPS Z4, 256(CX)
+	MOVQ    correlation_cRow+0(AX), DX
+	LEAQ    (CX)(DX*4), CX
+	ADDQ    $0x28, (SP)
+	ADDQ    $0x00000140, 8(SP)
+	SUBQ    $0x05, 16(SP)
+	JG      block404
+	VZEROUPPER
+	RET
+
+// func reverseAVX512(job *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·reverseAVX512(SB), NOSPLIT, $0-8
+	MOVQ job+0(FP), AX
+	CMPQ reversal_curve+0(AX), $0x01
+	JNE  skip407
+	CMPQ reversal_window+0(AX), $0x01
+	JNE  skip408
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row409:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column410:
+	VMOVUPS      (DI), Z0
+	VMOVUPS      (BX), Z1
+	VADDPS       Z0, Z0, Z2
+	VBROADCASTSS bits41a00000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z2
+	VSUBPS       Z0, Z0, Z0
+	VADDPS       Z0, Z2, Z0
+	VADDPS       Z0, Z4, Z0
+	VDIVPS       Z0, Z4, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VFNMADD231PS Z0, Z0, Z2
+	VMULPS       Z2, Z1, Z0
+	VMOVUPS      Z0, (R8)
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column410
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row409
+	VZEROUPPER
+	RET
+
+skip408:
+	CMPQ reversal_windowRows+0(AX), $0x02
+	JNE  skip411
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row412:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column413:
+	VBROADCASTSS reversal_rankSlope+0(AX), Z0
+	VMOVUPS      (DI), Z1
+	VMOVAPS      Z1, Z2
+	VPMOVD2M     Z2, K1
+	VMULPS       Z2, Z0, K1, Z2
+	VMOVUPS      (DI), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	VMOVUPS      64(DI), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	VMOVUPS      64(DI)(R10*4), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	VMOVUPS      (BX), Z0
+	VADDPS       Z1, Z1, Z2
+	VBROADCASTSS bits41a00000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z2
+	VSUBPS       Z1, Z1, Z3
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VDIVPS       Z2, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VFNMADD231PS Z2, Z2, Z3
+	VMULPS       Z3, Z0, Z0
+	VMOVUPS      (DI), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (R8)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z0
+	VMOVUPS      64(DI), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, 64(R8)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z0
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (R8)(R11*4)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z0
+	VMOVUPS      64(DI)(R10*4), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z1, Z1, Z1
+	VMOVAPS      Z0, K1, Z1
+	VMOVUPS      Z1, 64(R8)(R11*4)
+	VXORPS       Z1, Z1, Z1
+	VMOVAPS      Z1, K1, Z0
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column413
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row412
+	VZEROUPPER
+	RET
+
+skip411:
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row414:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column415:
+	VBROADCASTSS reversal_rankSlope+0(AX), Z0
+	VMOVUPS      (DI), Z1
+	VMOVAPS      Z1, Z2
+	VPMOVD2M     Z2, K1
+	VMULPS       Z2, Z0, K1, Z2
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down416:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across417:
+	VMOVUPS      (R10)(R13*1), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across417
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down416
+	VMOVUPS      (BX), Z0
+	VADDPS       Z1, Z1, Z2
+	VBROADCASTSS bits41a00000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc1a00000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z2
+	VSUBPS       Z1, Z1, Z3
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VDIVPS       Z2, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VFNMADD231PS Z2, Z2, Z3
+	VMULPS       Z3, Z0, Z0
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down418:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across419:
+	VMOVUPS (R10)(R13*1), Z2
+	VCMPPS  $0x00, Z1, Z2, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVUPS Z2, (R11)(R13*1)
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z2, K1, Z0
+	ADDQ    $0x00000040, R13
+	DECQ    R14
+	JNZ     across419
+	MOVQ    reversal_srcRow+0(AX), R13
+	LEAQ    (R10)(R13*4), R10
+	MOVQ    reversal_dstRow+0(AX), R13
+	LEAQ    (R11)(R13*4), R11
+	DECQ    R12
+	JNZ     down418
+	IMUL3Q  $0x00000040, reversal_window+0(AX), R10
+	ADDQ    R10, DI
+	ADDQ    R10, R8
+	ADDQ    $0x00000040, BX
+	DECQ    R9
+	JNZ     column415
+	MOVQ    reversal_srcRow+0(AX), DI
+	SHLQ    $0x02, DI
+	IMULQ   reversal_windowRows+0(AX), DI
+	ADDQ    DI, CX
+	MOVQ    reversal_dstRow+0(AX), DI
+	SHLQ    $0x02, DI
+	IMULQ   reversal_windowRows+0(AX), DI
+	ADDQ    DI, DX
+	DECQ    SI
+	JNZ     row414
+	VZEROUPPER
+	RET
+
+skip407:
+	CMPQ reversal_curve+0(AX), $0x02
+	JNE  skip420
+	CMPQ reversal_window+0(AX), $0x01
+	JNE  skip421
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row422:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column423:
+	VMOVUPS      (DI), Z0
+	VMOVUPS      (BX), Z1
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VSUBPS       Z0, Z2, Z2
+	VBROADCASTSS bits42700000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc2700000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z0, Z0, Z0
+	VADDPS       Z0, Z4, Z0
+	VADDPS       Z0, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VDIVPS       Z4, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (R8)
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column423
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row422
+	VZEROUPPER
+	RET
+
+skip421:
+	CMPQ reversal_windowRows+0(AX), $0x02
+	JNE  skip424
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row425:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column426:
+	VBROADCASTSS reversal_rankSlope+0(AX), Z0
+	VMOVUPS      (DI), Z1
+	VMOVAPS      Z1, Z2
+	VPMOVD2M     Z2, K1
+	VMULPS       Z2, Z0, K1, Z2
+	VMOVUPS      (DI), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	VMOVUPS      64(DI), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	VMOVUPS      64(DI)(R10*4), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	VMOVUPS      (BX), Z0
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS bits42700000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc2700000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z1, Z1, Z5
+	VADDPS       Z5, Z4, Z4
+	VADDPS       Z4, Z3, Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z3, Z2, Z5
+	VDIVPS       Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      (DI), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (R8)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z0
+	VMOVUPS      64(DI), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, 64(R8)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z0
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z0, K1, Z2
+	VMOVUPS      Z2, (R8)(R11*4)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z0
+	VMOVUPS      64(DI)(R10*4), Z2
+	VCMPPS       $0x00, Z1, Z2, K1
+	VXORPS       Z1, Z1, Z1
+	VMOVAPS      Z0, K1, Z1
+	VMOVUPS      Z1, 64(R8)(R11*4)
+	VXORPS       Z1, Z1, Z1
+	VMOVAPS      Z1, K1, Z0
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column426
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row425
+	VZEROUPPER
+	RET
+
+skip424:
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row427:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column428:
+	VBROADCASTSS reversal_rankSlope+0(AX), Z0
+	VMOVUPS      (DI), Z1
+	VMOVAPS      Z1, Z2
+	VPMOVD2M     Z2, K1
+	VMULPS       Z2, Z0, K1, Z2
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down429:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across430:
+	VMOVUPS      (R10)(R13*1), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z0, K1, Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VMOVAPS      Z3, K1, Z1
+	VMAXPS       Z4, Z2, Z2
+	ADDQ         $0x00000040, R13
+	DECQ         R14
+	JNZ          across430
+	MOVQ         reversal_srcRow+0(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         reversal_dstRow+0(AX), R13
+	LEAQ         (R11)(R13*4), R11
+	DECQ         R12
+	JNZ          down429
+	VMOVUPS      (BX), Z0
+	VBROADCASTSS bits0<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VBROADCASTSS bits42700000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z2
+	VBROADCASTSS bitsc2700000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS bits4b40007f<>+0(SB), Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z4, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS bitsbf317200<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z4, Z5, Z2
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z1, Z1, Z5
+	VADDPS       Z5, Z4, Z4
+	VADDPS       Z4, Z3, Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z3, Z2, Z5
+	VDIVPS       Z5, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down431:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across432:
+	VMOVUPS (R10)(R13*1), Z2
+	VCMPPS  $0x00, Z1, Z2, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVUPS Z2, (R11)(R13*1)
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z2, K1, Z0
+	ADDQ    $0x00000040, R13
+	DECQ    R14
+	JNZ     across432
+	MOVQ    reversal_srcRow+0(AX), R13
+	LEAQ    (R10)(R13*4), R10
+	MOVQ    reversal_dstRow+0(AX), R13
+	LEAQ    (R11)(R13*4), R11
+	DECQ    R12
+	JNZ     down431
+	IMUL3Q  $0x00000040, reversal_window+0(AX), R10
+	ADDQ    R10, DI
+	ADDQ    R10, R8
+	ADDQ    $0x00000040, BX
+	DECQ    R9
+	JNZ     column428
+	MOVQ    reversal_srcRow+0(AX), DI
+	SHLQ    $0x02, DI
+	IMULQ   reversal_windowRows+0(AX), DI
+	ADDQ    DI, CX
+	MOVQ    reversal_dstRow+0(AX), DI
+	SHLQ    $0x02, DI
+	IMULQ   reversal_windowRows+0(AX), DI
+	ADDQ    DI, DX
+	DECQ    SI
+	JNZ     row427
+	VZEROUPPER
+	RET
+
+skip420:
+	VBROADCASTSS reversal_slope+0(AX), Z0
+	VMOVUPS      reversal_bySlope+0(AX), Z1
+	CMPQ         reversal_window+0(AX), $0x01
+	JNE          skip433
+	MOVQ         reversal_src+0(AX), CX
+	MOVQ         reversal_dst+0(AX), DX
+	MOVQ         reversal_gradients+0(AX), BX
+	MOVQ         reversal_rows+0(AX), SI
+
+row434:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column435:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     (BX), Z3
+	VXORPS      Z4, Z4, Z4
+	VMINPS      Z2, Z4, Z4
+	VFMADD231PS Z4, Z3, Z1
+	VMULPS      Z0, Z3, Z4
+	VXORPS      Z5, Z5, Z5
+	VCMPPS      $0x1e, Z5, Z2, K1
+	VMOVAPS     Z3, K1, Z4
+	VMOVUPS     Z4, (R8)
+	IMUL3Q      $0x00000040, reversal_window+0(AX), R10
+	ADDQ        R10, DI
+	ADDQ        R10, R8
+	ADDQ        $0x00000040, BX
+	DECQ        R9
+	JNZ         column435
+	MOVQ        reversal_srcRow+0(AX), DI
+	SHLQ        $0x02, DI
+	IMULQ       reversal_windowRows+0(AX), DI
+	ADDQ        DI, CX
+	MOVQ        reversal_dstRow+0(AX), DI
+	SHLQ        $0x02, DI
+	IMULQ       reversal_windowRows+0(AX), DI
+	ADDQ        DI, DX
+	DECQ        SI
+	JNZ         row434
+	VMOVUPS     Z1, reversal_bySlope+0(AX)
+	VZEROUPPER
+	RET
+
+skip433:
+	CMPQ reversal_windowRows+0(AX), $0x02
+	JNE  skip436
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row437:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column438:
+	VBROADCASTSS reversal_rankSlope+0(AX), Z2
+	VMOVUPS      (DI), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z2, K1, Z4
+	VMOVUPS      (DI), Z5
+	VMOVAPS      Z5, Z6
+	VPMOVD2M     Z6, K1
+	VMULPS       Z6, Z2, K1, Z6
+	VCMPPS       $0x1e, Z4, Z6, K1
+	VMOVAPS      Z5, K1, Z3
+	VMAXPS       Z6, Z4, Z4
+	VMOVUPS      64(DI), Z5
+	VMOVAPS      Z5, Z6
+	VPMOVD2M     Z6, K1
+	VMULPS       Z6, Z2, K1, Z6
+	VCMPPS       $0x1e, Z4, Z6, K1
+	VMOVAPS      Z5, K1, Z3
+	VMAXPS       Z6, Z4, Z4
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Z5
+	VMOVAPS      Z5, Z6
+	VPMOVD2M     Z6, K1
+	VMULPS       Z6, Z2, K1, Z6
+	VCMPPS       $0x1e, Z4, Z6, K1
+	VMOVAPS      Z5, K1, Z3
+	VMAXPS       Z6, Z4, Z4
+	VMOVUPS      64(DI)(R10*4), Z5
+	VMOVAPS      Z5, Z6
+	VPMOVD2M     Z6, K1
+	VMULPS       Z6, Z2, K1, Z6
+	VCMPPS       $0x1e, Z4, Z6, K1
+	VMOVAPS      Z5, K1, Z3
+	VMAXPS       Z6, Z4, Z4
+	VMOVUPS      (BX), Z2
+	VXORPS       Z4, Z4, Z4
+	VMINPS       Z3, Z4, Z4
+	VFMADD231PS  Z4, Z2, Z1
+	VMULPS       Z0, Z2, Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x1e, Z5, Z3, K1
+	VMOVAPS      Z2, K1, Z4
+	VMOVUPS      (DI), Z2
+	VCMPPS       $0x00, Z3, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z4, K1, Z2
+	VMOVUPS      Z2, (R8)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z4
+	VMOVUPS      64(DI), Z2
+	VCMPPS       $0x00, Z3, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z4, K1, Z2
+	VMOVUPS      Z2, 64(R8)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z4
+	MOVQ         reversal_srcRow+0(AX), R10
+	MOVQ         reversal_dstRow+0(AX), R11
+	VMOVUPS      (DI)(R10*4), Z2
+	VCMPPS       $0x00, Z3, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z4, K1, Z2
+	VMOVUPS      Z2, (R8)(R11*4)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z4
+	VMOVUPS      64(DI)(R10*4), Z2
+	VCMPPS       $0x00, Z3, Z2, K1
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z4, K1, Z2
+	VMOVUPS      Z2, 64(R8)(R11*4)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z2, K1, Z4
+	IMUL3Q       $0x00000040, reversal_window+0(AX), R10
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         $0x00000040, BX
+	DECQ         R9
+	JNZ          column438
+	MOVQ         reversal_srcRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, CX
+	MOVQ         reversal_dstRow+0(AX), DI
+	SHLQ         $0x02, DI
+	IMULQ        reversal_windowRows+0(AX), DI
+	ADDQ         DI, DX
+	DECQ         SI
+	JNZ          row437
+	VMOVUPS      Z1, reversal_bySlope+0(AX)
+	VZEROUPPER
+	RET
+
+skip436:
+	MOVQ reversal_src+0(AX), CX
+	MOVQ reversal_dst+0(AX), DX
+	MOVQ reversal_gradients+0(AX), BX
+	MOVQ reversal_rows+0(AX), SI
+
+row439:
+	MOVQ CX, DI
+	MOVQ DX, R8
+	MOVQ reversal_columns+0(AX), R9
+
+column440:
+	VBROADCASTSS reversal_rankSlope+0(AX), Z2
+	VMOVUPS      (DI), Z3
+	VMOVAPS      Z3, Z4
+	VPMOVD2M     Z4, K1
+	VMULPS       Z4, Z2, K1, Z4
+	MOVQ         DI, R10
+	MOVQ         R8, R11
+	MOVQ         reversal_windowRows+0(AX), R12
+
+down441:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across442:
+	VMOVUPS     (R10)(R13*1), Z5
+	VMOVAPS     Z5, Z6
+	VPMOVD2M    Z6, K1
+	VMULPS      Z6, Z2, K1, Z6
+	VCMPPS      $0x1e, Z4, Z6, K1
+	VMOVAPS     Z5, K1, Z3
+	VMAXPS      Z6, Z4, Z4
+	ADDQ        $0x00000040, R13
+	DECQ        R14
+	JNZ         across442
+	MOVQ        reversal_srcRow+0(AX), R13
+	LEAQ        (R10)(R13*4), R10
+	MOVQ        reversal_dstRow+0(AX), R13
+	LEAQ        (R11)(R13*4), R11
+	DECQ        R12
+	JNZ         down441
+	VMOVUPS     (BX), Z2
+	VXORPS      Z4, Z4, Z4
+	VMINPS      Z3, Z4, Z4
+	VFMADD231PS Z4, Z2, Z1
+	VMULPS      Z0, Z2, Z4
+	VXORPS      Z5, Z5, Z5
+	VCMPPS      $0x1e, Z5, Z3, K1
+	VMOVAPS     Z2, K1, Z4
+	MOVQ        DI, R10
+	MOVQ        R8, R11
+	MOVQ        reversal_windowRows+0(AX), R12
+
+down443:
+	XORQ R13, R13
+	MOVQ reversal_window+0(AX), R14
+
+across444:
+	VMOVUPS (R10)(R13*1), Z2
+	VCMPPS  $0x00, Z3, Z2, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z4, K1, Z2
+	VMOVUPS Z2, (R11)(R13*1)
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z2, K1, Z4
+	ADDQ    $0x00000040, R13
+	DECQ    R14
+	JNZ     across444
+	MOVQ    reversal_srcRow+0(AX), R13
+	LEAQ    (R10)(R13*4), R10
+	MOVQ    reversal_dstRow+0(AX), R13
+	LEAQ    (R11)(R13*4), R11
+	DECQ    R12
+	JNZ     down443
+	IMUL3Q  $0x00000040, reversal_window+0(AX), R10
+	ADDQ    R10, DI
+	ADDQ    R10, R8
+	ADDQ    $0x00000040, BX
+	DECQ    R9
+	JNZ     column440
+	MOVQ    reversal_srcRow+0(AX), DI
+	SHLQ    $0x02, DI
+	IMULQ   reversal_windowRows+0(AX), DI
+	ADDQ    DI, CX
+	MOVQ    reversal_dstRow+0(AX), DI
+	SHLQ    $0x02, DI
+	IMULQ   reversal_windowRows+0(AX), DI
+	ADDQ    DI, DX
+	DECQ    SI
+	JNZ     row439
+	VMOVUPS Z1, reversal_bySlope+0(AX)
+	VZEROUPPER
+	RET
+
+// func distributeAVX512(job *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·distributeAVX512(SB), NOSPLIT, $0-8
+	MOVQ    job+0(FP), AX
+	MOVQ    distribution_logits+0(AX), CX
+	VMOVUPS (CX), Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    distribution_logits+0(AX), CX
+	MOVQ    distribution_shares+0(AX), DX
+	MOVQ    distribution_classes+0(AX), BX
+
+class445:
+	VMAXPS (CX), Z0, Z0
+	ADDQ   $0x00000040, CX
+	ADDQ   $0x00000040, DX
+	DECQ   BX
+	JNZ    class445
+	MOVQ   distribution_logits+0(AX), CX
+	MOVQ   distribution_shares+0(AX), DX
+	MOVQ   distribution_classes+0(AX), BX
+
+class446:
+	VMOVUPS      (CX), Z2
+	VSUBPS       Z0, Z2, Z2
+	VBROADCASTSS bits41f00000<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z3
+	VBROADCASTSS bitsc1f00000<>+0(SB), Z4
+	VMAXPS       Z4, Z3, Z3
+	VBROADCASTSS bits4b40007f<>+0(SB), Z4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z5, Z4
+	VBROADCASTSS bits4b40007f<>+0(SB), Z5
+	VSUBPS       Z5, Z4, Z5
+	VBROADCASTSS bitsbf317200<>+0(SB), Z6
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS bitsb5bfbe8e<>+0(SB), Z6
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z5, Z6, Z3
+	VBROADCASTSS bits3ab6cc86<>+0(SB), Z5
+	VMOVAPS      Z5, Z5
+	VBROADCASTSS bits3c0913ff<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3d2aaa43<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3e2aaa58<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VPSLLD       $0x17, Z4, Z4
+	VMULPS       Z3, Z3, Z6
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z6, Z5, Z3
+	VMOVAPS      Z4, Z5
+	VFMADD231PS  Z4, Z3, Z5
+	VSUBPS       Z2, Z2, Z2
+	VADDPS       Z2, Z5, Z2
+	VMOVUPS      Z2, (DX)
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	DECQ         BX
+	JNZ          class446
+	VBROADCASTSS distribution_whole+0(AX), Z0
+	VDIVPS       Z1, Z0, Z0
+	MOVQ         distribution_logits+0(AX), CX
+	MOVQ         distribution_shares+0(AX), DX
+	MOVQ         distribution_classes+0(AX), AX
+
+class447:
+	VMULPS  (DX), Z0, Z1
+	VMOVUPS Z1, (DX)
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	DECQ    AX
+	JNZ     class447
+	VZEROUPPER
+	RET
+
 DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+16(SB)/8, $0xffffffffffffffff
@@ -6339,12 +11702,12 @@ TEXT ·applyAVX2(SB), NOSPLIT, $0-8
 	VMOVUPS      (R10)(R9*1), Y2
 	VMASKMOVPS   (BX)(R9*1), Y2, Y0
 	CMPQ         affine_x+8(AX), $0x02
-	JNE          skip263
+	JNE          skip448
 	VBROADCASTSD (BX), Y3
 
-rows264:
+rows449:
 	CMPQ      DI, $0x08
-	JLT       skip265
+	JLT       skip450
 	VMULPS    (CX), Y3, Y4
 	VMULPS    32(CX), Y3, Y5
 	ADDQ      $0x00000040, CX
@@ -6357,13 +11720,13 @@ rows264:
 	ADDQ      $0x00000020, DX
 	ADDQ      $0x00000020, SI
 	SUBQ      $0x08, DI
-	JMP       rows264
+	JMP       rows449
 
-skip265:
-skip263:
-rows266:
+skip450:
+skip448:
+rows451:
 	CMPQ       DI, $0x04
-	JLT        skip267
+	JLT        skip452
 	MOVQ       CX, AX
 	ADDQ       R8, CX
 	VMASKMOVPS (AX)(R9*1), Y2, Y3
@@ -6381,10 +11744,10 @@ rows266:
 	VMASKMOVPS (R12)(R9*1), Y2, Y6
 	VMULPS     Y0, Y6, Y6
 	TESTQ      R9, R9
-	JZ         skip268
+	JZ         skip453
 	XORQ       R13, R13
 
-vector269:
+vector454:
 	VMOVUPS     (BX)(R13*1), Y7
 	VFMADD231PS (AX)(R13*1), Y7, Y3
 	VFMADD231PS (R10)(R13*1), Y7, Y4
@@ -6392,9 +11755,9 @@ vector269:
 	VFMADD231PS (R12)(R13*1), Y7, Y6
 	ADDQ        $0x00000020, R13
 	CMPQ        R13, R9
-	JLT         vector269
+	JLT         vector454
 
-skip268:
+skip453:
 	VHADDPS      Y4, Y3, Y3
 	VHADDPS      Y6, Y5, Y5
 	VHADDPS      Y5, Y3, Y3
@@ -6408,28 +11771,28 @@ skip268:
 	ADDQ         $0x00000010, DX
 	ADDQ         $0x00000010, SI
 	SUBQ         $0x04, DI
-	JMP          rows266
+	JMP          rows451
 
-skip267:
-rows270:
+skip452:
+rows455:
 	CMPQ       DI, $0x01
-	JLT        skip271
+	JLT        skip456
 	MOVQ       CX, AX
 	ADDQ       R8, CX
 	VMASKMOVPS (AX)(R9*1), Y2, Y3
 	VMULPS     Y0, Y3, Y3
 	TESTQ      R9, R9
-	JZ         skip272
+	JZ         skip457
 	XORQ       R10, R10
 
-vector273:
+vector458:
 	VMOVUPS     (BX)(R10*1), Y4
 	VFMADD231PS (AX)(R10*1), Y4, Y3
 	ADDQ        $0x00000020, R10
 	CMPQ        R10, R9
-	JLT         vector273
+	JLT         vector458
 
-skip272:
+skip457:
 	VHADDPS      Y3, Y3, Y3
 	VHADDPS      Y3, Y3, Y3
 	VEXTRACTF128 $0x01, Y3, X4
@@ -6442,9 +11805,9 @@ skip272:
 	ADDQ         $0x00000004, DX
 	ADDQ         $0x00000004, SI
 	SUBQ         $0x01, DI
-	JMP          rows270
+	JMP          rows455
 
-skip271:
+skip456:
 	VZEROUPPER
 	RET
 
@@ -6461,7 +11824,7 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-8
 	MOVQ transposition_rows+0(AX), DI
 	SHRQ $0x03, DI
 
-rows274:
+rows459:
 	MOVQ CX, R8
 	LEAQ (R8)(BX*4), R9
 	LEAQ (BX)(BX*2), R10
@@ -6469,7 +11832,7 @@ rows274:
 	MOVQ transposition_columns+0(AX), R12
 	SHRQ $0x03, R12
 
-columns275:
+columns460:
 	VBROADCASTF128 (R8), Y0
 	VINSERTF128    $0x01, (R9), Y0, Y0
 	VBROADCASTF128 (R8)(BX*1), Y2
@@ -6521,10 +11884,53 @@ columns275:
 	ADDQ           $0x20, R8
 	ADDQ           $0x20, R9
 	DECQ           R12
-	JNZ            columns275
+	JNZ            columns460
 	LEAQ           (CX)(BX*8), CX
 	ADDQ           $0x00000020, DX
 	DECQ           DI
-	JNZ            rows274
+	JNZ            rows459
+	VZEROUPPER
+	RET
+
+// func totalAVX2(job *byte)
+// Requires: AVX
+TEXT ·totalAVX2(SB), NOSPLIT, $0-8
+	MOVQ job+0(FP), AX
+	MOVQ totalling_cells+0(AX), CX
+	MOVQ totalling_sums+0(AX), DX
+	MOVQ totalling_sums+8(AX), AX
+	SHRQ $0x03, AX
+
+eight461:
+	VMOVUPS    (CX), Y0
+	VADDPS     32(CX), Y0, Y0
+	VMOVUPS    64(CX), Y1
+	VADDPS     96(CX), Y1, Y1
+	VMOVUPS    128(CX), Y2
+	VADDPS     160(CX), Y2, Y2
+	VMOVUPS    192(CX), Y3
+	VADDPS     224(CX), Y3, Y3
+	VHADDPS    Y1, Y0, Y0
+	VHADDPS    Y3, Y2, Y2
+	VHADDPS    Y2, Y0, Y0
+	VMOVUPS    256(CX), Y1
+	VADDPS     288(CX), Y1, Y1
+	VMOVUPS    320(CX), Y2
+	VADDPS     352(CX), Y2, Y2
+	VMOVUPS    384(CX), Y3
+	VADDPS     416(CX), Y3, Y3
+	VMOVUPS    448(CX), Y4
+	VADDPS     480(CX), Y4, Y4
+	VHADDPS    Y2, Y1, Y1
+	VHADDPS    Y4, Y3, Y3
+	VHADDPS    Y3, Y1, Y1
+	VPERM2F128 $0x20, Y1, Y0, Y2
+	VPERM2F128 $0x31, Y1, Y0, Y0
+	VADDPS     Y0, Y2, Y0
+	VMOVUPS    Y0, (DX)
+	ADDQ       $0x00000200, CX
+	ADDQ       $0x00000020, DX
+	DECQ       AX
+	JNZ        eight461
 	VZEROUPPER
 	RET

@@ -30,11 +30,15 @@ func main() {
 		finish()
 		transform()
 		normalise()
+		correlate()
+		reverse()
+		distribute()
 	}
 	// Memory sets the pace of these, and apply sums across lanes, so wider vectors would change its result.
 	target = avx2
 	apply()
 	transpose()
+	total()
 
 	file, err := asm.Result()
 	if err != nil {
