@@ -35,7 +35,7 @@ type bestDesign[X any] struct {
 func TestTheDesignExample(t *testing.T) {
 	need.Python(t)
 	p := newProject(t, nil)
-	p.call(0, p.binary, "run", examplePath("design", "sweep.toml"), "--algorithms", "de")
+	p.call(0, p.binary, "run", examplePath("design", "sweep.toml"), "--algorithms", "surrogate")
 	text, _ := p.call(0, p.binary, "best", "out/vessel", "--format", "json")
 	var designs []bestDesign[map[string]float64]
 	if err := json.Unmarshal([]byte(text), &designs); err != nil || len(designs) != 2 {
