@@ -17,7 +17,6 @@ import (
 
 	"msnsweep/internal/compute"
 	"msnsweep/internal/compute/computetest"
-	"msnsweep/problems"
 )
 
 func TestTheEmbeddedKernelsAreBuiltFromTheseSources(t *testing.T) {
@@ -80,8 +79,10 @@ func TestEveryCardRunsThePapersWidestLayers(t *testing.T) {
 func TestAFaultyGPUFailsTheSelfCheck(t *testing.T) {
 	b := openStandIn(t, "STANDIN_FAULTY=1")
 	free := must(b.FreeBytes())(t)
-	_, err := b.NewPool(must(problems.DecoderNetwork(2, 128))(t), 50, 0)
-	wantError(t, err, "failed its self-check")
+	for _, layers := range []string{"dense 128, relu, dense 2", "dense 9, sigmoid, dense 1", "conv 3 8 stride 2, tanh"} {
+		_, err := b.NewPool(must(compute.Parse(layers, shapeOf(2, 1, 5)))(t), 50, 0)
+		wantError(t, err, "failed its self-check")
+	}
 	if left := must(b.FreeBytes())(t); left != free {
 		t.Errorf("%d bytes were not given back", free-left)
 	}
@@ -94,6 +95,8 @@ func TestTheSelfCheckRaisesNoFalseAlarms(t *testing.T) {
 		strings.Repeat("conv 3x3 4 pad 1, prelu, ", 31) + "dense 2",
 		"dense 1, relu, dense 1, relu",
 		"dense 2048, dense 1",
+		strings.Repeat("dense 30, tanh, ", 31) + "dense 1",
+		strings.Repeat("conv 3x3 4 stride 2 pad 1, sigmoid, ", 31) + "dense 300",
 	} {
 		net := must(compute.Parse(layers, compute.Shape{Channels: 1, Height: 4, Width: 4}))(t)
 		check(t, must(b.NewPool(net, 1, 0))(t).Close())

@@ -24,11 +24,6 @@ type decoders struct {
 
 // NewDecoders makes zero vectors, once the network has passed the self-check on this GPU.
 func (b *backend) NewDecoders(net *compute.Network, input []float32, slots int, seed uint64) (compute.Decoders, error) {
-	for i, l := range net.Layers {
-		if l.Kind == compute.Tanh || l.Kind == compute.Sigmoid || l.Stride > 1 || l.Signal {
-			return nil, fmt.Errorf("the GPU engine cannot compute layer %d (%q)", i+1, l)
-		}
-	}
 	l, err := b.joinLauncher(net)
 	if err != nil {
 		return nil, err

@@ -13,8 +13,11 @@ const largestHalf = 65504
 
 // shown is a pool's examples on the GPU.
 type shown struct {
-	inputs, labels driver.Pointer
-	count          int
+	// answers are the labels or the targets.
+	inputs, answers driver.Pointer
+	count           int
+	// lossKernel turns outputs and answers into losses. It is empty if the last stage does that itself.
+	lossKernel string
 }
 
 // A selection is how a pool works through the examples that it scores. Their numbers are in the pool.
@@ -31,13 +34,10 @@ func (p *pool) Show(examples compute.Examples) error {
 	if err != nil {
 		return err
 	}
-	if len(examples.Targets) > 0 || len(examples.Labels) > 0 && p.net.Output.Size() > 256 {
-		return errors.New("the GPU engine has no regression, and at most 256 classes; use --device cpu")
-	}
-	for _, x := range examples.Inputs {
+	for i, x := range examples.Inputs {
 		if x > largestHalf || x < -largestHalf {
-			return fmt.Errorf("the network has the input %g, beyond FP16's %d, so no candidate could be scored; "+
-				"scale the inputs, or use --device cpu", x, largestHalf)
+			return fmt.Errorf("example %d has the input %g, beyond FP16's %d, so no candidate could be scored; "+
+				"scale the inputs, or use --device cpu", i/p.net.Input.Size()+1, x, largestHalf)
 		}
 	}
 	if err := p.freeExamples(); err != nil {
@@ -54,14 +54,29 @@ func (p *pool) upload(examples compute.Examples, count int) (err error) {
 	if p.shown.inputs, err = driver.Store(p.stream, examples.Inputs); err != nil {
 		return err
 	}
-	labels := make([]uint8, len(examples.Labels))
-	for i, label := range examples.Labels {
-		labels[i] = uint8(label)
-	}
-	if p.shown.labels, err = driver.Store(p.stream, labels); err != nil {
+	if err := p.uploadAnswers(examples); err != nil {
 		return err
 	}
 	return p.Select(nil)
+}
+
+// uploadAnswers chooses the kernel that computes the loss, and stores the answers as that one reads them.
+func (p *pool) uploadAnswers(examples compute.Examples) (err error) {
+	switch last := p.stages[len(p.stages)-1]; {
+	case len(examples.Targets) > 0:
+		p.shown.lossKernel = "squaredError"
+		p.shown.answers, err = driver.Store(p.stream, examples.Targets)
+	case last.product == nil || tiles(last.out) > 1:
+		p.shown.lossKernel = "entropy"
+		p.shown.answers, err = driver.Store(p.stream, examples.Labels)
+	default:
+		labels := make([]uint8, len(examples.Labels))
+		for i, label := range examples.Labels {
+			labels[i] = uint8(label)
+		}
+		p.shown.answers, err = driver.Store(p.stream, labels)
+	}
+	return err
 }
 
 // Select moves only the numbers. The unfold kernel gathers the examples.
@@ -113,6 +128,6 @@ func (p *pool) freeExamples() error {
 	old := p.shown
 	p.shown, p.selection = shown{}, nil
 	inputsErr := p.stream.Free(old.inputs)
-	labelsErr := p.stream.Free(old.labels)
-	return errors.Join(inputsErr, labelsErr)
+	answersErr := p.stream.Free(old.answers)
+	return errors.Join(inputsErr, answersErr)
 }

@@ -2,8 +2,11 @@ package cuda
 
 import "msnsweep/internal/compute/cuda/driver"
 
-// firstKernels are by the number of tiles that an unfolded window takes.
-var firstKernels = [...]string{1: "first1", 2: "first2"}
+// These are by the number of tiles that an unfolded window takes.
+var (
+	firstKernels       = [...]string{1: "first1", 2: "first2"}
+	curvedFirstKernels = [...]string{1: "curvedFirst1", 2: "curvedFirst2"}
+)
 
 // canStream says that first.cu can compute the stage, if it is a network's first.
 func (s *stage) canStream() bool { return !s.dense() && s.depth() < len(firstKernels) }
@@ -17,10 +20,15 @@ func (b *batch) streamFirst(input driver.Pointer, to sink) {
 		slotTiles: to.slotStride, slots: int32(len(b.slots)), blocks: int32(s.columns()),
 		height: int32(s.in.Height), width: int32(s.in.Width), outHeight: to.height, outWidth: to.width,
 		quadsDown: int32(down), quadsAcross: int32(across), quads: int32(quads), pooled: int32(s.window - 1),
+		curve: s.curve,
 	}
 	parameter.weights, parameter.biases, parameter.slopes = b.parameters(0)
 	blocks := driver.Grid{
 		X: ceilDiv(quads, firstWarps), Y: 1, Threads: firstWarps * lanes, Shared: firstWarps * sumBytes,
 	}
-	driver.Launch(b.stream, firstKernels[s.depth()], blocks, &parameter)
+	kernels := firstKernels
+	if s.curve != noCurve {
+		kernels = curvedFirstKernels
+	}
+	driver.Launch(b.stream, kernels[s.depth()], blocks, &parameter)
 }

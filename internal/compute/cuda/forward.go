@@ -25,7 +25,7 @@ type batch struct {
 // order, so cards that take whole runs each give the bits of one card that takes all.
 const lossRun = 64
 
-// Losses writes each slot's mean cross-entropy.
+// Losses writes each slot's mean cross-entropy, or for targets its mean squared error.
 func (p *pool) Losses(ctx context.Context, slots []int, losses []float64) error {
 	if err := p.sumLosses(ctx, slots); err != nil {
 		return err
@@ -36,8 +36,8 @@ func (p *pool) Losses(ctx context.Context, slots []int, losses []float64) error 
 
 // sumLosses fills p.lossSums.
 func (p *pool) sumLosses(ctx context.Context, slots []int) error {
-	if p.shown.count > 0 && p.shown.labels == 0 {
-		return errors.New("a loss needs examples with labels")
+	if p.shown.count > 0 && p.shown.answers == 0 {
+		return errors.New("a loss needs examples with labels or targets")
 	}
 	return p.eachBatch(ctx, slots, func(b *batch) error {
 		total, terms, sums := p.selection.count, at(b.base, b.plan.losses), at(b.base, b.plan.sums)
@@ -145,11 +145,16 @@ func (b *batch) unfold() {
 	b.selection.workspace.unfolded = want
 	in, out := b.net.Input, b.stages[0].in
 	count := b.groups * tiles(out)
-	driver.Launch(b.stream, "unfold", grid(ceilDiv(count, maxWarps), 1), &unfolding{
+	name := "unfold"
+	if !b.unfolded.plain() {
+		name = "generalUnfold"
+	}
+	driver.Launch(b.stream, name, grid(ceilDiv(count, maxWarps), 1), &unfolding{
 		inputs: b.shown.inputs, numbers: b.exampleNumbers(), output: b.base, tiles: int32(count),
 		examples: int32(b.count), channels: int32(in.Channels), height: int32(in.Height), width: int32(in.Width),
 		kernelHeight: int32(b.unfolded.height), kernelWidth: int32(b.unfolded.width),
-		padding:   int32(b.unfolded.padding),
+		padding: int32(b.unfolded.padding), paddingHeight: int32(b.unfolded.paddingHeight),
+		stride:    int32(b.unfolded.stride),
 		outHeight: int32(out.Height), outWidth: int32(out.Width), outBlocks: int32(blocks(out)),
 	})
 }
@@ -173,13 +178,13 @@ func (b *batch) forwardToValues() driver.Pointer {
 // forwardToLosses writes the batch's part of a table of losses by slot and example.
 func (b *batch) forwardToLosses(table driver.Pointer) {
 	losses := b.sink(toLosses, at(table, b.first*doubleBytes), b.selection.count, b.net.Output)
-	losses.labels, losses.numbers = b.shown.labels, b.exampleNumbers()
-	if last := b.stages[len(b.stages)-1]; last.product != nil && tiles(last.out) == 1 {
+	losses.answers, losses.numbers = b.shown.answers, b.exampleNumbers()
+	if b.shown.lossKernel == "" {
 		b.forward(losses)
 		return
 	}
-	logits := b.forwardToValues()
-	driver.Launch(b.stream, "entropy", grid(ceilDiv(b.count, threads), len(b.slots)), &entropies{losses, logits})
+	outputs := b.forwardToValues()
+	driver.Launch(b.stream, b.shown.lossKernel, grid(ceilDiv(b.count, threads), len(b.slots)), &scoring{losses, outputs})
 }
 
 func (b *batch) forward(last sink) {
@@ -209,14 +214,22 @@ func (b *batch) parameters(i int) (weights, biases, slopes driver.Pointer) {
 	return at(b.base, packed.weights), at(b.base, packed.biases), at(b.base, packed.slopes)
 }
 
-var convolveKernels = [...]string{1: "convolve1", 2: "convolve2", 4: "convolve4"}
+// These are by a warp's columns.
+var (
+	convolveKernels = [...]string{1: "convolve1", 2: "convolve2", 4: "convolve4"}
+	generalKernels  = [...]string{1: "general1", 2: "general2", 4: "general4"}
+)
 
 func (b *batch) convolve(i int, input driver.Pointer, to sink) {
-	tiling := b.selection.tilings[i]
-	c, grid := tiling.describe(b.stages[i].geometry(len(b.slots), b.groups, i == 0))
-	c.sink, c.input = to, input
+	s, tiling := &b.stages[i], b.selection.tilings[i]
+	c, grid := tiling.describe(s.geometry(len(b.slots), b.groups, i == 0))
+	c.sink, c.input, c.curve = to, input, s.curve
 	c.weights, c.biases, c.slopes = b.parameters(i)
-	driver.Launch(b.stream, convolveKernels[tiling.warpColumns], grid, &c)
+	kernels := convolveKernels
+	if s.curve != noCurve || !s.kernel.plain() {
+		kernels = generalKernels
+	}
+	driver.Launch(b.stream, kernels[tiling.warpColumns], grid, &c)
 }
 
 func (b *batch) maxPool(i int, input driver.Pointer, to sink) {
@@ -224,7 +237,8 @@ func (b *batch) maxPool(i int, input driver.Pointer, to sink) {
 	count := b.groups * tiles(s.out)
 	parameter := pooling{
 		sink: to, input: input, slopes: at(b.base, b.plan.packed[i].slopes),
-		height: int32(s.in.Height), width: int32(s.in.Width), window: int32(s.window), tiles: int32(count),
+		height: int32(s.in.Height), width: int32(s.in.Width), tiles: int32(count),
+		windowHeight: int32(s.windowHeight), windowWidth: int32(s.window), curve: s.curve,
 	}
 	if i > 0 {
 		parameter.slotTiles = int32(b.groups * tiles(s.in))

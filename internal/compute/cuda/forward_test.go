@@ -128,9 +128,17 @@ func TestWholePoolsAgreeWithTheCPUAndRepeat(t *testing.T) {
 func TestResultsDependOnNeitherBatchesNorTilings(t *testing.T) { onEachArchitecture(t, testTilings) }
 
 func testTilings(t *testing.T, b *backend) {
+	for layers, input := range map[string]compute.Shape{
+		"conv 2x2 18, prelu, conv 3x3 40 pad 1, maxpool 2, relu, dense 20, dense 4": shapeOf(1, 7, 6),
+		"conv 1x1 3, conv 4x4 20 stride 2 pad 1, tanh, maxpool 2, dense 4":          shapeOf(1, 5, 9),
+		"conv 2 18 stride 2, conv 5 20 stride 3 pad 2, sigmoid, conv 2 3":           shapeOf(1, 1, 29),
+	} {
+		requireTilingsAgree(t, b, must(compute.Parse(layers, input))(t))
+	}
+}
+
+func requireTilingsAgree(t *testing.T, b *backend, net *compute.Network) {
 	const slots, examples = 3, 37
-	net := must(compute.Parse("conv 2x2 18, prelu, conv 3x3 40 pad 1, maxpool 2, relu, dense 20, dense 4",
-		compute.Shape{Channels: 1, Height: 7, Width: 6}))(t)
 	p := newPool(t, b, net, computetest.Examples(net, examples, 1), randomVectors(net, slots)...).(*pool)
 	want := score(t, p, net, examples, count(slots)...)
 	candidates, tried := slices.Collect(tilings(maxWarps, 3)), 0
@@ -146,8 +154,8 @@ func testTilings(t *testing.T, b *backend) {
 		}
 		tried++
 		if !reflect.DeepEqual(score(t, p, net, examples, count(slots)...), want) {
-			t.Fatalf("batches of %d slots and %d groups with tilings %v give other results",
-				p.selection.plan.slots, p.selection.plan.groups, p.selection.tilings)
+			t.Fatalf("%v: batches of %d slots and %d groups with tilings %v give other results",
+				net, p.selection.plan.slots, p.selection.plan.groups, p.selection.tilings)
 		}
 	}
 }

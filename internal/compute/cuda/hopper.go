@@ -6,9 +6,17 @@ import (
 	"msnsweep/internal/compute/cuda/driver"
 )
 
+// minCurvedProducts is the tile products behind an output tile from which hopper.cu should save more time than a
+// separate pass for a curve takes. It is an estimate from the H200's product and memory rates.
+const minCurvedProducts = 32
+
 // wideSpan is the number of columns in one of the stage's warpgroup products, or 0 if hopper.cu cannot compute it.
 func (s *stage) wideSpan() int {
-	hasKernel := s.kernel.width == 3 || s.kernel.width == 5
+	if s.curve != noCurve && s.depth()*s.window*s.windowHeight < minCurvedProducts {
+		return 0
+	}
+	k := s.kernel
+	hasKernel := k.plain() && k.height == k.width && (k.width == 3 || k.width == 5)
 	if s.dense() {
 		hasKernel = s.depth()%denseSteps == 0
 	}

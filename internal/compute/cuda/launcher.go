@@ -100,8 +100,8 @@ func (b *backend) startLauncher(net *compute.Network) (*launcher, error) {
 		net: net, stages: compile(net).stages, layout: layoutOf(net), memory: b.memory,
 		requests: make(chan *request, maxRequests),
 	}
-	if slices.ContainsFunc(l.stages, func(s stage) bool { return !s.dense() || s.window > 1 }) {
-		return nil, fmt.Errorf("a decoder has only dense layers, each with one activation at most; this is %v", net)
+	if slices.ContainsFunc(l.stages, func(s stage) bool { return !s.dense() || s.curve != noCurve }) {
+		return nil, fmt.Errorf("a decoder has only dense layers, each with one ReLU or PReLU at most; this is %v", net)
 	}
 	var err error
 	if l.stream, err = b.NewStream(); err != nil {

@@ -13,6 +13,7 @@ var (
 	kernelNames = []string{
 		"apply", "learn", "distance", "sum", "unfold", "pack", "first1", "first2", "convolve1", "convolve2",
 		"convolve4", "pool", "entropy", "applySequences", "affine", "pairDistances",
+		"generalUnfold", "curvedFirst1", "curvedFirst2", "general1", "general2", "general4", "squaredError",
 	}
 	wideKernelNames = []string{
 		"wideDenseBy2", "wide3By2", "wide3PaddedBy2", "wide5By2", "wide5PaddedBy2",
@@ -59,8 +60,15 @@ const (
 	toLosses
 )
 
+// The smooth activations.
+const (
+	noCurve = iota
+	tanhCurve
+	sigmoidCurve
+)
+
 type sink struct {
-	data, labels, numbers           driver.Pointer
+	data, answers, numbers          driver.Pointer
 	kind, slotStride                int32
 	channels, blocks, height, width int32
 	examples, _                     int32
@@ -69,6 +77,7 @@ type sink struct {
 type (
 	rectangle struct{ tiles, width, reciprocal int32 }
 	place     struct{ y, x, column int32 }
+	strides   struct{ down, across, pitch, reciprocal int32 }
 )
 
 type convolution struct {
@@ -84,6 +93,8 @@ type convolution struct {
 	inputTiles, weightTiles                rectangle
 	bufferedTiles                          int32
 	places                                 [maxWarps]place
+	strides                                strides
+	paddingHeight, curve                   int32
 }
 
 type firstLayer struct {
@@ -91,7 +102,7 @@ type firstLayer struct {
 	slotTiles, slots, blocks               int32
 	height, width, outHeight, outWidth     int32
 	quadsDown, quadsAcross, quads          int32
-	pooled, _                              int32
+	pooled, curve                          int32
 }
 
 type wideLayer struct {
@@ -107,11 +118,12 @@ type wideLayer struct {
 }
 
 type pooling struct {
-	sink                  sink
-	input, slopes         driver.Pointer
-	slotTiles             int32
-	height, width, window int32
-	tiles, _              int32
+	sink                      sink
+	input, slopes             driver.Pointer
+	slotTiles                 int32
+	height, width             int32
+	windowHeight, windowWidth int32
+	tiles, curve, _           int32
 }
 
 type unfolding struct {
@@ -119,7 +131,7 @@ type unfolding struct {
 	examples, channels, height, width  int32
 	kernelHeight, kernelWidth, padding int32
 	outHeight, outWidth, outBlocks     int32
-	tiles, _                           int32
+	tiles, stride, paddingHeight, _    int32
 }
 
 type packing struct {
@@ -211,9 +223,9 @@ type distances struct {
 	slots                     [maxSlots]int32
 }
 
-type entropies struct {
-	sink   sink
-	logits driver.Pointer
+type scoring struct {
+	sink    sink
+	outputs driver.Pointer
 }
 
 func slotList(slots []int) (list [maxSlots]int32) {

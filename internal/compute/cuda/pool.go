@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"msnsweep/internal/compute"
@@ -43,11 +42,6 @@ func (b *backend) NewPool(net *compute.Network, slots int, seed uint64) (compute
 }
 
 func (b *backend) newPool(net *compute.Network, slots int, seed uint64) (*pool, error) {
-	for i, l := range net.Layers {
-		if l.Kind == compute.Tanh || l.Kind == compute.Sigmoid || l.Stride > 1 || l.Signal {
-			return nil, fmt.Errorf("the GPU engine cannot compute layer %d (%q)", i+1, l)
-		}
-	}
 	p := &pool{program: compile(net), net: net, memory: b.memory}
 	p.specialise(b.image == hopperImage)
 	var err error

@@ -86,12 +86,12 @@ func compare(device string, got, want []reading) error {
 	return nil
 }
 
-// readPool scores a network on a few Gaussian inputs. It overwrites slot 0.
+// readPool scores a network on a few Gaussian inputs, as a classifier and as a regression. It overwrites slot 0.
 func readPool(pool compute.Pool, net *compute.Network) ([]reading, error) {
 	examples := compute.Examples{Inputs: make([]float32, checkedExamples*net.Input.Size())}
 	gaussians(examples.Inputs, 0, 1)
-	for i := range checkedExamples {
-		examples.Labels = append(examples.Labels, int32(i%net.Output.Size()))
+	for i := range checkedExamples { // from the first class to the last
+		examples.Labels = append(examples.Labels, int32(i*(net.Output.Size()-1)/(checkedExamples-1)))
 	}
 	if err := pool.Show(examples); err != nil {
 		return nil, err
@@ -100,9 +100,23 @@ func readPool(pool compute.Pool, net *compute.Network) ([]reading, error) {
 	if err != nil {
 		return nil, err
 	}
+	entropy, err := readLoss(pool, "cross-entropy")
+	if err != nil {
+		return nil, err
+	}
+	examples.Labels, examples.Targets = nil, make([]float32, len(outputs.values))
+	gaussians(examples.Targets, 1, 1)
+	if err := pool.Show(examples); err != nil {
+		return nil, err
+	}
+	squaredError, err := readLoss(pool, "squared error")
+	return []reading{outputs, entropy, squaredError}, err
+}
+
+func readLoss(pool compute.Pool, name string) (reading, error) {
 	losses := make([]float64, 1)
-	err = pool.Losses(context.Background(), []int{0}, losses)
-	return []reading{outputs, {"loss", []float32{float32(losses[0])}}}, err
+	err := pool.Losses(context.Background(), []int{0}, losses)
+	return reading{name, []float32{float32(losses[0])}}, err
 }
 
 // readOutputs puts a fresh network, with biases added, in slot 0 and returns its outputs.

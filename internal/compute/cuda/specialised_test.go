@@ -99,7 +99,10 @@ func TestTheStreamedFirstLayerEqualsTheTiledOne(t *testing.T) {
 }
 
 func testStreamedFirst(t *testing.T, b *backend) {
-	firstStages := []string{"conv 3x3 20", "conv 4x4 5 pad 2, prelu, maxpool 2, prelu", "conv 2x2 33, maxpool 2"}
+	firstStages := []string{
+		"conv 3x3 20", "conv 4x4 5 pad 2, prelu, maxpool 2, prelu", "conv 2x2 33, maxpool 2",
+		"conv 3x3 20 stride 2, tanh", "conv 2x2 5, sigmoid, maxpool 2",
+	}
 	for _, first := range firstStages {
 		net := must(compute.Parse(first+", dense 3", compute.Shape{Channels: 2, Height: 7, Width: 8}))(t)
 		p := newPool(t, b, net, computetest.Examples(net, 19, 1), randomVectors(net, 3)...).(*pool)

@@ -7,12 +7,14 @@ import (
 )
 
 // A stage is the layers that one launch computes: a product (a convolution or a
-// dense layer), an activation, a pooling and another activation, any of them absent.
+// dense layer), an activation, a pooling, another activation and a curve, any of them absent.
 type stage struct {
 	product *compute.Layer
 	// before and after are the positions of the slopes around the pooling, or noActivation or rectifier.
 	before, after int
-	window        int
+	// window is the pooling's width. Its height differs only on a signal, which no product pools.
+	window, windowHeight int
+	curve                int32
 	// in is the input as it lies in tiles, and kernel the part of it that an output sees.
 	in, out compute.Shape
 	kernel  kernel
@@ -32,7 +34,14 @@ const (
 	poolOnly               // pool.cu
 )
 
-type kernel struct{ height, width, padding int }
+// A kernel is a window and its moves. The padding is that at the sides.
+type kernel struct{ height, width, padding, paddingHeight, stride int }
+
+// pointwise is the kernel that sees one pixel.
+var pointwise = kernel{height: 1, width: 1, stride: 1}
+
+// plain says that the kernel has no stride, and the same padding all round.
+func (k kernel) plain() bool { return k.stride == 1 && k.padding == k.paddingHeight }
 
 // A program is a network as the kernels see it.
 type program struct {
@@ -53,27 +62,40 @@ func compile(net *compute.Network) program {
 	unfolded := first.kernel
 	if l := first.product; l != nil {
 		first.in = compute.Shape{Channels: l.Weights.Len / l.Units, Height: l.Out.Height, Width: l.Out.Width}
-		first.kernel = kernel{1, 1, 0}
+		first.kernel = pointwise
 	}
 	return program{unfolded, stages}
 }
 
 // specialise gives the stages that suit them to faster kernels. Those write only tiles, and so take no last stage.
-func (p program) specialise(hasWarpgroups bool) {
-	for i := range p.stages[:len(p.stages)-1] {
+func (p *program) specialise(hasWarpgroups bool) {
+	for i := 0; i < len(p.stages)-1; i++ {
 		switch s := &p.stages[i]; {
 		case s.product == nil:
 		case i == 0 && s.canStream():
 			s.method = streamed
 		case i > 0 && hasWarpgroups && s.wideSpan() > 0:
 			s.method, s.span = wide, s.wideSpan()
+			if s.curve != noCurve { // hopper.cu has none, so it takes a pass of its own
+				pass := emptyStage(s.out)
+				pass.curve, s.curve = s.curve, noCurve
+				p.stages = slices.Insert(p.stages, i+1, pass)
+			}
 		}
+	}
+}
+
+// emptyStage passes its input on.
+func emptyStage(in compute.Shape) stage {
+	return stage{
+		in: in, out: in, kernel: pointwise, method: poolOnly, span: 1,
+		before: noActivation, after: noActivation, window: 1, windowHeight: 1,
 	}
 }
 
 // takeStage removes as many layers as fit one stage: at least one.
 func takeStage(layers *[]compute.Layer) stage {
-	s := stage{in: (*layers)[0].In, window: 1, kernel: kernel{1, 1, 0}, after: noActivation, span: 1}
+	s := emptyStage((*layers)[0].In)
 	take := func(kinds ...compute.Kind) *compute.Layer {
 		if len(*layers) == 0 || !slices.Contains(kinds, (*layers)[0].Kind) {
 			return nil
@@ -84,21 +106,35 @@ func takeStage(layers *[]compute.Layer) stage {
 	}
 	s.product = take(compute.Conv, compute.Dense)
 	if s.dense() {
-		s.kernel = kernel{s.in.Height, s.in.Width, 0}
+		s.method, s.kernel = tiled, kernel{height: s.in.Height, width: s.in.Width, stride: 1}
 	} else if l := s.product; l != nil {
-		s.kernel = kernel{l.Kernel, l.Kernel, l.Padding}
-	} else {
-		s.method = poolOnly
+		s.method, s.kernel = tiled, kernel{l.KernelHeight(), l.Kernel, l.Padding, l.PaddingHeight(), l.Stride}
 	}
 	s.before = slope(take(compute.PReLU, compute.ReLU))
+	// A curve keeps the order of values, so it can wait until a pooling that follows it is done.
+	s.curve = curveOf(take(compute.Tanh, compute.Sigmoid))
 	// A warp holds 2 x 2 pixels of a convolution, so that is the one window it can pool.
-	if len(*layers) > 0 && (s.product == nil || (*layers)[0].Kernel == 2) {
-		if l := take(compute.MaxPool); l != nil {
-			s.window = l.Kernel
+	if len(*layers) == 0 || s.product != nil && (*layers)[0].KernelHeight() != 2 {
+		return s
+	}
+	if l := take(compute.MaxPool); l != nil {
+		s.window, s.windowHeight = l.Kernel, l.KernelHeight()
+		if s.curve == noCurve {
 			s.after = slope(take(compute.PReLU, compute.ReLU))
+			s.curve = curveOf(take(compute.Tanh, compute.Sigmoid))
 		}
 	}
 	return s
+}
+
+func curveOf(activation *compute.Layer) int32 {
+	switch {
+	case activation == nil:
+		return noCurve
+	case activation.Kind == compute.Tanh:
+		return tanhCurve
+	}
+	return sigmoidCurve
 }
 
 func slope(activation *compute.Layer) int {
@@ -112,6 +148,9 @@ func slope(activation *compute.Layer) int {
 }
 
 func (s *stage) dense() bool { return s.product != nil && s.product.Kind == compute.Dense }
+
+// rowwise says that the stage makes a signal of a signal, with no row of padding in between.
+func (s *stage) rowwise() bool { return s.in.Height == 1 && s.kernel.paddingHeight == 0 }
 
 // columns is the number of columns, each with its own biases and slopes, that a slot has.
 func (s *stage) columns() int {

@@ -11,6 +11,8 @@ import (
 type geometry struct {
 	pictures, height, width, blocks int
 	kernel                          kernel
+	// strideDown is the kernel's stride, unless the rows are groups.
+	strideDown int
 	// outHeight and outWidth count pixels after pooling.
 	outHeight, outWidth, window int
 	quadHeight, quadWidth       int
@@ -22,11 +24,15 @@ func (s *stage) geometry(slots, groups int, sharedInput bool) geometry {
 	g := geometry{
 		pictures: groups, height: s.in.Height, width: s.in.Width, blocks: blocks(s.in), kernel: s.kernel,
 		outHeight: s.out.Height, outWidth: s.out.Width, window: s.window, quadHeight: 2, quadWidth: 2,
-		families: slots, columns: s.columns(),
+		families: slots, columns: s.columns(), strideDown: s.kernel.stride,
 	}
-	if s.dense() {
+	switch {
+	case s.dense():
 		g.pictures, g.height, g.width, g.blocks = 1, groups, s.depth(), 1
-		g.kernel, g.outHeight, g.quadHeight, g.quadWidth = kernel{1, g.width, 0}, groups, quad, 1
+		g.kernel, g.outHeight, g.quadHeight, g.quadWidth = kernel{height: 1, width: g.width, stride: 1}, groups, quad, 1
+	case s.rowwise():
+		// One row would leave half of each quad idle.
+		g.pictures, g.height, g.outHeight, g.strideDown = 1, groups, groups, 1
 	}
 	if sharedInput {
 		g.families, g.columns = 1, slots*g.columns
@@ -50,6 +56,7 @@ func (t tiling) describe(g geometry) (convolution, driver.Grid) {
 	down, across := ceilDiv(g.outHeight*g.window, height), ceilDiv(g.outWidth*g.window, width)
 	runs := ceilDiv(g.columns, columns)
 	rounds := g.kernel.height * g.blocks * ceilDiv(g.kernel.width, t.steps)
+	pitch := min(g.kernel.stride, t.steps)
 	c := convolution{
 		familyTiles: int32(g.pictures * g.height * g.blocks * g.width), familyColumns: int32(g.columns),
 		height: int32(g.height), width: int32(g.width), blocks: int32(g.blocks),
@@ -58,7 +65,9 @@ func (t tiling) describe(g geometry) (convolution, driver.Grid) {
 		patchHeight: int32(height), patchWidth: int32(width), blockColumns: int32(columns),
 		patchesDown: int32(down), patchesAcross: int32(across), columnRuns: int32(runs),
 		steps: int32(t.steps), rounds: int32(rounds),
-		inputTiles: newRectangle(height, width+t.steps-1), weightTiles: newRectangle(columns, t.steps),
+		inputTiles: newRectangle(height, (width-1)*pitch+t.steps), weightTiles: newRectangle(columns, t.steps),
+		strides:       strides{int32(g.strideDown), int32(g.kernel.stride), int32(pitch), reciprocal(pitch)},
+		paddingHeight: int32(g.kernel.paddingHeight),
 	}
 	c.bufferedTiles = min(c.rounds, buffers) * (c.inputTiles.tiles + c.weightTiles.tiles)
 	for w := range t.warps() {
@@ -74,10 +83,12 @@ func (t tiling) describe(g geometry) (convolution, driver.Grid) {
 	}
 }
 
-// newRectangle's reciprocal divides exactly while tiles x width is below 65536.
 func newRectangle(height, width int) rectangle {
-	return rectangle{int32(height * width), int32(width), int32(ceilDiv(1<<16, width))}
+	return rectangle{int32(height * width), int32(width), reciprocal(width)}
 }
+
+// reciprocal lets a kernel divide by a product and a shift. That is exact while dividend x divisor is below 65536.
+func reciprocal(divisor int) int32 { return int32(ceilDiv(1<<16, divisor)) }
 
 // Estimated clock cycles of one H100 multiprocessor, from its data-sheet rates.
 const (

@@ -24,6 +24,18 @@ DEVICE Values activate(Values values, float slope) {
   return values;
 }
 
+// A Curve is a smooth activation. Both kinds keep the order of values, so a stage applies its own last, after pooling.
+enum Curve : int { NoCurve, Tanh, Sigmoid };
+
+// squash applies a curve. The sigmoid is (1 + tanh(x / 2)) / 2. Inf becomes NaN, so that an overflow cannot vanish.
+DEVICE Values squash(Values values, Curve curve) {
+  if (curve == NoCurve) return values;
+  const float scale = curve == Tanh ? 1 : 0.5f;
+#pragma unroll
+  for (float& x : values.at) x = scale * tanhf(scale * x + 0 * x) + (1 - scale);
+  return values;
+}
+
 // larger keeps a NaN, which fmaxf would drop.
 DEVICE float larger(float a, float b) {
 #if defined(__CUDACC__) && __CUDA_ARCH__ >= 800

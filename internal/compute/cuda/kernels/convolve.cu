@@ -8,7 +8,9 @@
 // memory, where neighbouring pixels reuse them. Every sum runs over (kernel row,
 // block, kernel column) in that order, so the shape of the blocks changes no result.
 //
-// A dense layer is a 1 x n kernel on a picture that has a row for each group.
+// A dense layer is a 1 x n kernel on a picture that has a row for each group, and so is a signal's convolution.
+//
+// Only the General kernels have strides, curves and unequal paddings, so that other layers pay nothing for them.
 #include <cuda_pipeline_primitives.h>
 
 #include "sink.cuh"
@@ -19,6 +21,13 @@ constexpr int Buffers = 3;  // one is multiplied while two are in flight
 // A rectangle of tiles in a buffer. Tile t is in row t * reciprocal >> 16.
 struct Rectangle {
   int tiles, width, reciprocal;
+};
+
+// How far apart the windows of neighbouring outputs are. A buffer leaves out the rows between them, and the columns
+// that its round does not read, so there they are one row and pitch columns apart.
+struct Strides {
+  int down, across;
+  int pitch, reciprocal;  // x / pitch is x * reciprocal >> 16
 };
 
 struct Convolution {
@@ -40,6 +49,10 @@ struct Convolution {
   Rectangle inputTiles, weightTiles;
   int bufferedTiles;  // in shared memory; after them come 256 floats of scratch for each warp
   Place places[Warps];
+  // Only the General kernels read the rest.
+  Strides strides;
+  int paddingHeight;
+  Curve curve;
 };
 
 // A block's share of the output.
@@ -54,12 +67,19 @@ struct Cursor {
 
 // fetchRectangle starts to copy tiles from (top, left) of a picture, and zeros for what
 // is outside it. A team of 8 threads takes a tile, so an address serves four copies.
+template <bool Strided>
 DEVICE void fetchRectangle(Tile* buffer, const Rectangle& r, const Tile* picture, int stride, int height, int width,
-                           int top, int left) {
+                           int top, int left, Strides strides = {}) {
   const int member = threadIdx.x % Team;
 #pragma unroll 1
   for (int t = threadIdx.x / Team; t < r.tiles; t += blockDim.x / Team) {
-    const int row = t * r.reciprocal >> 16, y = top + row, x = left + t - row * r.width;
+    const int row = t * r.reciprocal >> 16;
+    int y = top + row, x = left + t - row * r.width;
+    if constexpr (Strided) {
+      const int gaps = (x - left) * strides.reciprocal >> 16;
+      y = top + row * strides.down;
+      x += gaps * (strides.across - strides.pitch);
+    }
     Chunk* to = buffer[t].chunks + member;
     if (unsigned(y) < unsigned(height) && unsigned(x) < unsigned(width)) {
       const Chunk* from = picture[y * stride + x].chunks + member;
@@ -77,17 +97,20 @@ DEVICE Tile* bufferAt(const Convolution& p, int i) {
 }
 
 // fetch starts the cursor's round. Past the last it commits an empty group, so that waits count evenly.
+template <bool General>
 DEVICE void fetch(const Convolution& p, const Patch& patch, Cursor& c) {
   if (c.round < p.rounds) {
     const int depth = p.kernelHeight * p.blocks * p.kernelWidth;
     Tile* to = bufferAt(p, c.buffer);
     const Tile* input = p.input + blockIdx.y * p.familyTiles + (patch.group * p.height * p.blocks + c.block) * p.width;
-    fetchRectangle(to, p.inputTiles, input, p.blocks * p.width, p.height, p.width,
-                   patch.top + c.kernelRow - p.padding, patch.left + c.kernelColumn - p.padding);
+    const int down = General ? p.strides.down : 1, across = General ? p.strides.across : 1;
+    fetchRectangle<General>(to, p.inputTiles, input, p.blocks * p.width, p.height, p.width,
+                            patch.top * down + c.kernelRow - (General ? p.paddingHeight : p.padding),
+                            patch.left * across + c.kernelColumn - p.padding, p.strides);
     const Tile* weights =
         p.weights + blockIdx.y * p.familyColumns * depth + (c.kernelRow * p.blocks + c.block) * p.kernelWidth;
-    fetchRectangle(to + p.inputTiles.tiles, p.weightTiles, weights, depth, p.familyColumns, p.kernelWidth,
-                   patch.column, c.kernelColumn);
+    fetchRectangle<false>(to + p.inputTiles.tiles, p.weightTiles, weights, depth, p.familyColumns, p.kernelWidth,
+                          patch.column, c.kernelColumn);
     c.round++;
     if (++c.buffer == Buffers) c.buffer = 0;
     if ((c.kernelColumn += p.steps) >= p.kernelWidth) {
@@ -100,15 +123,17 @@ DEVICE void fetch(const Convolution& p, const Patch& patch, Cursor& c) {
 }
 
 // multiply adds one buffer's products to a warp's sums.
-template <int Columns>
+template <int Columns, bool General>
 DEVICE void multiply(const Convolution& p, const Place& place, const Tile* tiles, int steps,
                      Sum (&sums)[Columns][Quad]) {
+  const int pitch = General ? p.strides.pitch : 1;
 #pragma unroll 1
   for (int step = 0; step < steps; step++, tiles++) {
     Pixels pixels[Quad];
 #pragma unroll
     for (int i = 0; i < Quad; i++) {
-      load(pixels[i], tiles[(place.y + (i >> p.square)) * p.inputTiles.width + place.x + (i & p.square)]);
+      const int row = place.y + (i >> p.square);
+      load(pixels[i], tiles[row * p.inputTiles.width + place.x * pitch + (i & p.square) * pitch]);
     }
 #pragma unroll
     for (int j = 0; j < Columns; j++) {
@@ -121,6 +146,7 @@ DEVICE void multiply(const Convolution& p, const Place& place, const Tile* tiles
 }
 
 // finish activates and pools one column of the quad at (top, left), and sends it to the sink.
+template <bool General>
 DEVICE void finish(const Convolution& p, const Sum (&sums)[Quad], Slopes slopes, int group, int top, int left,
                    unsigned column, float* scratch) {
   const int block = take(column, p.sink.blocks), slot = column;
@@ -138,6 +164,7 @@ DEVICE void finish(const Convolution& p, const Sum (&sums)[Quad], Slopes slopes,
     const int y = (top >> p.pooled) + (i >> p.square), x = (left >> p.pooled) + (i & p.square);
     if (y < p.outHeight && x < p.sink.width) {
       const int line = group * p.outHeight + y;
+      if constexpr (General) quad[0] = squash(quad[0], p.curve);
       if (p.sink.kind == ToLosses) {
         emitLosses(p.sink, slot, line, quad[0], scratch);
       } else {
@@ -148,7 +175,7 @@ DEVICE void finish(const Convolution& p, const Sum (&sums)[Quad], Slopes slopes,
   }
 }
 
-template <int Columns>
+template <int Columns, bool General>
 DEVICE void convolve(const Convolution& p) {
   // The shuffle tells the compiler that a warp's lanes agree on all that follows from this.
   const int warp = __shfl_sync(AllLanes, threadIdx.x / Lanes, 0);
@@ -162,7 +189,7 @@ DEVICE void convolve(const Convolution& p) {
 
   Cursor cursor{};
 #pragma unroll 1
-  for (int i = 1; i < Buffers; i++) fetch(p, patch, cursor);
+  for (int i = 1; i < Buffers; i++) fetch<General>(p, patch, cursor);
 
   const int columns = p.familyColumns - patch.column - place.column;  // may be fewer than Columns, or none
   const int column = (blockIdx.y + 1) * p.familyColumns - columns;
@@ -182,9 +209,9 @@ DEVICE void convolve(const Convolution& p) {
     __pipeline_wait_prior(Buffers - 2);
     __syncthreads();  // this round has arrived, and the last round's buffer is free
     // Warps w and w + 4 share a tensor core: one multiplies while the other fetches.
-    if (warp < Warps / 2) fetch(p, patch, cursor);
-    multiply(p, place, bufferAt(p, buffer), min(p.steps, p.kernelWidth - kernelColumn), sums);
-    if (warp >= Warps / 2) fetch(p, patch, cursor);
+    if (warp < Warps / 2) fetch<General>(p, patch, cursor);
+    multiply<Columns, General>(p, place, bufferAt(p, buffer), min(p.steps, p.kernelWidth - kernelColumn), sums);
+    if (warp >= Warps / 2) fetch<General>(p, patch, cursor);
     if (++buffer == Buffers) buffer = 0;
     if ((kernelColumn += p.steps) >= p.kernelWidth) kernelColumn = 0;
   }
@@ -193,11 +220,15 @@ DEVICE void convolve(const Convolution& p) {
 #pragma unroll
   for (int j = 0; j < Columns; j++) {
     if (j < columns) {
-      finish(p, sums[j], slopes[j], patch.group, patch.top + place.y, patch.left + place.x, column + j, scratch);
+      finish<General>(p, sums[j], slopes[j], patch.group, patch.top + place.y, patch.left + place.x, column + j,
+                      scratch);
     }
   }
 }
 
-KERNEL(convolve1, Convolution) { convolve<1>(p); }
-KERNEL(convolve2, Convolution) { convolve<2>(p); }
-KERNEL(convolve4, Convolution) { convolve<4>(p); }
+KERNEL(convolve1, Convolution) { convolve<1, false>(p); }
+KERNEL(convolve2, Convolution) { convolve<2, false>(p); }
+KERNEL(convolve4, Convolution) { convolve<4, false>(p); }
+KERNEL(general1, Convolution) { convolve<1, true>(p); }
+KERNEL(general2, Convolution) { convolve<2, true>(p); }
+KERNEL(general4, Convolution) { convolve<4, true>(p); }

@@ -22,12 +22,12 @@ struct FirstLayer {
   int slotTiles, slots, blocks;
   int height, width, outHeight, outWidth;
   int quadsDown, quadsAcross, quads;
-  int pooled;  // 1 if a quad yields one pixel
-  int unused;
+  int pooled;   // 1 if a quad yields one pixel
+  Curve curve;  // only the Curved kernels read it
 };
 
 // The pointers come apart from the struct so that the compiler knows that no store changes a later load.
-template <int Depth>
+template <int Depth, bool Curved>
 DEVICE void streamFirst(const FirstLayer& p, Tile* __restrict__ output, const Tile* __restrict__ weightTiles,
                         const float* __restrict__ biases, const Slopes* __restrict__ allSlopes) {
   const int warp = threadIdx.x / Lanes, lane = laneOfThread();
@@ -45,6 +45,7 @@ DEVICE void streamFirst(const FirstLayer& p, Tile* __restrict__ output, const Ti
     for (int k = 0; k < Depth; k++) load(pixels[i][k], p.input[((group * p.height + y) * Depth + k) * p.width + x]);
   }
 
+  const Curve curve = Curved ? p.curve : NoCurve;
   const int rowTiles = p.blocks * p.outWidth;
   output += (group * p.outHeight + (top >> p.pooled)) * rowTiles + (left >> p.pooled);
   int block = 0;
@@ -68,12 +69,12 @@ DEVICE void streamFirst(const FirstLayer& p, Tile* __restrict__ output, const Ti
 
     Tile* corner = output + block * p.outWidth;
     if (p.pooled) {
-      corner->chunks[lane] = narrow(poolQuad(quad, NoBias{}, slopes));
+      corner->chunks[lane] = narrow(squash(poolQuad(quad, NoBias{}, slopes), curve));
     } else {
 #pragma unroll
       for (int i = 0; i < Quad; i++) {
         if (top + i / 2 < p.outHeight && left + i % 2 < p.outWidth) {
-          corner[i / 2 * rowTiles + i % 2].chunks[lane] = narrow(activate(quad[i], slopes.before));
+          corner[i / 2 * rowTiles + i % 2].chunks[lane] = narrow(squash(activate(quad[i], slopes.before), curve));
         }
       }
     }
@@ -84,10 +85,12 @@ DEVICE void streamFirst(const FirstLayer& p, Tile* __restrict__ output, const Ti
   }
 }
 
-KERNEL_OF(FirstThreads, FIRST_BLOCKS, first1, FirstLayer) {
-  streamFirst<1>(p, p.output, p.weights, p.biases, p.slopes);
-}
+#define FIRST_KERNEL(name, Depth, Curved)                                   \
+  KERNEL_OF(FirstThreads, FIRST_BLOCKS, name, FirstLayer) {                 \
+    streamFirst<Depth, Curved>(p, p.output, p.weights, p.biases, p.slopes); \
+  }
 
-KERNEL_OF(FirstThreads, FIRST_BLOCKS, first2, FirstLayer) {
-  streamFirst<2>(p, p.output, p.weights, p.biases, p.slopes);
-}
+FIRST_KERNEL(first1, 1, false)
+FIRST_KERNEL(first2, 2, false)
+FIRST_KERNEL(curvedFirst1, 1, true)
+FIRST_KERNEL(curvedFirst2, 2, true)

@@ -57,14 +57,28 @@ KERNEL(distance, Distances) {
   }
 }
 
-struct Entropies {
-  Sink sink;            // of kind ToLosses
-  const float* logits;  // [slot][example][class]
+struct Scoring {
+  Sink sink;             // of kind ToLosses
+  const float* outputs;  // [slot][example][output]
 };
 
-// The loss where convolve cannot take it. A thread takes one example.
-KERNEL(entropy, Entropies) {
+// The cross-entropy where convolve cannot take it. A thread takes one example.
+KERNEL(entropy, Scoring) {
   const int example = blockIdx.x * Threads + threadIdx.x, classes = p.sink.channels * p.sink.height * p.sink.width;
   if (example >= p.sink.examples) return;
-  storeLoss(p.sink, blockIdx.y, example, p.logits + (size_t(blockIdx.y) * p.sink.examples + example) * classes);
+  storeLoss<int>(p.sink, blockIdx.y, example, p.outputs + (size_t(blockIdx.y) * p.sink.examples + example) * classes);
+}
+
+// A regression's loss: the mean over one example's outputs, which a thread takes. No square overflows in FP64.
+KERNEL(squaredError, Scoring) {
+  const int example = blockIdx.x * Threads + threadIdx.x, size = p.sink.channels * p.sink.height * p.sink.width;
+  if (example >= p.sink.examples) return;
+  const float* outputs = p.outputs + (size_t(blockIdx.y) * p.sink.examples + example) * size;
+  const float* targets = static_cast<const float*>(p.sink.answers) + size_t(p.sink.numbers[example]) * size;
+  double sum = 0;
+  for (int i = 0; i < size; i++) {
+    const double miss = double(outputs[i]) - targets[i];
+    sum += miss * miss;
+  }
+  static_cast<double*>(p.sink.data)[size_t(blockIdx.y) * p.sink.slotStride + example] = sum / size;
 }

@@ -12,8 +12,8 @@ enum SinkKind : int {
 
 struct Sink {
   void* data;
-  const uint8_t* labels;
-  const int* numbers;  // for each example of the batch, its place among the labels
+  const void* answers;  // labels, as bytes for emitLosses and else as ints; or a regression's floats
+  const int* numbers;   // for each example of the batch, its place among the answers
   SinkKind kind;
   int slotStride;  // in tiles, floats or doubles
   int channels, blocks, height, width;
@@ -43,6 +43,7 @@ DEVICE void emit(const Sink& sink, int slot, int line, int block, int x, const V
 }
 
 // storeLoss stores log(sum(exp(logits))) - logits[label]; any NaN reaches the result.
+template <typename Label>
 DEVICE void storeLoss(const Sink& sink, int slot, int example, const float* logits) {
   const int classes = sink.channels * sink.height * sink.width;
   float top = logits[0], sum = 0;
@@ -50,7 +51,7 @@ DEVICE void storeLoss(const Sink& sink, int slot, int example, const float* logi
   for (int i = 1; i < classes; i++) top = larger(top, logits[i]);
 #pragma unroll 1
   for (int i = 0; i < classes; i++) sum += expf(logits[i] - top);
-  const float loss = logf(sum) + (top - logits[sink.labels[sink.numbers[example]]]);
+  const float loss = logf(sum) + (top - logits[static_cast<const Label*>(sink.answers)[sink.numbers[example]]]);
   static_cast<double*>(sink.data)[size_t(slot) * sink.slotStride + example] = loss;
 }
 
@@ -61,5 +62,5 @@ DEVICE void emitLosses(const Sink& sink, int slot, int group, const Values& logi
 #pragma unroll
   for (int i = 0; i < 8; i++) scratch[spot(lane, i).row * Side + spot(lane, i).column] = logits.at[i];
   __syncwarp();
-  if (lane < Side && example < sink.examples) storeLoss(sink, slot, example, scratch + lane * Side);
+  if (lane < Side && example < sink.examples) storeLoss<uint8_t>(sink, slot, example, scratch + lane * Side);
 }

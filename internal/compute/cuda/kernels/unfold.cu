@@ -10,10 +10,12 @@ struct Unfolding {
   int kernelHeight, kernelWidth, padding;
   int outHeight, outWidth, outBlocks;
   int tiles;
+  int stride, paddingHeight;  // only the General kernel reads these
   int unused;
 };
 
-KERNEL(unfold, Unfolding) {
+template <bool General>
+DEVICE void unfoldTile(const Unfolding& p) {
   const unsigned tile = blockIdx.x * Warps + threadIdx.x / Lanes;
   if (tile >= unsigned(p.tiles)) return;
   unsigned index = tile;
@@ -25,7 +27,11 @@ KERNEL(unfold, Unfolding) {
     const Spot s = spot(laneOfThread(), i);
     const int example = index * Side + s.row;
     unsigned channel = block * Side + s.column;
-    const int x = left + take(channel, p.kernelWidth) - p.padding, y = top + take(channel, p.kernelHeight) - p.padding;
+    int x = left + take(channel, p.kernelWidth) - p.padding, y = top + take(channel, p.kernelHeight) - p.padding;
+    if constexpr (General) {
+      x += left * (p.stride - 1);
+      y += top * (p.stride - 1) + p.padding - p.paddingHeight;
+    }
     values.at[i] = 0;
     if (example < p.examples && int(channel) < p.channels && 0 <= y && y < p.height && 0 <= x && x < p.width) {
       values.at[i] = p.inputs[((size_t(p.numbers[example]) * p.channels + channel) * p.height + y) * p.width + x];
@@ -33,3 +39,6 @@ KERNEL(unfold, Unfolding) {
   }
   p.output[tile].chunks[laneOfThread()] = narrow(values);
 }
+
+KERNEL(unfold, Unfolding) { unfoldTile<false>(p); }
+KERNEL(generalUnfold, Unfolding) { unfoldTile<true>(p); }
