@@ -4,10 +4,7 @@ package cpu
 func (p *pool) addLosses(sum float64, s *softmax, cells []float32, first, count int) float64 {
 	outputs := p.net.Output.Size()
 	if targets := p.examples.Targets; len(targets) > 0 {
-		for lane := range count {
-			sum += squaredError(cells[lane:], lanes, targets[(first+lane)*outputs:][:outputs])
-		}
-		return sum
+		return sum + squaredErrors(cells, lanes, targets[first*outputs:][:count*outputs], outputs)
 	}
 	s.logits, s.classes = cells, outputs
 	normalise(s)
@@ -20,7 +17,7 @@ func (p *pool) addLosses(sum float64, s *softmax, cells []float32, first, count 
 // singleLoss is the loss of the only example.
 func (p *pool) singleLoss(outputs []float32) float64 {
 	if len(p.examples.Targets) > 0 {
-		return squaredError(outputs, 1, p.examples.Targets)
+		return squaredErrors(outputs, 1, p.examples.Targets, len(outputs))
 	}
 	top, logSum := logSumExp(outputs, len(outputs), 1)
 	return crossEntropy(top, logSum, outputs[p.examples.Labels[0]])
@@ -30,12 +27,15 @@ func crossEntropy(top float32, logSum float64, logit float32) float64 {
 	return logSum + (float64(top) - float64(logit))
 }
 
-// squaredError is the mean over one example's outputs, which lie a stride apart.
-func squaredError(outputs []float32, stride int, targets []float32) float64 {
-	sum := 0.0
-	for i, target := range targets {
-		miss := float64(outputs[i*stride]) - float64(target)
-		sum += float64(miss * miss) // the conversion forbids a fused multiply-add, so that processors agree
+// squaredErrors adds up the examples' means over their outputs. The values lie by output, a stride apart, and
+// then by example; the targets by example.
+func squaredErrors(values []float32, stride int, targets []float32, outputs int) float64 {
+	sum, count := 0.0, len(targets)/outputs
+	for output := range outputs {
+		for example, value := range values[output*stride:][:count] {
+			miss := float64(value) - float64(targets[example*outputs+output])
+			sum += float64(miss * miss) // the conversion forbids a fused multiply-add, so that processors agree
+		}
 	}
-	return sum / float64(len(targets))
+	return sum / float64(outputs)
 }
