@@ -90,6 +90,9 @@ func TestPresetsKeepTheReleasesRowsBitForBit(t *testing.T) {
 			text := u.expect(0, program+" init "+preset)
 			if preset == "mnist-small" {
 				text = strings.Replace(text, `name = "msn"`, msnOnNetworks, 1)
+				if *releaseBinary == "" {
+					text = strings.Replace(text, `name = "sgd"`, "name = 'sgd'\ngradients = 'gorgonia'", 1)
+				}
 			}
 			u.write("s.toml", text)
 			u.expect(0, program+" run s.toml --device cpu --out out "+flags)

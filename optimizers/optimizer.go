@@ -122,6 +122,8 @@ type Traits struct {
 	Pool *search.PoolRequest
 	// Gradients says that the optimizer calls NewGradient, and so runs on the CPU.
 	Gradients bool
+	// ReferenceGradients asks that those come from the problem's slower reference, if it has one.
+	ReferenceGradients bool
 	// Sample is the size of the mini-batches that it works on, or 0.
 	Sample int
 	// IgnoresBudget promises that nothing it does depends on Setup.MaxSteps or MaxEvaluations.

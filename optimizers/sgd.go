@@ -21,9 +21,16 @@ func init() {
 var sgdParams = param.Specs{
 	param.Float("lr", 0.01, 1e-9, 100, "learning rate"),
 	param.Float("momentum", 0.9, 0, 0.9999, "share of the last update that is kept"),
+	param.Choice("gradients", []string{"engine", "gorgonia"},
+		"what computes them; gorgonia is several times slower, and rounds as release 0.1.0 did").
+		AsBefore("gorgonia").Was(1, "gorgonia"),
 }
 
-func describeSGD(shape Shape) (Traits, error) { return describeDescent("sgd", shape, 1) }
+func describeSGD(shape Shape) (Traits, error) {
+	traits, err := describeDescent("sgd", shape, 1)
+	traits.ReferenceGradients = shape.Params.Text("gradients") == "gorgonia"
+	return traits, err
+}
 
 // sgd is stochastic gradient descent with heavy-ball momentum, in the form of PyTorch's optim.SGD.
 type sgd struct {

@@ -21,6 +21,11 @@ type Differentiable interface {
 	NewGradient(batch int) (search.Gradient, error)
 }
 
+// A ReferenceDifferentiable problem can also give those gradients by a slower method, which rounds otherwise.
+type ReferenceDifferentiable interface {
+	NewReferenceGradient(batch int) (search.Gradient, error)
+}
+
 // An ImageCounter measures its work in images.
 type ImageCounter interface {
 	// Images counts the training images put through a network so far.

@@ -81,8 +81,8 @@ type Traits struct {
 	CoreMemory int64
 	// PointMemory is what each point of a batch adds.
 	PointMemory int64
-	// GradientMemory is what NewGradient adds.
-	GradientMemory int64
+	// GradientMemory is what NewGradient adds, and ReferenceGradientMemory what NewReferenceGradient does.
+	GradientMemory, ReferenceGradientMemory int64
 }
 
 // A Definition makes a problem available to sweeps.

@@ -93,6 +93,9 @@ func (l *loop) optimizerSetup() optimizers.Setup {
 	if differentiable, ok := l.problem.(problems.Differentiable); ok {
 		setup.NewGradient = differentiable.NewGradient
 	}
+	if reference, ok := l.problem.(problems.ReferenceDifferentiable); ok && l.details.Traits.ReferenceGradients {
+		setup.NewGradient = reference.NewReferenceGradient
+	}
 	return setup
 }
 

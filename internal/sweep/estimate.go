@@ -5,8 +5,8 @@ const (
 	runSeconds = 20e-6
 	// poolSeconds is perturbing, measuring and decoding one weight of a pool on a core.
 	poolSeconds = 3e-9
-	// gradientCost is a gradient's cost in forward passes of the fast engine.
-	gradientCost = 10
+	// These are a gradient's costs in forward passes of the fast engine.
+	gradientCost, referenceGradientCost = 4, 10
 	// gpuSpeed is how many cores a GPU is worth on networks, on the low side.
 	gpuSpeed = 500
 	// launchSeconds is what a step's launches and waits take. Runs that share launches share it.
@@ -66,7 +66,10 @@ func estimate(c *Cell, d *Details) Estimate {
 	if d.Traits.Sample > 0 && problem.Images > 0 {
 		scoring *= float64(min(d.Traits.Sample, problem.Images)) / float64(problem.Images)
 	}
-	if d.Traits.Gradients {
+	if d.Traits.ReferenceGradients {
+		scoring *= referenceGradientCost
+		e.memory += max(problem.GradientMemory, problem.ReferenceGradientMemory)
+	} else if d.Traits.Gradients {
 		scoring *= gradientCost
 		e.memory += problem.GradientMemory
 	}

@@ -4,7 +4,7 @@ package cpu
 // run along rows, and so those and the products between them go one row of points at a time, within the L1 cache.
 type tileBatch struct {
 	*winograd
-	call  *call
+	call  call
 	first int
 	count int
 	// strips holds the input with its columns transformed, by row of points and then as runs say.
@@ -30,7 +30,7 @@ func (w *winograd) run(c call) {
 		return part
 	}
 	b := tileBatch{
-		winograd: w, call: &c, strips: take(points * w.stripStride()),
+		winograd: w, call: c, strips: take(points * w.stripStride()),
 		inputs: take(points * w.inputStride()), outputs: take(points * w.outputStride()),
 		halves: take(points * w.halfStride()),
 	}

@@ -37,6 +37,12 @@ type sampler struct {
 // batch returns the places, among the run's images, of the mini-batch of that number. It is never larger than all.
 func (s *sampler) batch(number, size int) []int32 {
 	places := make([]int32, min(size, s.images))
+	s.fill(places, number)
+	return places
+}
+
+// fill writes the mini-batch of that number, among those of its own size.
+func (s *sampler) fill(places []int32, number int) {
 	for i := range places {
 		position := number*len(places) + i
 		if epoch := position / s.images; s.order == nil || s.epoch != epoch {
@@ -44,5 +50,4 @@ func (s *sampler) batch(number, size int) []int32 {
 		}
 		places[i] = int32(s.order[position%s.images])
 	}
-	return places
 }

@@ -46,7 +46,8 @@ func Traits(net *compute.Network, training, validation int, params param.Values)
 		Dim: net.Parameters, Images: training,
 		Weights: true, UsesBackend: true, Gradients: true, Parallel: true, SharesCores: true,
 		Seconds: float64(training) * net.FLOP() / flopPerSecond,
-		Memory:  held, CoreMemory: cpu.Scratch(net, 0, 1), GradientMemory: gradientMemory(net),
+		Memory:  held, CoreMemory: cpu.Scratch(net, 0, 1),
+		GradientMemory: cpu.GradientMemory(net), ReferenceGradientMemory: referenceMemory(net),
 	}
 }
 
