@@ -61,15 +61,18 @@ variables = [
 			t.Errorf("%s: %d evaluations gave %v at %v", row.Algorithm, row.Evaluations, row.BestValue, x)
 		}
 	}
-	starts := 0
+	starts, repeated := 0, 0
 	_, err := results.Folder{Dir: filepath.Join(p.dir, "out")}.ScanEvaluations(
 		func(_ string, _ int64, e *results.Evaluation) {
-			if e.Number == 1 && fmt.Sprint(e.X) == "[7 0.03 0]" {
+			switch isStart := fmt.Sprint(e.X) == "[7 0.03 0]"; {
+			case isStart && e.Number == 1:
 				starts++
+			case isStart && e.Number == 2:
+				repeated++
 			}
 		})
-	if err != nil || starts != len(rows) {
-		t.Errorf("%d of %d runs began at the start: %v", starts, len(rows), err)
+	if err != nil || starts != len(rows) || repeated > 0 {
+		t.Errorf("%d of %d runs began at the start, %d of them twice: %v", starts, len(rows), repeated, err)
 	}
 }
 
@@ -92,6 +95,27 @@ problem = [{name = "f", command = ["python3", "noisy.py"], bounds = [[-5, 5], [-
 			t.Errorf("%s: stored %v ± %v where the truth is %v; solved: %v",
 				row.Algorithm, row.BestValue, row.StandardError, truth, row.Solved)
 		}
+	}
+}
+
+func TestASlowRunOfOneEvaluationKeepsIt(t *testing.T) {
+	t.Parallel()
+	need.Python(t)
+	p := newProject(t, map[string]string{"model.py": `import time
+def cost(x):
+    time.sleep(0.05)
+    return x["a"]
+`, "s.toml": `seeds = 1
+max_evaluations = 1
+algorithm = [{name = "random"}]
+problem = [{name = "f", function = "model.py:cost", variables = [{name = "a", range = [0, 1]}]}]
+`})
+	best := p.designRows("out")[0].BestValue
+	var values []float64
+	_, err := results.Folder{Dir: filepath.Join(p.dir, "out")}.ScanEvaluations(
+		func(_ string, _ int64, e *results.Evaluation) { values = append(values, e.Value) })
+	if err != nil || len(values) != 1 || values[0] != best {
+		t.Errorf("the log has %v for a best of %v: %v", values, best, err)
 	}
 }
 

@@ -29,14 +29,20 @@ import (
 type rescoring struct {
 	problem *sweep.Problem
 	row     results.Row
-	value   float64
-	differs bool
-	err     error
+	// value is that of the output which differs, if one does. That is the value itself, or else a constraint from 1 up.
+	value      float64
+	constraint int
+	differs    bool
+	err        error
 }
 
 func (r *rescoring) String() string {
+	label, stored := r.problem.Label, r.row.BestValue
+	if r.constraint > 0 {
+		label, stored = fmt.Sprintf("constraint %d of %s", r.constraint, label), r.row.Constraints[r.constraint-1]
+	}
 	return fmt.Sprintf("%s now gives %v at a point for which %v is stored, though no file that it was seen to read "+
-		"has changed (a variable, a library or a file elsewhere may have)", r.problem.Label, r.value, r.row.BestValue)
+		"has changed (a variable, a library or a file elsewhere may have)", label, r.value, stored)
 }
 
 // confirmCode goes on under another version of each objective that does not give its stored values.
@@ -239,15 +245,38 @@ func (c *Campaign) scoreAgain(ctx context.Context, r *rescoring) error {
 		return err
 	}
 	objective := problem.(*design.Problem)
+	var latest design.Score
 	r.value, r.differs, err = compare(&r.row, func(repeats int) (mean, standardError float64, err error) {
-		return objective.Rescore(ctx, r.row.BestX, repeats)
+		if latest, err = objective.Rescore(ctx, r.row.BestX, repeats); err != nil {
+			return 0, 0, err
+		}
+		return latest.Outputs[0], latest.StandardError, nil
 	})
-	if err := errors.Join(err, objective.Close()); err != nil || !r.differs {
+	if err := errors.Join(err, objective.Close()); err != nil {
 		return err
+	}
+	if !r.differs {
+		r.compareConstraints(latest.Outputs[1:])
+		return nil
 	}
 	cancelled, err := c.isCancellation(&r.row, r.value)
 	r.differs = !cancelled
 	return err
+}
+
+// compareConstraints finds one that has moved. A row does not say how much noisy ones vary.
+func (r *rescoring) compareConstraints(constraints []float64) {
+	// An active constraint is the difference of two like terms, so rounding can be all of it.
+	const relative, absolute = 1e-3, 1e-6
+	if r.row.Repeats > 0 || len(r.row.Constraints) != len(constraints) {
+		return
+	}
+	for i, stored := range r.row.Constraints {
+		if math.Abs(constraints[i]-stored) > relative*math.Abs(stored)+absolute {
+			r.value, r.constraint, r.differs = constraints[i], i+1, true
+			return
+		}
+	}
 }
 
 // isCancellation says that a value is as near to a row's as sums of the size of its run's first value can come.

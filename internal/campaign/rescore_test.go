@@ -53,3 +53,13 @@ func TestRescoringTellsOtherCodeFromNoise(t *testing.T) {
 		}
 	}
 }
+
+func TestRescoringFindsAConstraintThatHasMoved(t *testing.T) {
+	for limit, want := range map[float64]int{0: 0, 1e-12: 0, 5: 2} {
+		r := &rescoring{row: results.Row{Constraints: []float64{-3, -1e-14}}}
+		r.compareConstraints([]float64{-3, -1e-14 - limit})
+		if r.constraint != want || r.differs != (want > 0) {
+			t.Errorf("a limit moved by %v: got %+v", limit, r)
+		}
+	}
+}

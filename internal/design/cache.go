@@ -69,11 +69,11 @@ func (c *cache) add(key designKey, outputs []float64) {
 	copy(c.outputsAt(place), outputs)
 }
 
-// hasElsewhere says whether a design other than that one has the value.
-func (c *cache) hasElsewhere(design []float64, value float64) bool {
+// hasElsewhere says whether a design other than that one has the value as its output k.
+func (c *cache) hasElsewhere(design []float64, k int, value float64) bool {
 	own := keyOf(design)
 	for place := range c.len() {
-		if c.outputsAt(place)[0] == value && c.keyAt(place) != own {
+		if c.outputsAt(place)[k] == value && c.keyAt(place) != own {
 			return true
 		}
 	}
@@ -88,8 +88,8 @@ func (c *cache) reindex() {
 	}
 }
 
-// typicalSize is the median size of output k over the cached designs that have one, or 0.
-func (c *cache) typicalSize(k int) float64 {
+// sizeQuantile is a quantile, below 1, of the size of output k over the cached designs that have one, or 0.
+func (c *cache) sizeQuantile(k int, quantile float64) float64 {
 	var sizes []float64
 	for place := range c.len() {
 		if output := c.outputsAt(place)[k]; isFinite(output) {
@@ -100,5 +100,5 @@ func (c *cache) typicalSize(k int) float64 {
 		return 0
 	}
 	slices.Sort(sizes)
-	return sizes[len(sizes)/2]
+	return sizes[int(quantile*float64(len(sizes)))]
 }

@@ -27,7 +27,21 @@ type Findings struct {
 }
 
 // confirm evaluates the best design in a fresh process. Afterwards it has a score, or the problem is noisy.
+// A design on the edge of a constraint may prove to lie just beyond it, and then gives way to the next.
 func (p *Problem) confirm(ctx context.Context, isHit bool) error {
+	for {
+		wasFeasible := p.shortlist.rank().Violation == 0
+		if err := p.confirmFirst(ctx, isHit); err != nil {
+			return err
+		}
+		if p.noisy || !wasFeasible || p.shortlist.rank().Violation == 0 {
+			return nil
+		}
+		slices.SortStableFunc(p.shortlist.entries, func(a, b listed) int { return a.rank.Compare(b.rank) })
+	}
+}
+
+func (p *Problem) confirmFirst(ctx context.Context, isHit bool) error {
 	if err := p.simulator.Restart(ctx); err != nil {
 		return err
 	}
@@ -46,6 +60,17 @@ func (p *Problem) confirm(ctx context.Context, isHit bool) error {
 		p.accept(fresh.outputs[0])
 		return nil
 	}
+	// A solver that starts from its last solution differs in every run, which must not hold up the job each time.
+	if p.isSlightChange(best, fresh.outputs[0]) {
+		next := draw{stream: confirmationSeeds, each: 2, first: len(fresh.outputs)}
+		if err := p.extend(ctx, next, fresh); err != nil {
+			return err
+		}
+		if fresh.agrees(fresh.outputs[0], rounding) {
+			p.accept(fresh.outputs[0])
+			return nil
+		}
+	}
 	return p.diagnose(ctx, best)
 }
 
@@ -53,7 +78,7 @@ func (p *Problem) confirm(ctx context.Context, isHit bool) error {
 func (p *Problem) furtherConfirmations(best *listed, isHit bool, took time.Duration) int {
 	quick := took < quickEvaluation
 	switch value := best.Outputs[0]; {
-	case quick && isHit && value == math.Trunc(value) && p.cache.hasElsewhere(best.Design, value),
+	case quick && isHit && value == math.Trunc(value) && p.cache.hasElsewhere(best.Design, 0, value),
 		!p.Slow() && isHit && value == math.Trunc(value):
 		return cappedRepeats
 	case quick, best.Number <= p.firstBatch:
@@ -92,7 +117,7 @@ func (p *Problem) diagnose(ctx context.Context, best *listed) error {
 	alone := &sample{design: best.Design}
 	// Where another run has shown the noise, the same evaluations need not hold up the rest.
 	next := draw{stream: confirmationSeeds, each: 2, first: 1 + cappedRepeats, alone: !p.Findings.noisy.Load()}
-	for len(alone.outputs) < min(p.repeats(), minHitRepeats) {
+	for len(alone.outputs) < min(p.repeats(), minHitRepeats) && alone.fault == "" {
 		if err := p.extend(ctx, next, alone); err != nil {
 			return err
 		}
@@ -115,10 +140,18 @@ func (p *Problem) diagnose(ctx context.Context, best *listed) error {
 		return nil
 	}
 
-	misplaced := p.cache.hasElsewhere(best.Design, steady[0]) || p.cache.hasElsewhere(best.Design, best.Outputs[0])
-	if alone.agrees(best.Outputs, rounding) || !misplaced && p.isSlightChange(best.Outputs, steady) {
+	if alone.agrees(best.Outputs, rounding) || p.isSlightChange(best, steady) {
 		p.accept(steady)
 		return nil
+	}
+	if alone.fault != "" {
+		return fmt.Errorf("the point %s gave %s in the search, and now fails each time; the run's answers so far are "+
+			"kept: %s", p.spec.Describe(best.Design), format(best.Outputs), alone.fault)
+	}
+	if p.spec.Rank(steady) == Last {
+		if err := p.checkWorking(ctx); err != nil {
+			return err
+		}
 	}
 	if err := p.Settle(ctx); err != nil {
 		return err
@@ -126,12 +159,44 @@ func (p *Problem) diagnose(ctx context.Context, best *listed) error {
 	return SpoiltError{p.explain(best, alone)}
 }
 
-// isSlightChange says that outputs differ by little for their size, or by nothing that shows beside the search's others.
-func (p *Problem) isSlightChange(seen, fresh []float64) bool {
-	for k := range seen {
-		size := max(math.Abs(seen[k]), math.Abs(fresh[k]))
-		allowed := max(solverTolerance*size, rounding*p.cache.typicalSize(k))
-		if seen[k] != fresh[k] && !(math.Abs(seen[k]-fresh[k]) <= allowed) {
+// checkWorking fails if the best few evaluations, done again with their seeds, give no value.
+// So it is with a wrapper that prints nan for want of a licence, and that says nothing against the search.
+func (p *Problem) checkWorking(ctx context.Context) error {
+	const tries = 3
+	entries := p.shortlist.entries
+	if len(entries) == 0 {
+		return nil
+	}
+	for _, entry := range entries[:min(tries, len(entries))] {
+		again := &sample{design: entry.Design}
+		if err := p.repeat(ctx, []uint32{entry.Seed}, false, again); err != nil {
+			return err
+		}
+		if p.spec.Rank(again.outputs[0]) != Last {
+			return nil
+		}
+	}
+	return fmt.Errorf("the objective gives no value any more, even at points that it answered before; its answers "+
+		"so far are kept, so run it again once it is back. Its stderr ends:\n%s", p.simulator.Stderr())
+}
+
+// isSlightChange says that fresh outputs differ from the best's by little for their size, or by nothing that
+// shows beside the search's others. An output that another design has too is misplaced, however near it is.
+func (p *Problem) isSlightChange(best *listed, fresh []float64) bool {
+	for k, seen := range best.Outputs {
+		if seen == fresh[k] || !isFinite(seen) && !isFinite(fresh[k]) {
+			continue
+		}
+		negligible := rounding * p.cache.sizeQuantile(k, 0.5)
+		if k > 0 {
+			// An active constraint is near 0 for most of a search, while its error goes by the size of its terms.
+			negligible = solverTolerance * p.cache.sizeQuantile(k, 0.99)
+		}
+		size := max(math.Abs(seen), math.Abs(fresh[k]))
+		if !isFinite(size) || math.Abs(seen-fresh[k]) > max(solverTolerance*size, negligible) {
+			return false
+		}
+		if p.cache.hasElsewhere(best.Design, k, seen) || p.cache.hasElsewhere(best.Design, k, fresh[k]) {
 			return false
 		}
 	}
@@ -153,10 +218,7 @@ func (p *Problem) explain(best *listed, alone *sample) error {
 		p.spec.Describe(best.Design), format(best.Outputs), format(alone.outputs[0]))
 	const otherCauses = "it answers with the value of another point, as when it is out of step or reads an old " +
 		"output file, or its values depend on earlier points. If it is just noisy now and then, say noisy = true"
-	switch {
-	case alone.fault != "":
-		return fmt.Errorf("%s: %s", facts, alone.fault)
-	case p.simulator.Shared():
+	if p.simulator.Shared() {
 		return fmt.Errorf("%s. The objective collides with itself: its processes share a scratch file, by an absolute "+
 			"path or in a workdir. Give each its own, or run one at a time with -j 1. Failing that, %s", facts, otherCauses)
 	}

@@ -295,3 +295,54 @@ func TestTheShortlistHoldsTheBestDistinctDesignsInOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestASolversToleranceOnAConstraintCostsNeitherTheRunNorItsResult(t *testing.T) {
+	spec := line()
+	spec.Constraints = 1
+	heldUp := false
+	p := New(spec, &fake{f: func(c call) []float64 {
+		heldUp = heldUp || c.alone
+		stress := 250 / c.x[0]
+		if c.repeat {
+			stress *= 1 + 2e-5
+		}
+		return []float64{math.Floor(c.x[0] * 1e3), stress - 250}
+	}}, 0)
+	evaluate(t, p, 0.5, 3, 1, 1.00001, 1.00004, 1.0002)
+	row, err := conclude(t, p)
+	if err != nil || row.Violation != 0 || row.BestX[0] != 1.00004 || heldUp {
+		t.Errorf("got %+v, %v; other objectives were held up: %v", row, err, heldUp)
+	}
+}
+
+func TestAnOutageAtTheEndOfARunSpoilsNothing(t *testing.T) {
+	noValue := func(float64) []float64 { return []float64{math.NaN()} }
+	for name, c := range map[string]struct {
+		noisy     bool
+		repeat    func(x float64) []float64
+		wantError string
+		spoilt    bool
+	}{
+		"no licence":        {repeat: noValue, wantError: "any more"},
+		"noisy, no licence": {noisy: true, repeat: noValue, wantError: "any more"},
+		"timeout":           {repeat: func(float64) []float64 { return nil }, wantError: "segmentation fault"},
+		"an old output file": {
+			repeat: func(x float64) []float64 { return []float64{math.Sqrt(x - 2)} }, wantError: "old output", spoilt: true,
+		},
+	} {
+		spec := line()
+		spec.Noisy = c.noisy
+		p := New(spec, &fake{f: func(asked call) []float64 {
+			if asked.repeat {
+				return c.repeat(asked.x[0])
+			}
+			return asked.x
+		}}, 0)
+		evaluate(t, p, 3, 2, 1)
+		_, err := conclude(t, p)
+		_, spoilt := errors.AsType[SpoiltError](err)
+		if err == nil || !strings.Contains(err.Error(), c.wantError) || spoilt != c.spoilt {
+			t.Errorf("%s: got %v; spoilt is %v", name, err, spoilt)
+		}
+	}
+}

@@ -92,9 +92,13 @@ func (p *Problem) scoreAfresh(ctx context.Context, design []float64, d draw, tar
 		return false, err
 	}
 	sum := fresh.summarize(&p.spec)
-	p.score = &Score{
-		Design: slices.Clone(design), Outputs: sum.means, Repeats: sum.sound, StandardError: sum.standardErrors[0],
+	if sum.sound == 0 {
+		if err := p.checkWorking(ctx); err != nil {
+			return false, err
+		}
 	}
+	score := sum.scoreOf(design)
+	p.score = &score
 	if sum.failed > 0 || sum.sound < max(2, p.hitRepeats()) {
 		return false, nil
 	}

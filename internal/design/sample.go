@@ -3,6 +3,7 @@ package design
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -79,6 +80,10 @@ type summary struct {
 	sound, failed int
 }
 
+func (s summary) scoreOf(design []float64) Score {
+	return Score{Design: slices.Clone(design), Outputs: s.means, Repeats: s.sound, StandardError: s.standardErrors[0]}
+}
+
 // summarize gives NaN for a design that fails more often than not.
 func (s *sample) summarize(spec *Spec) summary {
 	columns := make([][]float64, 1+spec.Constraints)
@@ -117,12 +122,11 @@ func meanAndError(values []float64) (mean, standardError float64) {
 	return mean, stat.StdErr(deviation, float64(len(values)))
 }
 
-// Rescore evaluates a stored design so many times. It gives the mean value, in the user's sign, and its standard error.
-func (p *Problem) Rescore(ctx context.Context, design []float64, repeats int) (mean, standardError float64, err error) {
+// Rescore evaluates a stored design so many times.
+func (p *Problem) Rescore(ctx context.Context, design []float64, repeats int) (Score, error) {
 	s := &sample{design: design}
 	if err := p.extend(ctx, draw{stream: rescoreSeeds, each: max(1, repeats)}, s); err != nil {
-		return 0, 0, err
+		return Score{}, err
 	}
-	sum := s.summarize(&p.spec)
-	return sum.means[0], sum.standardErrors[0], p.Settle(ctx)
+	return s.summarize(&p.spec).scoreOf(design), p.Settle(ctx)
 }

@@ -159,6 +159,22 @@ func TestAnEditUnderAProcessIsSeen(t *testing.T) {
 	}
 }
 
+func TestADatabaseIsAnInputUntilItChangesUnderAProcess(t *testing.T) {
+	s := newStudy(t)
+	s.write("log.db", "1")
+	s.write("materials.db", "1")
+	process := s.history().NewInPlace("")
+	s.check(process.Check([]Opening{{Path: "log.db", IsDatabase: true}, {Path: "materials.db", IsDatabase: true}}, false))
+	s.write("log.db", "2")
+	s.check(os.Chtimes(filepath.Join(s.dir, "log.db"), time.Time{}, time.Now().Add(time.Second)))
+	s.check(process.Check(nil, true))
+	s.check(s.history().Verify(""))
+	s.write("materials.db", "2")
+	if err := s.history().Verify(""); !isChanged(err) {
+		t.Errorf("the edit gave %v", err)
+	}
+}
+
 func TestFoldersConflictOnlyInFilesThatBothHaveRead(t *testing.T) {
 	a, b := newStudy(t), newStudy(t)
 	a.check(a.history().Add("", a.write("model.py", "1")))

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,14 +18,16 @@ type InPlace struct {
 	// written holds the files that it writes, and read, by path, when each of its inputs was last changed.
 	written map[string]bool
 	read    map[string]int64
-	pace    Pace
+	// databases are inputs until they change: programs log to them too.
+	databases map[string]bool
+	pace      Pace
 }
 
 // NewInPlace is for a process of that version which has not started yet.
 func (h *History) NewInPlace(version string) *InPlace {
 	return &InPlace{
 		history: h, version: version, started: time.Now().UnixNano(),
-		written: map[string]bool{}, read: map[string]int64{},
+		written: map[string]bool{}, read: map[string]int64{}, databases: map[string]bool{},
 	}
 }
 
@@ -48,6 +51,24 @@ func (p *InPlace) Check(openings []Opening, last bool) error {
 		if now, exists := p.modified(path); exists && now != modified {
 			p.read[path] = now
 			p.hashInto(files, path)
+		}
+	}
+	return p.record(files)
+}
+
+// record adds files to the version, and takes a database that has changed out of it.
+func (p *InPlace) record(files map[string]File) error {
+	for path, file := range files {
+		if !p.databases[path] {
+			continue
+		}
+		delete(files, path)
+		err := p.history.Add(p.version, map[string]File{path: file})
+		if _, changed := errors.AsType[*ChangedError](err); changed {
+			err = p.takeWrites([]Opening{{Path: path, IsWrite: true}})
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return p.history.Add(p.version, files)
@@ -87,9 +108,10 @@ func (p *InPlace) takeReads(openings []Opening) error {
 			continue
 		}
 		p.read[path] = now
+		p.databases[path] = opening.IsDatabase
 		p.hashInto(files, path)
 	}
-	return p.history.Add(p.version, files)
+	return p.record(files)
 }
 
 func (p *InPlace) modified(path string) (int64, bool) {

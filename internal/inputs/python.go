@@ -26,6 +26,8 @@ func InstallHook(dir string) error {
 type Opening struct {
 	Path    string
 	IsWrite bool
+	// IsDatabase says that it may be read or written from here on, unseen.
+	IsDatabase bool
 	// Modified is when a file that is read had last been changed by then, in Unix nanoseconds.
 	Modified int64
 }
@@ -74,7 +76,9 @@ func (o *Openings) Take() (openings []Opening, err error) {
 		o.unparsed = rest
 		if head, path, ok := bytes.Cut(report, []byte{' '}); ok && len(head) > 0 {
 			modified, _ := strconv.ParseInt(string(head[1:]), 10, 64) // the hook writes a number
-			openings = append(openings, Opening{Path: string(path), IsWrite: head[0] == 'w', Modified: modified})
+			openings = append(openings, Opening{
+				Path: string(path), IsWrite: head[0] == 'w', IsDatabase: head[0] == 'd', Modified: modified,
+			})
 		}
 	}
 }

@@ -1,6 +1,6 @@
 """Tells msnsweep which files this Python opens, and then loads the sitecustomize that it stands in front of.
 
-Each report is "r" or "w", the file's mtime in nanoseconds, a space, its absolute path and a zero byte.
+Each report is "r", "w" or "d" for a database, the mtime in nanoseconds, a space, the absolute path and a zero byte.
 It imports only what Python has loaded already, and raises nothing into the user's program.
 """
 
@@ -11,7 +11,7 @@ PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
 SYSTEM_FOLDERS = ("/proc", "/sys", "/dev", "/run", "/etc", "/var/cache", "/var/lib", "/var/run", "/var/spool")
 INSTALLED_FOLDERS = ("bin", "sbin", "etc", "include", "lib", "lib64", "share", "ssl")
 # The events whose first argument is a file that is read.
-LOADS = ("ctypes.dlopen", "sqlite3.connect", "subprocess.Popen")
+LOADS = ("ctypes.dlopen", "subprocess.Popen")
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC | os.O_EXCL
 # A program that makes ever new scratch files must not fill the memory.
 MOST_REMEMBERED = 200000
@@ -60,7 +60,7 @@ class Reporter:
         self.mirror = os.environ.get("MSNSWEEP_MIRROR", "")
         self.reported: set[tuple[str, bool]] = set()
 
-    def opened(self, file: object, flags: int) -> None:
+    def opened(self, file: object, flags: int, read_kind: bytes = b"r") -> None:
         if not isinstance(file, (str, bytes, os.PathLike)):
             return
         path = os.path.abspath(os.fsdecode(file))
@@ -78,7 +78,7 @@ class Reporter:
             if self.mirror and not flags & os.O_EXCL and path.startswith(self.mirror + "/"):
                 make_private(path, keep_content=not flags & os.O_TRUNC)
         elif os.path.isfile(path):
-            self.report(b"r", os.stat(path).st_mtime_ns, path)
+            self.report(read_kind, os.stat(path).st_mtime_ns, path)
 
     def report(self, kind: bytes, modified: int, path: str) -> None:
         # Opened anew each time, since programs close descriptors that they do not know.
@@ -91,7 +91,7 @@ class Reporter:
 
 def watch(reports: str) -> None:
     reporter = Reporter(reports)
-    events = frozenset(("open", "import", "os.rename") + LOADS)
+    events = frozenset(("open", "import", "os.rename", "sqlite3.connect") + LOADS)
 
     def hear(event: str, arguments: "tuple[object, ...]") -> None:
         if event not in events:
@@ -103,6 +103,8 @@ def watch(reports: str) -> None:
                 reporter.opened(arguments[1], 0)
             elif event == "os.rename":
                 reporter.opened(arguments[1], os.O_EXCL)
+            elif event == "sqlite3.connect":
+                reporter.opened(arguments[0], 0, b"d")
             else:
                 reporter.opened(arguments[0], 0)
         except (OSError, ValueError, TypeError):

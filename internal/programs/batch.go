@@ -146,7 +146,7 @@ func (b *batch) hold(indices []int, isInStep func() bool, costly bool) {
 	}
 	for _, i := range indices {
 		due := now.Add(period)
-		if value := b.trials.Outputs[i][0]; math.IsNaN(value) || math.IsInf(value, 0) {
+		if !isFinite(b.trials.Outputs[i][0]) {
 			due = now.Add(max(period, failureQuarantine))
 		}
 		b.quarantine.add(&held{

@@ -83,7 +83,10 @@ func (j *journal) replay(trials *design.Trials, noisy bool) []*record {
 	found, keys := make([]*record, len(trials.Designs)), make([]designKey, len(trials.Designs))
 	for i, seed := range trials.Seeds {
 		keys[i] = keyOf(trials.Designs[i])
-		isOwn := func(r *record) bool { return r.Purpose == purpose && r.Seed == seed }
+		isOwn := func(r *record) bool {
+			// A check that gave no value is made again: its cause may have passed, and it may have failed the run.
+			return r.Purpose == purpose && r.Seed == seed && (!trials.Repeat || r.hasValue())
+		}
 		found[i] = takeRecord(j.earlier, keys[i], isOwn)
 	}
 	if trials.Repeat {

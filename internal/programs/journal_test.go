@@ -60,6 +60,24 @@ func TestReplayedTimeIsWallTime(t *testing.T) {
 	}
 }
 
+func TestACheckThatGaveNoValueIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	s := newScript(t, `sleep 0.02; if [ $x = 1 ] && [ ! -e licence ]; then echo nan; else echo $x; fi`, slowHint)
+	trials := wholeNumbers(0, 1)
+	trials.Repeat = true
+	for range 2 {
+		sim := s.open()
+		if err := errors.Join(sim.Simulate(t.Context(), trials), sim.Close()); err != nil {
+			t.Fatal(err)
+		}
+		write(t, s.dir, "licence", "")
+	}
+	wantNoted(t, s.dir, "points", 3)
+	if got := trials.Outputs[1][0]; got != 1 {
+		t.Errorf("got %v, want 1", got)
+	}
+}
+
 func TestAnswersAroundAStopAreNotKept(t *testing.T) {
 	t.Parallel()
 	// The solver of design 3 is killed, and the wrapper answers with a penalty.

@@ -11,6 +11,8 @@ import (
 	"msnsweep/search"
 )
 
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
 // appendLine writes numbers so that they are read back exactly.
 func appendLine(text []byte, numbers []float64) []byte {
 	for _, x := range numbers {
@@ -60,7 +62,7 @@ func (o *objective) parseOutputs(line []byte, outputs []float64) error {
 	switch {
 	case count == len(outputs):
 		return nil
-	case count == 1 && (math.IsNaN(outputs[0]) || math.IsInf(outputs[0], 0)):
+	case count == 1 && !isFinite(outputs[0]):
 		// A design that failed has no constraints to give.
 		for i := 1; i < len(outputs); i++ {
 			outputs[i] = math.NaN()

@@ -56,6 +56,8 @@ func newRecord(trials *design.Trials, i int, wall time.Duration) *record {
 	return r
 }
 
+func (r *record) hasValue() bool { return isFinite(math.Float64frombits(r.Outputs[0])) }
+
 // answer gives trial i what was recorded. The number of outputs is part of a run's identity.
 func (r *record) answer(trials *design.Trials, i int) {
 	trials.Faults[i] = r.Fault

@@ -75,7 +75,7 @@ func words(value any) ([]string, bool) {
 
 func finite(value any) (float64, bool) {
 	x, ok := param.Number(value)
-	return x, ok && !math.IsNaN(x) && !math.IsInf(x, 0)
+	return x, ok && isFinite(x)
 }
 
 // duration reads seconds, or text such as "5m". A missing key gives 0.

@@ -15,8 +15,11 @@ import (
 // tryGuess evaluates the user's start ahead of a run's first batch, unless that begins with it.
 func (l *loop) tryGuess(ctx context.Context, first *optimizers.Batch, count *stepCount) error {
 	guess := l.problem.Space().Guess
-	if guess == nil || first.Sample == 0 && slices.Equal(first.Points[:min(len(guess), len(first.Points))], guess) {
+	if guess == nil {
 		return nil
+	}
+	if begins, err := l.beginsWith(first, guess); begins || err != nil {
+		return err
 	}
 	candidates, err := l.evaluator.Check(&optimizers.Batch{Points: slices.Clone(guess)})
 	if err != nil {
@@ -29,6 +32,21 @@ func (l *loop) tryGuess(ctx context.Context, first *optimizers.Batch, count *ste
 	l.Evaluations++
 	count.room--
 	return l.checkTarget(ctx, outcomes)
+}
+
+// beginsWith says that a batch's first candidate is that point, and is scored on the whole problem.
+func (l *loop) beginsWith(batch *optimizers.Batch, point []float64) (bool, error) {
+	if _, err := l.evaluator.Check(batch); err != nil {
+		return false, l.wrongBatch(err)
+	}
+	first := batch.Points[:min(len(point), len(batch.Points))]
+	if len(batch.Slots) > 0 {
+		first = make([]float64, len(point))
+		if err := l.evaluator.SlotPoint(batch.Slots[0], first); err != nil {
+			return false, err
+		}
+	}
+	return batch.Sample == 0 && slices.Equal(first, point), nil
 }
 
 func (l *loop) tellConstraints() {

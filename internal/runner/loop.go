@@ -131,6 +131,12 @@ func (l *loop) finished() bool { return l.Ended || l.Steps >= l.maxSteps || l.ro
 // step does one ask and tell, or several if the optimizer splits the step. After
 // an error the state is that of half a step and must not be saved.
 func (l *loop) step(ctx context.Context) error {
+	// The test comes ahead of the step, so that a run which continues under a larger budget makes it too.
+	if l.design != nil {
+		if err := l.testNoisyHit(ctx); err != nil || l.Solved {
+			return err
+		}
+	}
 	before := l.lowest()
 	count := stepCount{room: l.room()}
 	for continues := true; continues && !l.Ended; {
@@ -162,9 +168,6 @@ func (l *loop) step(ctx context.Context) error {
 	}
 	if l.lowest() < before {
 		l.trace = append(l.trace, results.Improvement{Step: l.Steps, Evaluations: l.Evaluations, BestValue: l.best()})
-	}
-	if l.design != nil && !l.finished() {
-		return l.testNoisyHit(ctx)
 	}
 	return nil
 }

@@ -142,11 +142,15 @@ func (w *watcher) take(seen observation) {
 		w.early = append(w.early, logged)
 		return
 	}
-	for _, earlier := range w.early {
-		w.execution.record.add(earlier)
+	w.logEarly()
+	w.execution.record.add(logged)
+}
+
+func (w *watcher) logEarly() {
+	for _, evaluation := range w.early {
+		w.execution.record.add(evaluation)
 	}
 	w.early = nil
-	w.execution.record.add(logged)
 }
 
 // trust records the answers that came before that time.
@@ -175,8 +179,14 @@ func (w *watcher) tick() {
 
 // settled follows a Settle, after which no answer is in doubt. It writes the evaluations.
 func (w *watcher) settled() {
+	// A process's first answer is not timed, so a short run may prove slow only as its result is checked.
+	slow := w.problem.Slow()
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	if slow && len(w.early) < earlyEvaluations {
+		w.logging = true
+		w.logEarly()
+	}
 	w.trust(time.Now())
 	w.execution.record.flush(false)
 }
