@@ -45,8 +45,8 @@ type tally struct {
 	answers, accidents int
 	// timeoutsPass says that a timeout was among them.
 	timeoutsPass bool
-	// barren is the failures before the first answer.
-	barren barrenStart
+	// initial are the failures before the first answer.
+	initial initialFailures
 }
 
 func (t *tally) addAccidents(f *failure) {
@@ -88,7 +88,7 @@ func (b *batch) fail(w *worker, i int, cause error, took time.Duration) {
 	if b.good == nil {
 		left = min(left, minAttempts-f.count) // the program may not work at all
 		if w.node == nil {
-			b.tally.barren.add(f)
+			b.tally.initial.add(f)
 		}
 	}
 	switch {

@@ -88,7 +88,7 @@ func TestAProgramThatNeverGivesAValueFailsTheRun(t *testing.T) {
 			s := &script{T: t, dir: dir, table: table}
 			err := s.open().Simulate(t.Context(), wholeNumbers(0, 9))
 			wantError(t, err, want...)
-			if starts := s.count("starts"); starts > 2*mostBarren || len(err.Error()) > 2*stderrKept {
+			if starts := s.count("starts"); starts > 2*mostTried || len(err.Error()) > 2*stderrKept {
 				t.Errorf("%d starts, and a message of %d bytes", starts, len(err.Error()))
 			}
 			wantAllGone(t, dir)

@@ -17,16 +17,16 @@ const (
 	// firstPause is that between the first probes.
 	firstPause = 25 * time.Millisecond
 
-	// A program that has given no value is given up after between fewestBarren and
-	// mostBarren designs, once they have taken barrenTime.
-	fewestBarren, mostBarren = 30, 100
-	barrenTime               = 10 * time.Second
+	// A program that has given no value is given up after between fewestTried and
+	// mostTried designs, once they have taken tryingTime.
+	fewestTried, mostTried = 30, 100
+	tryingTime             = 10 * time.Second
 	// mostStalls are enough if it has done nothing else.
 	mostStalls = 10
 )
 
-// A barrenStart is the failures of a program that has not yet given a value.
-type barrenStart struct {
+// initialFailures are those of a program that has not yet given a value.
+type initialFailures struct {
 	// designs counts those that have failed, and stalls the failures in which the program hung or never read one.
 	designs, stalls int
 	// crashed says that there were other failures too.
@@ -36,7 +36,7 @@ type barrenStart struct {
 	first error
 }
 
-func (s *barrenStart) add(f *failure) {
+func (s *initialFailures) add(f *failure) {
 	if s.first == nil {
 		s.first = f.cause
 	}
@@ -53,15 +53,15 @@ func (s *barrenStart) add(f *failure) {
 
 // hopeless returns an error while it is unlikely that any design works. One that is under way may still do so.
 func (s *simulator) hopeless() error {
-	barren := &s.tally.barren
+	initial := &s.tally.initial
 	switch {
 	case s.good != nil:
 		return nil
-	case errors.Is(barren.first, errUnflushed):
-		return barren.first
-	case barren.stalls >= mostStalls && !barren.crashed, barren.designs >= mostBarren,
-		barren.designs >= fewestBarren && barren.took >= barrenTime:
-		return fmt.Errorf("no value at any point that was tried: %w", barren.first)
+	case errors.Is(initial.first, errUnflushed):
+		return initial.first
+	case initial.stalls >= mostStalls && !initial.crashed, initial.designs >= mostTried,
+		initial.designs >= fewestTried && initial.took >= tryingTime:
+		return fmt.Errorf("no value at any point that was tried: %w", initial.first)
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func (s *simulator) findGood(ctx context.Context, alone bool) error {
 	for s.good == nil {
 		probes := make([]trial, 1)
 		if s.pace.isSlow() {
-			probes = make([]trial, min(len(s.workers), fewestBarren))
+			probes = make([]trial, min(len(s.workers), fewestTried))
 		}
 		for i := range probes {
 			probes[i] = trial{design: s.randomDesign(), outputs: make([]float64, 1+s.spec.Constraints)}

@@ -62,12 +62,12 @@ func (w *worker) isFit() bool {
 
 // do asks the process for some trials, and tells the batch what came of them. An error fails the run.
 func (w *worker) do(ctx context.Context, b *batch, indices []int) error {
-	visit, err := floor.enter(ctx, b.trials.Alone)
+	granted, err := evaluating.acquire(ctx, b.trials.Alone)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		if floor.leave(visit) {
+		if evaluating.release(granted) {
 			b.shared.Store(true)
 		}
 	}()
