@@ -46,5 +46,5 @@ func (e Extent) CheckLearning(g search.Gaussian, drawn []int, update *search.Upd
 		return fmt.Errorf("%d and %d weights for %d directions",
 			len(update.MeanWeights), len(update.DeviationWeights), len(drawn))
 	}
-	return e.CheckSlots(g.Mean, g.Deviation, g.Moment1, g.Moment2, g.Unit)
+	return e.CheckSlots(g.Mean, g.Deviation, g.Moment1, g.Moment2, g.Unit, g.StepPath, g.CovariancePath)
 }

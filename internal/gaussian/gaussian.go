@@ -21,11 +21,17 @@ type Rates[T Float] struct {
 	Keep, Mean, Deviation T
 	// Adam's moments forget these shares of themselves in a step, and are unbiased by these factors.
 	Forget1, Forget2, Unbias1, Unbias2, Epsilon T
+	// Scale is the exponential of the update's Growth.
+	Scale, PathKeep, PathGain, Path T
+	Rule                            search.Rule
 }
 
 // RatesOf rounds an update's factors.
 func RatesOf[T Float](u *search.Update) Rates[T] {
-	r := Rates[T]{Keep: T(u.Keep), Mean: T(u.MeanRate), Deviation: T(u.DeviationRate)}
+	r := Rates[T]{
+		Keep: T(u.Keep), Mean: T(u.MeanRate), Deviation: T(u.DeviationRate), Scale: T(math.Exp(u.Growth)),
+		PathKeep: T(u.PathKeep), PathGain: T(u.PathGain), Path: T(u.PathRate), Rule: u.Rule,
+	}
 	if u.AdamStep > 0 {
 		r.Forget1, r.Forget2, r.Epsilon = 1-adamBeta1, 1-adamBeta2, adamEpsilon
 		r.Unbias1 = T(1 / (1 - math.Pow(adamBeta1, float64(u.AdamStep))))
@@ -53,25 +59,67 @@ func (s Sums[T]) Add(u *search.Update, k int, direction []T) {
 	}
 }
 
-// A Distribution is a Gaussian's vectors. Without Adam the last three are nil.
-type Distribution[T Float] struct{ Mean, Deviation, Moment1, Moment2, Unit []T }
+// A Distribution is a Gaussian's vectors. Without Adam the moments are nil. Only a path's rule reads that path.
+type Distribution[T Float] struct {
+	Mean, Deviation, Moment1, Moment2, Unit []T
+	StepPath, CovariancePath                []T
+}
 
 // Move updates the coordinates that the sums stand for, which begin at first. It knows no limits.
 func (d *Distribution[T]) Move(first int, sums Sums[T], r *Rates[T]) {
 	for k, drift := range sums.Drift {
 		j := first + k
+		if r.Rule == search.StepPath {
+			d.StepPath[j] = r.follow(d.StepPath[j], drift)
+			continue
+		}
 		step := drift * d.Deviation[j]
 		if d.Moment1 != nil {
 			step = d.adamStep(j, drift, r) * d.Unit[j]
 		}
 		d.Mean[j] = T(r.Keep*d.Mean[j]) + T(r.Mean*step)
-		// The bounds keep a deviation positive.
-		d.Deviation[j] *= min(max(1+T(r.Deviation*sums.Widening[k]), 0.5), 2)
+		d.Deviation[j] *= T(d.factor(j, drift, sums.Widening[k], r) * r.Scale)
 	}
+}
+
+func (r *Rates[T]) follow(path, drift T) T { return T(r.PathKeep*path) + T(r.PathGain*drift) }
+
+// factor is what the rule multiplies a deviation by. The bounds keep it positive and finite.
+func (d *Distribution[T]) factor(j int, drift, widening T, r *Rates[T]) T {
+	change := T(r.Deviation * widening)
+	switch r.Rule {
+	case search.Exponential:
+		return exp(min(max(change, -2), 2))
+	case search.CovariancePath:
+		path := r.follow(d.CovariancePath[j], drift)
+		change += T(r.Path * (T(path*path) - 1))
+		factor := T(math.Sqrt(float64(max(1+change, 0x1p-20))))
+		d.CovariancePath[j] = path / factor
+		return factor
+	}
+	return min(max(1+change, 0.5), 2)
+}
+
+// exp is good to 9 digits between -2 and 2. Libraries differ in their last bit, and Taylor's series does not.
+func exp[T Float](x T) T {
+	root := T(1)
+	for k := T(12); k > 0; k-- {
+		root = 1 + T(root*(x/(2*k)))
+	}
+	return root * root
 }
 
 func (d *Distribution[T]) adamStep(j int, gradient T, r *Rates[T]) T {
 	d.Moment1[j] += T(r.Forget1 * (gradient - d.Moment1[j]))
 	d.Moment2[j] += T(r.Forget2 * (T(gradient*gradient) - d.Moment2[j]))
 	return d.Moment1[j] * r.Unbias1 / (T(math.Sqrt(float64(d.Moment2[j]*r.Unbias2))) + r.Epsilon)
+}
+
+// SquaredNorm sums a vector's squares in float64.
+func SquaredNorm[T Float](vector []T) float64 {
+	sum := 0.0
+	for _, x := range vector {
+		sum += float64(float64(x) * float64(x))
+	}
+	return sum
 }

@@ -11,7 +11,7 @@ import (
 // kernelNames are in every image, and wideKernelNames in Hopper's too.
 var (
 	kernelNames = []string{
-		"apply", "learn", "distance", "sum", "unfold", "pack", "first1", "first2", "convolve1", "convolve2",
+		"apply", "learn", "squares", "distance", "sum", "unfold", "pack", "first1", "first2", "convolve1", "convolve2",
 		"convolve4", "pool", "entropy", "applySequences", "affine", "pairDistances",
 		"generalUnfold", "curvedFirst1", "curvedFirst2", "general1", "general2", "general4", "squaredError",
 	}
@@ -181,11 +181,12 @@ type direction struct {
 }
 
 type learning struct {
-	mean, deviation, moment1, moment2, unit, directions driver.Pointer
-	dim, count                                          int32
-	quantile                                            quantile
-	rates                                               gaussian.Rates[float32]
-	limit                                               float32
+	mean, deviation, moment1, moment2, unit driver.Pointer
+	stepPath, covariancePath, directions    driver.Pointer
+	dim, count                              int32
+	quantile                                quantile
+	rates                                   gaussian.Rates[float32]
+	limit                                   float32
 }
 
 type sequence struct {
@@ -215,6 +216,11 @@ type pairDistances struct {
 type summation struct {
 	terms, sums                     driver.Pointer
 	rowTerms, runTerms, runs, count int32
+}
+
+type squares struct {
+	vector, parts driver.Pointer
+	dim, runs     int32
 }
 
 type distances struct {

@@ -133,6 +133,7 @@ func (p *pool) Learn(step int, g search.Gaussian, drawn []int, update *search.Up
 	}
 	parameter := learning{
 		mean: p.slot(g.Mean), deviation: p.slot(g.Deviation), directions: p.directions.address,
+		stepPath: p.slot(g.StepPath), covariancePath: p.slot(g.CovariancePath),
 		dim: p.layout.dim, count: int32(len(drawn)), quantile: normalQuantile,
 		rates: gaussian.RatesOf[float32](update), limit: float32(g.Limit),
 	}
@@ -141,6 +142,20 @@ func (p *pool) Learn(step int, g search.Gaussian, drawn []int, update *search.Up
 	}
 	driver.Launch(p.stream, "learn", grid(ceilDiv(p.Weights, threads), 1), &parameter)
 	return p.stream.Err()
+}
+
+func (p *pool) SquaredNorm(slot int) (float64, error) {
+	if err := p.CheckSlots(slot); err != nil {
+		return 0, err
+	}
+	runs := p.distanceRuns()
+	driver.Launch(p.stream, "squares", grid(ceilDiv(runs, maxWarps), 1), &squares{
+		vector: p.slot(slot), parts: p.parts, dim: p.layout.dim, runs: int32(runs),
+	})
+	p.sum(p.results, p.parts, 1, runs, runs)
+	sum := make([]float64, 1)
+	err := driver.Download(p.stream, sum, p.results)
+	return sum[0], err
 }
 
 func (p *pool) Distances(from int, to []int, results []float64) error {

@@ -99,9 +99,11 @@ func randomUpdate(rng *rand.Rand, directions, adamStep int) *search.Update {
 // The limit is low and the rates are high, so that every bound is met.
 func TestLearningMatchesTheHostsToTheBit(t *testing.T) {
 	net, rng := must(compute.Parse("small", digits))(t), rand.New(rand.NewPCG(3, 4))
-	gpu, reference := must(openGPU(t).NewPool(net, 5, 42))(t), host.New(net, 5, 42, 2)
+	gpu, reference := must(openGPU(t).NewPool(net, 7, 42))(t), host.New(net, 7, 42, 2)
 	defer gpu.Close()
-	g := search.Gaussian{Mean: 0, Deviation: 1, Moment1: 2, Moment2: 3, Unit: 4, Limit: 0.4}
+	g := search.Gaussian{
+		Mean: 0, Deviation: 1, Moment1: 2, Moment2: 3, Unit: 4, StepPath: 5, CovariancePath: 6, Limit: 0.4,
+	}
 	for slot, vector := range map[int][]float32{
 		g.Mean:      computetest.Weights(net, 1),
 		g.Deviation: slices.Repeat([]float32{0.2}, net.Parameters),
@@ -110,17 +112,23 @@ func TestLearningMatchesTheHostsToTheBit(t *testing.T) {
 		check(t, gpu.Write(slot, vector))
 		check(t, reference.Write(slot, vector))
 	}
-	for step, adamStep := range []int{0, 1, 2, 0, 500} {
-		drawn := count(1 + 7*step)
+	for step, adamStep := range []int{0, 1, 2, 0, 500, 0, 0, 0} {
+		drawn := count(1 + 3*step)
 		update := randomUpdate(rng, len(drawn), adamStep)
+		update.Rule, update.Growth = search.Rule(step%4), rng.NormFloat64()
+		update.PathKeep, update.PathGain, update.PathRate = rng.Float64(), rng.Float64(), rng.Float64()
 		check(t, gpu.Learn(step, g, drawn, update))
 		check(t, reference.Learn(step, g, drawn, update))
-		for slot := range 5 {
+		for slot := range 7 {
 			if !slices.EqualFunc(read(t, gpu, slot), reference.Slot(slot), sameBits) {
 				t.Fatalf("step %d: slot %d differs from the host's", step, slot)
 			}
 		}
 	}
+	got, want := must(gpu.SquaredNorm(g.StepPath))(t), must(reference.SquaredNorm(g.StepPath))(t)
+	if !(math.Abs(got/want-1) < 1e-12) {
+		t.Errorf("the path's squared norm is %v, and the host's %v", got, want)
+	}
 	wantError(t, gpu.Learn(0, g, count(2), randomUpdate(rng, 1, 0)), "for 2 directions")
-	wantError(t, gpu.Learn(0, search.Gaussian{Unit: 5}, count(1), randomUpdate(rng, 1, 0)), "slot 5")
+	wantError(t, gpu.Learn(0, search.Gaussian{StepPath: 7}, count(1), randomUpdate(rng, 1, 0)), "slot 7")
 }

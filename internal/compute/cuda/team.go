@@ -113,6 +113,8 @@ func (t *teamPool) Learn(step int, g search.Gaussian, drawn []int, update *searc
 	return onEach(t.replicas, func(_ int, p *pool) error { return p.Learn(step, g, drawn, update) })
 }
 
+func (t *teamPool) SquaredNorm(slot int) (float64, error) { return t.replicas[0].SquaredNorm(slot) }
+
 // Distances shares out the slots.
 func (t *teamPool) Distances(from int, to []int, distances []float64) error {
 	distances = distances[:len(to)] // a panic here fails one run, and in a replica's goroutine the process

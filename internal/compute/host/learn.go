@@ -13,7 +13,10 @@ func (v *Vectors) Learn(step int, g search.Gaussian, drawn []int, update *search
 	}
 	l := learning{
 		update: update, rates: gaussian.RatesOf[float32](update), limit: float32(g.Limit),
-		Distribution: gaussian.Distribution[float32]{Mean: v.Slot(g.Mean), Deviation: v.Slot(g.Deviation)},
+		Distribution: gaussian.Distribution[float32]{
+			Mean: v.Slot(g.Mean), Deviation: v.Slot(g.Deviation),
+			StepPath: v.Slot(g.StepPath), CovariancePath: v.Slot(g.CovariancePath),
+		},
 	}
 	if update.AdamStep > 0 {
 		l.Moment1, l.Moment2, l.Unit = v.Slot(g.Moment1), v.Slot(g.Moment2), v.Slot(g.Unit)
@@ -28,6 +31,14 @@ func (v *Vectors) Learn(step int, g search.Gaussian, drawn []int, update *search
 		}
 	})
 	return nil
+}
+
+// SquaredNorm sums the squares of a slot's values.
+func (v *Vectors) SquaredNorm(slot int) (float64, error) {
+	if err := v.CheckSlots(slot); err != nil {
+		return 0, err
+	}
+	return gaussian.SquaredNorm(v.Slot(slot)), nil
 }
 
 // A learning is one call of Learn.

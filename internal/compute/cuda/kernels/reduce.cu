@@ -29,6 +29,23 @@ KERNEL(sum, Summation) {
 
 constexpr int DistanceRun = 8192;
 
+struct Squares {
+  const float* vector;
+  double* parts;  // [run]
+  int dim, runs;
+};
+
+// A warp sums the squares of one run of weights.
+KERNEL(squares, Squares) {
+  const int run = blockIdx.x * Warps + threadIdx.x / Lanes;
+  if (run >= p.runs) return;
+  const int end = min(p.dim, (run + 1) * DistanceRun);
+  double value = 0;
+  for (int i = run * DistanceRun + laneOfThread(); i < end; i += Lanes) value += double(p.vector[i]) * p.vector[i];
+  value = warpSum(value);
+  if (laneOfThread() == 0) p.parts[run] = value;
+}
+
 struct Distances {
   const float* vectors;
   double* parts;  // [slot][run]
