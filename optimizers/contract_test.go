@@ -23,6 +23,9 @@ var otherSettings = map[string][]settings{
 		{"strategy": "best"}, {"strategy": "inspyred"}},
 	"es":        {{"selection": "plus", "recombination": "none"}, {"recombination": "intermediate"}},
 	"fem":       {{"start": "box", "window": 30}},
+	"ga":        {{"parents": 0.5, "anneal": 0.2}},
+	"openes":    {{"mirrored": false, "decay": 0.01, "schedule": "cosine", "anneal": 0, "sigma": 0.02}},
+	"sep-cmaes": {{"start": "box"}},
 	"lshade":    {{"members": 0, "archive": 0}},
 	"msn":       {{"hidden": 0}},
 	"surrogate": {{"batch": 7}},
@@ -305,8 +308,8 @@ func TestAllKnowTheirMemory(t *testing.T) {
 }
 
 func BenchmarkStep(b *testing.B) {
-	for _, name := range []string{"cmaes", "de", "es", "fem", "lshade", "msn", "msn-plus", "pgpe", "pso", "random",
-		"sa", "surrogate"} {
+	for _, name := range []string{"cmaes", "de", "es", "fem", "ga", "lshade", "msn", "msn-plus", "openes", "pgpe",
+		"pso", "random", "sa", "sep-cmaes", "snes", "surrogate"} {
 		for _, dim := range []int{2, 10, 100, 1000} {
 			b.Run(fmt.Sprint(name, "/", dim), func(b *testing.B) {
 				r := plan{name: name, space: cube(dim, -5, 5), population: 50, steps: 5000}.start(b)

@@ -21,10 +21,10 @@ var deParams = param.Specs{
 }
 
 func init() {
-	Register(Definition{
+	Register(onMiniBatches(Definition{
 		Name: "de", Help: "differential evolution", Revision: 1,
 		Params: deParams, Describe: describeDE, New: newDE,
-	})
+	}, recallAll))
 }
 
 func describeDE(shape Shape) (Traits, error) {
@@ -116,6 +116,10 @@ func (d *differential) Tell(values []float64) error {
 }
 
 func (d *differential) Recommend(point []float64) bool { return d.centre(point, d.members) }
+
+func (d *differential) recall() Batch { return d.kept(d.members) }
+
+func (d *differential) revalue(values []float64) { copy(d.values, values) }
 
 func (d *differential) State() []any { return d.state(&d.members, &d.values) }
 

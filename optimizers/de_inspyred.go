@@ -69,4 +69,8 @@ func (s *steadyState) Tell(values []float64) error {
 	return nil
 }
 
+func (s *steadyState) recall() Batch { return s.kept(s.points) }
+
+func (s *steadyState) revalue(values []float64) { copy(s.values, values) }
+
 func (s *steadyState) State() []any { return s.state(&s.points, &s.values) }

@@ -110,7 +110,7 @@ func TestAllSolveManyBooleans(t *testing.T) {
 
 func TestAllSeldomRepeatADesign(t *testing.T) {
 	forAllOnDesigns(t, func(t *testing.T, p plan) {
-		if p.name == "msn" || p.name == "pgpe" {
+		if slices.Contains([]string{"msn", "ga", "pgpe", "openes", "snes", "sep-cmaes"}, p.name) {
 			return // they learn from their noise, and cannot change a point
 		}
 		variables := slices.Repeat(search.Variables{integerIn(-9, 9)}, 5)

@@ -1,6 +1,8 @@
 package optimizers
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"msnsweep/internal/gaussian"
@@ -13,12 +15,13 @@ import (
 // memory and in a pool alike, and never sees a vector.
 type distribution interface {
 	// restart puts the mean where startParam says, gives the deviations so many units and forgets Adam's
-	// moments. With "best" it scatters the candidates instead, and centreOn then places the mean.
+	// moments and the paths. With "best" it scatters the candidates instead, and centreOn then places the mean.
 	restart(start string, sigma float64) error
 	centreOn(candidate int) error
 	// sample draws a step's candidates, and learn updates the distribution along their directions.
 	sample(step int) error
 	learn(step int, update *search.Update) error
+	stepPathLength() (float64, error)
 	// candidates and mean are batches to be scored.
 	candidates() Batch
 	mean() Batch
@@ -32,6 +35,8 @@ type distribution interface {
 type sampling struct {
 	population     int
 	mirrored, adam bool
+	// paths says that it has evolution paths, which excludes mirroring and Adam.
+	paths bool
 	// scaled says that a coordinate's unit is its width in the start box, and not 1.
 	scaled bool
 }
@@ -61,6 +66,9 @@ func newPointDistribution(s *searcher, how sampling) *pointDistribution {
 	if how.adam {
 		d.Moment1, d.Moment2 = make([]float64, s.dim), make([]float64, s.dim)
 	}
+	if how.paths {
+		d.StepPath, d.CovariancePath = make([]float64, s.dim), make([]float64, s.dim)
+	}
 	piece := min(s.dim, scratchLength)
 	d.noise = make([]float64, piece)
 	d.sums = gaussian.Sums[float64]{Drift: make([]float64, piece), Widening: make([]float64, piece)}
@@ -72,6 +80,8 @@ func (d *pointDistribution) restart(start string, sigma float64) error {
 	floats.ScaleTo(d.Deviation, sigma, d.Unit)
 	clear(d.Moment1)
 	clear(d.Moment2)
+	clear(d.StepPath)
+	clear(d.CovariancePath)
 	return nil
 }
 
@@ -114,19 +124,46 @@ func (d *pointDistribution) learn(_ int, update *search.Update) error {
 		sums := gaussian.Sums[float64]{Drift: d.sums.Drift[:n], Widening: d.sums.Widening[:n]}
 		sums.Clear()
 		for k := range d.directions() {
-			d.replay.FillNormal(d.noise[:n])
-			sums.Add(update, k, d.noise[:n])
+			sums.Add(update, k, d.direction(k, from, n))
 		}
 		d.Move(from, sums, &rates)
 	}
+	if update.Rule == search.StepPath {
+		return nil
+	}
 	d.space.Clip(d.Mean)
+	if d.adam && d.lattice != nil { // whose steps keep their length where the values are flat
+		d.lattice.Confine(d.Mean)
+	}
 	for j := range d.Deviation {
 		d.Deviation[j] = max(min(d.Deviation[j], d.width(j)), d.lattice.LeastDeviation(j, d.Mean[j]))
 	}
 	return nil
 }
 
-// candidates are not offered, because learn goes by the noise and would not see a change.
+// maxDirection bounds a coordinate of a direction that was not sampled as it is.
+const maxDirection = 5
+
+// direction returns n coordinates of direction k. Paths follow the points as they were scored:
+// noise that a limit has cut off would lengthen them without end.
+func (d *pointDistribution) direction(k, from, n int) []float64 {
+	z := d.noise[:n]
+	if !d.paths {
+		d.replay.FillNormal(z)
+		return z
+	}
+	mean, deviation := d.Mean[from:], d.Deviation[from:]
+	for j, x := range d.row(d.points, k)[from:][:n] {
+		z[j] = min(max(finiteOrZero((x-mean[j])/deviation[j]), -maxDirection), maxDirection)
+	}
+	return z
+}
+
+func (d *pointDistribution) stepPathLength() (float64, error) {
+	return math.Sqrt(gaussian.SquaredNorm(d.StepPath)), nil
+}
+
+// candidates are not offered, because learn may go by the noise and would not see a change.
 func (d *pointDistribution) candidates() Batch {
 	d.lead(d.points)
 	return Batch{Points: d.points}
@@ -138,6 +175,9 @@ func (d *pointDistribution) mean() Batch {
 }
 
 func (d *pointDistribution) state() []any {
+	if d.paths {
+		return []any{&d.Mean, &d.Deviation, &d.StepPath, &d.CovariancePath}
+	}
 	return []any{&d.Mean, &d.Deviation, &d.Moment1, &d.Moment2}
 }
 

@@ -2,6 +2,7 @@ package optimizers
 
 import (
 	"errors"
+	"math"
 
 	"msnsweep/search"
 )
@@ -38,6 +39,7 @@ func newPoolDistribution(s *searcher, how sampling, setup Setup) (*poolDistribut
 		// All weights have the same limits, either side of 0.
 		slots: search.Gaussian{
 			Mean: n, Deviation: n + 1, Moment1: n + 2, Moment2: n + 3, Unit: n + 4, Limit: s.space.Upper[0],
+			StepPath: n + 2, CovariancePath: n + 3, // no strategy has both paths and moments
 		},
 	}
 	for slot := range n {
@@ -97,6 +99,11 @@ func (d *poolDistribution) learn(step int, update *search.Update) error {
 	return d.pool.Learn(step, d.slots, d.drawn, update)
 }
 
+func (d *poolDistribution) stepPathLength() (float64, error) {
+	squared, err := d.pool.SquaredNorm(d.slots.StepPath)
+	return math.Sqrt(squared), err
+}
+
 func (d *poolDistribution) candidates() Batch { return Batch{Slots: d.all} }
 
 func (d *poolDistribution) mean() Batch { return Batch{Slots: d.meanOnly} }
@@ -104,7 +111,7 @@ func (d *poolDistribution) mean() Batch { return Batch{Slots: d.meanOnly} }
 func (d *poolDistribution) state() []any { return nil }
 
 func (d *poolDistribution) survivors() []int {
-	if d.adam {
+	if d.adam || d.paths {
 		return []int{d.slots.Mean, d.slots.Deviation, d.slots.Moment1, d.slots.Moment2}
 	}
 	return []int{d.slots.Mean, d.slots.Deviation}

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	Register(onMiniBatches(Definition{
 		Name: "es", Help: "evolution strategy with a self-adapted step size for each coordinate", Revision: 1,
 		Params: param.Specs{
 			param.Float("parents", 0.14, 0, 1, "parents as a share of the population, at least one"),
@@ -24,13 +24,13 @@ func init() {
 			scaledParam, restartsParam,
 		},
 		Describe: func(shape Shape) (Traits, error) {
-			return linearTraits(shape, 2*(shape.Population+esParents(shape.Params, shape.Population))+3, 12), nil
+			return linearTraits(shape, 2*(shape.Population+parentCount(shape.Params, shape.Population))+3, 12), nil
 		},
 		New: newEvolution,
-	})
+	}, recalledParents))
 }
 
-func esParents(p param.Values, population int) int {
+func parentCount(p param.Values, population int) int {
 	return max(1, int(math.Round(p.Float("parents")*float64(population))))
 }
 
@@ -55,7 +55,7 @@ type evolution struct {
 func newEvolution(setup Setup) (Optimizer, error) {
 	p := setup.Params
 	e := &evolution{
-		searcher: newSearcher(setup, "es"), mu: esParents(p, setup.Population),
+		searcher: newSearcher(setup, "es"), mu: parentCount(p, setup.Population),
 		plus: p.Text("selection") == "plus", recombination: p.Text("recombination"), sigma: p.Float("sigma"),
 	}
 	e.unit = e.units(p.Bool("scaled"))
@@ -171,5 +171,30 @@ func (e *evolution) Tell(values []float64) error {
 }
 
 func (e *evolution) Recommend(point []float64) bool { return e.centre(point, e.parents) }
+
+func recalledParents(shape Shape) int {
+	if shape.Params.Text("selection") != "plus" {
+		return 0
+	}
+	return parentCount(shape.Params, shape.Population)
+}
+
+func (e *evolution) recall() Batch {
+	if !e.plus {
+		return Batch{}
+	}
+	return e.kept(e.parents)
+}
+
+func (e *evolution) revalue(values []float64) { copy(e.values[e.size:], values) }
+
+// champion is the parents' mean, if children start from there.
+func (e *evolution) champion() Batch {
+	if e.recombination != "intermediate" {
+		return Batch{}
+	}
+	e.average(e.row(e.points, 0), e.parents)
+	return Batch{Points: e.row(e.points, 0)}
+}
 
 func (e *evolution) State() []any { return e.state(&e.parents, &e.parentSteps, &e.values) }

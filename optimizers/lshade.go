@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	Register(onMiniBatches(Definition{
 		Name: "lshade", Help: "success-history adaptive differential evolution with a shrinking population",
 		Revision: 1,
 		Params: param.Specs{
@@ -25,7 +25,7 @@ func init() {
 			restartsParam,
 		},
 		Describe: describeLSHADE, New: newLSHADE,
-	})
+	}, recalledMembers))
 }
 
 const (
@@ -50,6 +50,9 @@ func describeLSHADE(shape Shape) (Traits, error) {
 			members, shape.Dim)
 	}
 	traits := linearTraits(shape, int(float64(members)*(2+shape.Params.Float("archive")))+1, 4)
+	if shape.Params.Int(batchParam.Name) > 0 {
+		traits.Memory += 8 * int64(recalledMembers(shape)) * int64(shape.Dim)
+	}
 	traits.StepSeconds += float64(shape.Population) * 60e-9
 	traits.IgnoresBudget = false // the population shrinks over it
 	return traits, nil
@@ -69,7 +72,8 @@ type lshade struct {
 	memoryF, memoryCR        []float64
 	slot, spent, startedAt   int
 
-	order []int
+	order    []int
+	recalled []float64
 }
 
 func newLSHADE(setup Setup) (Optimizer, error) {
@@ -228,6 +232,23 @@ func (l *lshade) shrink() {
 }
 
 func (l *lshade) Recommend(point []float64) bool { return l.centre(point, l.members[:l.size*l.dim]) }
+
+func recalledMembers(shape Shape) int {
+	return 2*firstMembers(shape.Params, shape.Dim, shape.Population) - 1
+}
+
+// recall gives the members, and then the trials of a generation that the last step left unfinished.
+func (l *lshade) recall() Batch {
+	members := l.kept(l.members[:l.size*l.dim]).Points
+	l.recalled = append(append(l.recalled[:0], members...), l.points[:len(l.trialValues)*l.dim]...)
+	return Batch{Points: l.recalled}
+}
+
+func (l *lshade) revalue(values []float64) {
+	members := len(values) - len(l.trialValues)
+	copy(l.values, values[:members])
+	copy(l.trialValues, values[members:])
+}
 
 func (l *lshade) State() []any {
 	return l.state(&l.size, &l.points, &l.members, &l.values, &l.archive, &l.fs, &l.crs, &l.trialValues,

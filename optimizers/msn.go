@@ -302,6 +302,26 @@ func (m *msn) chooseBlends() {
 	}
 }
 
+// recall gives the anchors and the elite, which a step counts in any case.
+func (m *msn) recall() Batch {
+	m.slots = append(m.slots[:0], m.anchors...)
+	if m.elite >= 0 {
+		m.slots = append(m.slots, m.elite)
+	}
+	return Batch{Slots: m.slots}
+}
+
+// revalue also sets the value that the step must beat: the elite's, or without one the best anchor's.
+func (m *msn) revalue(values []float64) {
+	for i, slot := range m.slots {
+		m.values[slot] = values[i]
+	}
+	m.best = slices.Min(values)
+	if m.elite >= 0 {
+		m.best = m.values[m.elite]
+	}
+}
+
 func (m *msn) Members() []Member { return m.members }
 
 func (m *msn) Survivors() []int {

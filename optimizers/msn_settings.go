@@ -9,10 +9,10 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	Register(onMiniBatches(Definition{
 		Name: "msn", Help: "Multiple Search Neuroevolution: evolves a network around several distant anchors",
 		Revision: 1, Params: msnParams, ForDesigns: msnForDesigns, Describe: describeMSN, New: newMSN,
-	})
+	}, nil))
 }
 
 var msnParams = param.Specs{

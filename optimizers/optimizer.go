@@ -37,6 +37,9 @@ type Batch struct {
 	// Sample, where Shape.MiniBatches allows, asks for the candidates' loss on this step's
 	// mini-batch of so many images. Such values guide the optimizer and never count as a result.
 	Sample int
+	// Keep, in a batch of one candidate with a Sample, narrows the step's mini-batch to so many examples, mostly
+	// those that the candidate gets wrong. Later batches of the step get estimates from those alone.
+	Keep int
 }
 
 // A Resumable optimizer can be checkpointed between steps. Any other is resumed

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	Register(onMiniBatches(Definition{
 		Name: "pso", Help: "particle swarm optimization", Revision: 1,
 		Params: param.Specs{
 			param.Choice("topology", []string{"global", "ring"},
@@ -26,7 +26,7 @@ func init() {
 			return linearTraits(shape, 3*shape.Population+2, 4), needPopulation(shape, 2)
 		},
 		New: newSwarm,
-	})
+	}, recallAll))
 }
 
 // idleSteps, for each coordinate and once more, is how long a swarm may go without a better point.
@@ -166,6 +166,10 @@ func (s *swarm) Tell(values []float64) error {
 }
 
 func (s *swarm) Recommend(point []float64) bool { return s.centre(point, s.bests) }
+
+func (s *swarm) recall() Batch { return s.kept(s.bests) }
+
+func (s *swarm) revalue(values []float64) { copy(s.bestValues, values) }
 
 func (s *swarm) State() []any {
 	return s.state(&s.points, &s.velocities, &s.bests, &s.bestValues, &s.record, &s.idle)

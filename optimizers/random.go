@@ -3,11 +3,11 @@ package optimizers
 import "context"
 
 func init() {
-	Register(Definition{
+	Register(onMiniBatches(Definition{
 		Name: "random", Help: "uniform random search", Revision: 1,
 		Describe: func(shape Shape) (Traits, error) { return linearTraits(shape, shape.Population, 1), nil },
 		New:      func(setup Setup) (Optimizer, error) { return &randomSearch{newSearcher(setup, "random")}, nil },
-	})
+	}, nil))
 }
 
 // randomSearch draws every point uniformly from the start box, or after a first step near a guess from the whole box.

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	Register(onMiniBatches(Definition{
 		Name: "sa", Help: "simulated annealing with adaptive step sizes", Revision: 1,
 		Params: param.Specs{
 			param.Int("chains", 1, 1, 1<<20,
@@ -41,7 +41,7 @@ func init() {
 			return traits, needPopulation(shape, chains)
 		},
 		New: newAnnealer,
-	})
+	}, recalledChains))
 }
 
 const (
@@ -246,6 +246,12 @@ func (a *annealer) adaptSteps(chain int, accepted bool) {
 		}
 	}
 }
+
+func recalledChains(shape Shape) int { return shape.Params.Int("chains") }
+
+func (a *annealer) recall() Batch { return a.kept(a.current) }
+
+func (a *annealer) revalue(values []float64) { copy(a.values, values) }
 
 func (a *annealer) State() []any {
 	return a.state(&a.current, &a.values, &a.steps, &a.temperature, &a.cooled, &a.coordinate)

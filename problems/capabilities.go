@@ -16,6 +16,13 @@ type Sampler interface {
 	EvaluateSample(ctx context.Context, step, size int, points, values []float64) error
 }
 
+// A Screener is a Sampler that can narrow a step's mini-batch to the examples that tell candidates apart.
+type Screener interface {
+	// Screen returns a point's value on the step's mini-batch of that size, and keeps so many of its examples,
+	// mostly those that the point gets wrong. For the rest of the step EvaluateSample estimates values from those.
+	Screen(ctx context.Context, step, size, keep int, point []float64) (float64, error)
+}
+
 // A Differentiable problem gives gradients on mini-batches. Its Traits say Gradients.
 type Differentiable interface {
 	NewGradient(batch int) (search.Gradient, error)
@@ -66,4 +73,9 @@ type Pool interface {
 type PoolSampler interface {
 	// ScoreSample is Score on the images that EvaluateSample draws for that step and size.
 	ScoreSample(ctx context.Context, step, size int, slots []int, values []float64) error
+}
+
+// A PoolScreener is to a PoolSampler what a Screener is to a Sampler.
+type PoolScreener interface {
+	Screen(ctx context.Context, step, size, keep, slot int) (float64, error)
 }

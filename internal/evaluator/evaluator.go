@@ -66,7 +66,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, key Key, candidates Candidates
 		return outcomes, nil
 	}
 	if candidates.sample > 0 {
-		err := candidates.form.scoreSample(ctx, key, candidates.sample, e.values)
+		err := e.scoreSample(ctx, key, candidates)
 		e.normalize() // a value on a mini-batch is never a result
 		return outcomes, err
 	}
@@ -80,6 +80,14 @@ func (e *Evaluator) Evaluate(ctx context.Context, key Key, candidates Candidates
 	e.best.value = e.values[winner]
 	outcomes.Improved = true
 	return outcomes, candidates.form.keep(winner)
+}
+
+func (e *Evaluator) scoreSample(ctx context.Context, key Key, candidates Candidates) (err error) {
+	if candidates.keep == 0 {
+		return candidates.form.scoreSample(ctx, key, candidates.sample, e.values)
+	}
+	e.values[0], err = candidates.form.screen(ctx, key, candidates.sample, candidates.keep)
+	return err
 }
 
 // normalize makes lower values better. It returns the index of the first of the

@@ -31,7 +31,7 @@ func (p *points) check(batch *optimizers.Batch) (Candidates, error) {
 		return Candidates{}, errNoMiniBatches
 	}
 	p.batch = batch.Points
-	return Candidates{Len: count, form: p, sample: batch.Sample}, nil
+	return Candidates{Len: count, form: p, sample: batch.Sample, keep: batch.Keep}, nil
 }
 
 // clipped moves the first n points into the box, in place, and returns them.
@@ -47,6 +47,14 @@ func (p *points) score(ctx context.Context, values []float64) error {
 
 func (p *points) scoreSample(ctx context.Context, key Key, size int, values []float64) error {
 	return p.sampler.EvaluateSample(ctx, key.Step, size, p.clipped(len(values)), values)
+}
+
+func (p *points) screen(ctx context.Context, key Key, size, keep int) (float64, error) {
+	screener, ok := p.problem.(problems.Screener)
+	if !ok {
+		return 0, errNoScreening
+	}
+	return screener.Screen(ctx, key.Step, size, keep, p.clipped(1))
 }
 
 func (p *points) keep(i int) error {

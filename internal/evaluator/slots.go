@@ -77,7 +77,7 @@ func (s *slots) check(batch *optimizers.Batch) (Candidates, error) {
 		return Candidates{}, errNoMiniBatches
 	}
 	s.batch = batch.Slots
-	return Candidates{Len: len(batch.Slots), form: s, sample: batch.Sample}, nil
+	return Candidates{Len: len(batch.Slots), form: s, sample: batch.Sample, keep: batch.Keep}, nil
 }
 
 func (s *slots) checkRange(named []int) error {
@@ -95,6 +95,14 @@ func (s *slots) score(ctx context.Context, values []float64) error {
 
 func (s *slots) scoreSample(ctx context.Context, key Key, size int, values []float64) error {
 	return s.sampler.ScoreSample(ctx, key.Step, size, s.batch[:len(values)], values)
+}
+
+func (s *slots) screen(ctx context.Context, key Key, size, keep int) (float64, error) {
+	screener, ok := s.pool.(problems.PoolScreener)
+	if !ok {
+		return 0, errNoScreening
+	}
+	return screener.Screen(ctx, key.Step, size, keep, s.batch[0])
 }
 
 func (s *slots) keep(i int) error {

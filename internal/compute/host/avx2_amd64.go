@@ -12,6 +12,21 @@ func pickAVX2(picked *uint32, n int, setBits *[256][8]uint8, first uint32, offse
 //go:noescape
 func normalsAVX2(values *float32, indices *uint32, n int, offset uint32, mask uint32)
 
+// sequenceAVX2 lists n indices from first on, rounded up to a multiple of 8.
+//
+//go:noescape
+func sequenceAVX2(indices *uint32, n int, first uint32)
+
+// displaceAVX2 writes mean + sign deviation normal. n is a multiple of 8.
+//
+//go:noescape
+func displaceAVX2(weights *float32, means *float32, deviations *float32, normals *float32, n int, sign float32)
+
+// addDirectionAVX2 is gaussian.Sums.Add. n is a multiple of 8.
+//
+//go:noescape
+func addDirectionAVX2(drift *float32, widening *float32, direction *float32, n int, meanWeight float32, deviationWeight float32)
+
 // canberraAVX2 writes each lane's sum of Canberra terms. n is a multiple of 8.
 //
 //go:noescape

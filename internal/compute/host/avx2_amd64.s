@@ -2,6 +2,12 @@
 
 #include "textflag.h"
 
+DATA laneNumbers<>+0(SB)/8, $0x0000000100000000
+DATA laneNumbers<>+8(SB)/8, $0x0000000300000002
+DATA laneNumbers<>+16(SB)/8, $0x0000000500000004
+DATA laneNumbers<>+24(SB)/8, $0x0000000700000006
+GLOBL laneNumbers<>(SB), RODATA|NOPTR, $32
+
 // func pickAVX2(picked *uint32, n int, setBits *[256][8]uint8, first uint32, offset uint32, mask uint32, threshold uint32, forced uint32) int
 // Requires: AVX, AVX2, POPCNT
 TEXT ·pickAVX2(SB), NOSPLIT, $0-56
@@ -55,12 +61,6 @@ loop:
 	MOVQ      DX, ret+48(FP)
 	VZEROUPPER
 	RET
-
-DATA laneNumbers<>+0(SB)/8, $0x0000000100000000
-DATA laneNumbers<>+8(SB)/8, $0x0000000300000002
-DATA laneNumbers<>+16(SB)/8, $0x0000000500000004
-DATA laneNumbers<>+24(SB)/8, $0x0000000700000006
-GLOBL laneNumbers<>(SB), RODATA|NOPTR, $32
 
 DATA all9e3779b9<>+0(SB)/8, $0x9e3779b99e3779b9
 DATA all9e3779b9<>+8(SB)/8, $0x9e3779b99e3779b9
@@ -438,6 +438,80 @@ DATA all3f4e2f6e<>+8(SB)/8, $0x3f4e2f6e3f4e2f6e
 DATA all3f4e2f6e<>+16(SB)/8, $0x3f4e2f6e3f4e2f6e
 DATA all3f4e2f6e<>+24(SB)/8, $0x3f4e2f6e3f4e2f6e
 GLOBL all3f4e2f6e<>(SB), RODATA|NOPTR, $32
+
+// func sequenceAVX2(indices *uint32, n int, first uint32)
+// Requires: AVX, AVX2
+TEXT ·sequenceAVX2(SB), NOSPLIT, $0-20
+	MOVQ         indices+0(FP), AX
+	MOVL         first+16(FP), CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       laneNumbers<>+0(SB), Y0, Y0
+	MOVQ         n+8(FP), CX
+
+loop:
+	VMOVDQU Y0, (AX)
+	VPADDD  all00000008<>+0(SB), Y0, Y0
+	ADDQ    $0x00000020, AX
+	SUBQ    $0x00000008, CX
+	JG      loop
+	VZEROUPPER
+	RET
+
+// func displaceAVX2(weights *float32, means *float32, deviations *float32, normals *float32, n int, sign float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·displaceAVX2(SB), NOSPLIT, $0-44
+	MOVQ         weights+0(FP), AX
+	MOVQ         means+8(FP), CX
+	MOVQ         deviations+16(FP), DX
+	MOVQ         normals+24(FP), BX
+	MOVSS        sign+40(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         n+32(FP), SI
+
+loop:
+	VMULPS  (DX), Y0, Y1
+	VMULPS  (BX), Y1, Y1
+	VADDPS  (CX), Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, SI
+	JG      loop
+	VZEROUPPER
+	RET
+
+// func addDirectionAVX2(drift *float32, widening *float32, direction *float32, n int, meanWeight float32, deviationWeight float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·addDirectionAVX2(SB), NOSPLIT, $0-40
+	MOVQ         drift+0(FP), AX
+	MOVQ         widening+8(FP), CX
+	MOVQ         direction+16(FP), DX
+	MOVSS        meanWeight+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        deviationWeight+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         n+24(FP), BX
+
+loop:
+	VMOVUPS (DX), Y2
+	VMULPS  Y2, Y0, Y3
+	VADDPS  (AX), Y3, Y3
+	VMOVUPS Y3, (AX)
+	VMULPS  Y2, Y2, Y2
+	VSUBPS  all3f800000<>+0(SB), Y2, Y2
+	VMULPS  Y2, Y1, Y2
+	VADDPS  (CX), Y2, Y2
+	VMOVUPS Y2, (CX)
+	ADDQ    $0x00000020, AX
+	ADDQ    $0x00000020, CX
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, BX
+	JG      loop
+	VZEROUPPER
+	RET
 
 // func canberraAVX2(sums *[8]float64, x *float32, y *float32, n int)
 // Requires: AVX

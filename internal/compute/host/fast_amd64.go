@@ -41,6 +41,32 @@ func fastNormals(s *scratch, n int, gaussian compute.Stream) (done int) {
 	return n
 }
 
+func fastSequence(s *scratch, first, n int) (done int) {
+	if !vectorised || n == 0 {
+		return 0
+	}
+	sequenceAVX2(&s.indices[0], n, uint32(first))
+	return n
+}
+
+func fastDisplace(weights, means, deviations, normals []float32, sign float32) (done int) {
+	if !vectorised || len(normals) < lanes {
+		return 0
+	}
+	done = len(normals) - len(normals)%lanes
+	displaceAVX2(&weights[:done][0], &means[:done][0], &deviations[:done][0], &normals[0], done, sign)
+	return done
+}
+
+func fastAddDirection(drift, widening, direction []float32, meanWeight, deviationWeight float32) (done int) {
+	if !vectorised || len(direction) < lanes {
+		return 0
+	}
+	done = len(direction) - len(direction)%lanes
+	addDirectionAVX2(&drift[:done][0], &widening[:done][0], &direction[0], done, meanWeight, deviationWeight)
+	return done
+}
+
 func fastCanberra(sums *[lanes]float64, x, y []float32) (done int) {
 	if !vectorised || len(x) < lanes {
 		return 0

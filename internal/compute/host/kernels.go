@@ -53,18 +53,29 @@ func (s *scratch) blend(weights, donor []float32, first int, selection compute.S
 	}
 }
 
-// displace moves every weight by its own deviation times the noise, forwards or backwards as the sign says.
-func (s *scratch) displace(weights, deviations []float32, first int, gaussian compute.Stream, sign float32) {
-	for done := 0; done < len(weights); done += block {
-		for k, z := range s.consecutiveNormals(first+done, min(len(weights)-done, block), gaussian) {
-			weights[done+k] += float32(sign * deviations[done+k] * z)
+// sample writes a draw from a Gaussian, and its reflection in the means. Either may be nil.
+func (s *scratch) sample(drawn, mirrored, means, deviations []float32, first int, gaussian compute.Stream) {
+	for done := 0; done < len(means); done += block {
+		normals := s.consecutiveNormals(first+done, min(len(means)-done, block), gaussian)
+		if drawn != nil {
+			displace(drawn[done:], means[done:], deviations[done:], normals, 1)
 		}
+		if mirrored != nil {
+			displace(mirrored[done:], means[done:], deviations[done:], normals, -1)
+		}
+	}
+}
+
+// displace moves every mean by its own deviation times the noise, forwards or backwards as the sign says.
+func displace(weights, means, deviations, normals []float32, sign float32) {
+	for k := fastDisplace(weights, means, deviations, normals, sign); k < len(normals); k++ {
+		weights[k] = means[k] + float32(sign*deviations[k]*normals[k])
 	}
 }
 
 // consecutiveNormals returns the Gaussian values of n indices from first on, valid until the next draw.
 func (s *scratch) consecutiveNormals(first, n int, gaussian compute.Stream) []float32 {
-	for k := range s.indices[:n] {
+	for k := fastSequence(s, first, n); k < n; k++ {
 		s.indices[k] = uint32(first + k)
 	}
 	s.drawNormals(n, gaussian)

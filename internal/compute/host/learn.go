@@ -55,7 +55,13 @@ func (l *learning) move(s *scratch, first, n int) {
 	var drift, widening [block]float32
 	sums := gaussian.Sums[float32]{Drift: drift[:n], Widening: widening[:n]}
 	for k, direction := range l.directions {
-		sums.Add(l.update, k, s.consecutiveNormals(first, n, direction))
+		meanWeight, deviationWeight := float32(l.update.MeanWeights[k]), float32(l.update.DeviationWeights[k])
+		if meanWeight == 0 && deviationWeight == 0 {
+			continue
+		}
+		z := s.consecutiveNormals(first, n, direction)
+		done := fastAddDirection(sums.Drift, sums.Widening, z, meanWeight, deviationWeight)
+		gaussian.Sums[float32]{Drift: drift[done:], Widening: widening[done:]}.Add(l.update, k, z[done:])
 	}
 	l.Move(first, sums, &l.rates)
 	for j := first; j < first+n; j++ {

@@ -82,39 +82,59 @@ func (v *Vectors) Apply(step int, ops []search.Op) error {
 	}
 	// Chunks are the outer loop, so that a source is read from memory once for all its probes.
 	if v.worthSpreading(len(ops)) {
-		v.spread(len(ops), func(s *scratch, c, i int) { v.applyChunk(s, step, &ops[i], c) })
+		v.spread(len(ops), func(s *scratch, c, i int) { v.applyChunk(s, step, ops, i, c) })
 		return nil
 	}
 	for c := range v.chunks {
 		for i := range ops {
-			v.applyChunk(&v.scratch, step, &ops[i], c)
+			v.applyChunk(&v.scratch, step, ops, i, c)
 		}
 	}
 	return nil
 }
 
-func (v *Vectors) applyChunk(s *scratch, step int, op *search.Op, c int) {
+func (v *Vectors) applyChunk(s *scratch, step int, ops []search.Op, i, c int) {
+	if isPair(ops, i-1) {
+		return // it is written with its Draw, which saves making the noise twice
+	}
+	op := &ops[i]
 	noise := compute.NoiseOf(op, v.seed, step, v.Weights)
 	first, target := c*chunk, v.part(op.Slot, c)
-	if op.Kind == search.Initialise {
+	source, other := v.part(op.Source, c), v.part(op.Other, c)
+	switch op.Kind {
+	case search.Initialise:
 		for _, fill := range v.fills {
 			if from, to := max(fill.Offset, first), min(fill.End(), first+len(target)); from < to {
 				s.draw(target[from-first:to-first], from, noise.Gaussian, fill)
 			}
 		}
-		return
-	}
-	copy(target, v.part(op.Source, c))
-	switch op.Kind {
+	case search.Copy:
+		copy(target, source)
 	case search.Perturb:
+		copy(target, source)
 		s.perturb(target, first, noise, float32(op.Radius))
 	case search.Blend:
-		s.blend(target, v.part(op.Other, c), first, noise.Selection)
+		copy(target, source)
+		s.blend(target, other, first, noise.Selection)
 	case search.Draw:
-		s.displace(target, v.part(op.Other, c), first, noise.Gaussian, 1)
+		var mirrored []float32
+		if isPair(ops, i) {
+			mirrored = v.part(op.Slot+1, c)
+		}
+		s.sample(target, mirrored, source, other, first, noise.Gaussian)
 	case search.Mirror:
-		s.displace(target, v.part(op.Other, c), first, noise.Gaussian, -1)
+		s.sample(nil, target, source, other, first, noise.Gaussian)
 	}
+}
+
+// isPair says that operation i is a Draw, and the next one its Mirror.
+func isPair(ops []search.Op, i int) bool {
+	if i < 0 || i+1 >= len(ops) || ops[i].Kind != search.Draw {
+		return false
+	}
+	mirror := ops[i]
+	mirror.Kind, mirror.Slot = search.Mirror, mirror.Slot+1
+	return ops[i+1] == mirror
 }
 
 // Distances writes the Canberra distance from one slot to each of the others.

@@ -22,7 +22,7 @@ func dense(t interface{ Fatal(...any) }, inputs, units int) *compute.Network {
 
 // defined computes an operation one weight at a time, as compute.Noise defines it.
 func defined(v *Vectors, step int, op search.Op) []float32 {
-	noise := compute.NewNoise(v.seed, step, op.Slot, op.Fraction, v.Weights)
+	noise := compute.NoiseOf(&op, v.seed, step, v.Weights)
 	want := slices.Clone(v.Slot(op.Source))
 	for _, fill := range v.fills {
 		for i := fill.Offset; i < fill.End(); i++ {
@@ -34,6 +34,10 @@ func defined(v *Vectors, step int, op search.Op) []float32 {
 				want[i] += float32(float32(op.Radius) * noise.Gaussian.Normal(uint32(i)))
 			case op.Kind == search.Blend && selected:
 				want[i] = v.Slot(op.Other)[i]
+			case op.Kind == search.Draw:
+				want[i] += float32(v.Slot(op.Other)[i] * noise.Gaussian.Normal(uint32(i)))
+			case op.Kind == search.Mirror:
+				want[i] -= float32(v.Slot(op.Other)[i] * noise.Gaussian.Normal(uint32(i)))
 			}
 		}
 	}
@@ -57,6 +61,8 @@ func checkOperations(t interface {
 }, v *Vectors, fraction float64) []float64 {
 	for step, ops := range [][]search.Op{
 		{{Kind: search.Initialise, Slot: 0}, {Kind: search.Initialise, Slot: 1}},
+		{{Kind: search.Draw, Slot: 2, Other: 1}, {Kind: search.Mirror, Slot: 3, Other: 1}},
+		{{Kind: search.Draw, Slot: 2, Other: 1}, {Kind: search.Mirror, Slot: 4, Other: 1}},
 		{
 			{Kind: search.Copy, Slot: 2, Source: 1},
 			{Kind: search.Perturb, Slot: 3, Source: 1, Fraction: fraction, Radius: 0.3},

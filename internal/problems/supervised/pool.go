@@ -15,6 +15,9 @@ type pool struct {
 	problem *problem
 	// sampled says that a mini-batch is selected.
 	sampled bool
+	// screened is the latest result of Screen, or nil, and outputs is scratch space for it.
+	screened *screening
+	outputs  []float32
 }
 
 func (p *problem) NewPool(slots int) (problems.Pool, error) {
@@ -55,6 +58,9 @@ func (p *pool) Score(ctx context.Context, slots []int, values []float64) error {
 }
 
 func (p *pool) ScoreSample(ctx context.Context, step, size int, slots []int, values []float64) error {
+	if p.screened != nil && p.screened.step == step {
+		return p.scoreScreened(ctx, slots, values)
+	}
 	numbers := p.problem.samples.batch(step, size)
 	p.sampled = true
 	if err := p.Select(numbers); err != nil {

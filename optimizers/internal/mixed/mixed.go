@@ -64,6 +64,15 @@ func (l *Lattice) LeastDeviation(j int, x float64) float64 {
 	return min(share, maxLeastDeviation) * l.Stretch(j, x)
 }
 
+// Confine keeps a centre from going beyond the middles of the outermost stretches, from where
+// its samples would no longer reach another value.
+func (l *Lattice) Confine(centre []float64) {
+	for _, j := range l.Coordinates {
+		v := &l.variables[j]
+		centre[j] = min(max(centre[j], v.Coordinate(v.Lower)), v.Coordinate(v.Upper))
+	}
+}
+
 // Neighbour returns the coordinate of a value next to that of x. All choices are next to each other.
 func (l *Lattice) Neighbour(j int, x float64, rng *random.Source) float64 {
 	v := &l.variables[j]

@@ -1,7 +1,12 @@
-// Package rank orders values without allocating.
+// Package rank orders values without allocating, and weighs their ranks.
 package rank
 
-import "slices"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // Order fills order with the indices of values, lowest value first. Equal values
 // keep the order of their indices. No value may be NaN.
@@ -34,4 +39,15 @@ func Centred(ranks []float64, order []int, values []float64) {
 		}
 		first = last + 1
 	}
+}
+
+// Logarithmic returns weights for n ranks that sum to 1. That of rank k, from 1 for the
+// lowest value, is in proportion to ln(mu + 1) - ln k, or is 0 where that is negative.
+func Logarithmic(n int, mu float64) []float64 {
+	weights := make([]float64, n)
+	for i := range weights {
+		weights[i] = max(0, math.Log((mu+1)/float64(i+1)))
+	}
+	floats.Scale(1/floats.Sum(weights), weights)
+	return weights
 }

@@ -18,9 +18,14 @@ const lanes = 8
 func main() {
 	pick()
 	normals()
+	sequence()
+	displace()
+	addDirection()
 	canberra()
 	a.Generate()
 }
+
+var laneNumbers = table("laneNumbers", func(i int) uint32 { return uint32(i) })
 
 var constants = map[uint32]operand.Mem{}
 
@@ -47,6 +52,12 @@ func broadcast(name string) reg.VecVirtual {
 	v := a.YMM()
 	a.VMOVD(a.Load(a.Param(name), a.GP32()), v.AsX())
 	a.VPBROADCASTD(v.AsX(), v)
+	return v
+}
+
+func broadcastFloat(name string) reg.VecVirtual {
+	v := a.YMM()
+	a.VBROADCASTSS(a.Load(a.Param(name), a.XMM()), v)
 	return v
 }
 
@@ -91,7 +102,6 @@ func pick() {
 	picked, setBits := pointer("picked"), pointer("setBits")
 	first, offset, mask := broadcast("first"), broadcast("offset"), broadcast("mask")
 	threshold, forced := broadcast("threshold"), broadcast("forced")
-	laneNumbers := table("laneNumbers", func(i int) uint32 { return uint32(i) })
 	count, chosen := a.GP64(), a.GP64()
 	a.XORQ(count, count)
 	loop(lanes, func() {
@@ -182,6 +192,60 @@ func horner(coefficients []float32, xs []reg.VecVirtual) []reg.VecVirtual {
 		}
 	}
 	return sums
+}
+
+func sequence() {
+	a.TEXT("sequenceAVX2", a.NOSPLIT, "func(indices *uint32, n int, first uint32)")
+	a.Pragma("noescape")
+	a.Doc("sequenceAVX2 lists n indices from first on, rounded up to a multiple of 8.")
+	indices, next := pointer("indices"), broadcast("first")
+	a.VPADDD(laneNumbers, next, next)
+	loop(lanes, func() {
+		a.VMOVDQU(next, indices)
+		a.VPADDD(splat(lanes), next, next)
+	}, indices)
+	a.VZEROUPPER()
+	a.RET()
+}
+
+func displace() {
+	a.TEXT("displaceAVX2", a.NOSPLIT, "func(weights, means, deviations, normals *float32, n int, sign float32)")
+	a.Pragma("noescape")
+	a.Doc("displaceAVX2 writes mean + sign deviation normal. n is a multiple of 8.")
+	weights, means, deviations := pointer("weights"), pointer("means"), pointer("deviations")
+	normals, sign := pointer("normals"), broadcastFloat("sign")
+	loop(lanes, func() {
+		x := a.YMM()
+		a.VMULPS(deviations, sign, x)
+		a.VMULPS(normals, x, x)
+		a.VADDPS(means, x, x)
+		a.VMOVUPS(x, weights)
+	}, weights, means, deviations, normals)
+	a.VZEROUPPER()
+	a.RET()
+}
+
+func addDirection() {
+	a.TEXT("addDirectionAVX2", a.NOSPLIT,
+		"func(drift, widening, direction *float32, n int, meanWeight, deviationWeight float32)")
+	a.Pragma("noescape")
+	a.Doc("addDirectionAVX2 is gaussian.Sums.Add. n is a multiple of 8.")
+	drift, widening, direction := pointer("drift"), pointer("widening"), pointer("direction")
+	meanWeight, deviationWeight := broadcastFloat("meanWeight"), broadcastFloat("deviationWeight")
+	loop(lanes, func() {
+		z, term := a.YMM(), a.YMM()
+		a.VMOVUPS(direction, z)
+		a.VMULPS(z, meanWeight, term)
+		a.VADDPS(drift, term, term)
+		a.VMOVUPS(term, drift)
+		a.VMULPS(z, z, z)
+		a.VSUBPS(splatFloat(1), z, z)
+		a.VMULPS(z, deviationWeight, z)
+		a.VADDPS(widening, z, z)
+		a.VMOVUPS(z, widening)
+	}, drift, widening, direction)
+	a.VZEROUPPER()
+	a.RET()
 }
 
 func canberra() {
