@@ -19,6 +19,8 @@ type batch struct {
 	// suspects are the failed ones that wait until the program is shown to work.
 	suspects []int
 	failures map[int]*failure
+	// parts is how many processes share the trials of a fast function.
+	parts int
 	// answeredAt is when the latest answer came, or the batch began.
 	answeredAt time.Time
 }
@@ -81,6 +83,8 @@ func (b *batch) turnSize() int {
 	switch {
 	case b.objective.vectorized && b.pace.isSlow() && !b.trials.Alone:
 		return min(len(b.queue), (len(b.trials.Designs)-1)/len(b.workers)+1)
+	case b.parts > 1:
+		return min(len(b.queue), (len(b.trials.Designs)-1)/b.parts+1)
 	case b.objective.vectorized, b.pace.isProvenFast() && !b.oneByOne:
 		return len(b.queue)
 	}

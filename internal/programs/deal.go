@@ -17,15 +17,37 @@ const (
 
 // deal hands the trials to workers as they come free, so that uneven evaluations leave no process idle.
 func (b *batch) deal(ctx context.Context) (err error) {
-	if b.trials.Alone || b.pace.isProvenFast() || b.waiting() <= 1 || len(b.workers) == 1 && b.setup.Nodes == nil {
+	b.parts = b.quickParts()
+	switch {
+	case b.parts > 1:
+		err = b.split(ctx)
+	case b.trials.Alone, b.pace.isProvenFast(), b.waiting() <= 1, len(b.workers) == 1 && b.setup.Nodes == nil:
 		err = b.workers[0].work(ctx, b)
-	} else {
+	default:
 		err = b.spread(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	return b.hopeless()
+}
+
+// quickParts is how many processes a fast function's batch is worth. One that is noisy keeps
+// to one: with a generator of its own, its values would depend on the timing.
+func (b *batch) quickParts() int {
+	if o := b.objective; !o.isFunction() || o.vectorized || b.spec.Noisy || b.trials.Repeat || !b.pace.isProvenFast() {
+		return 1
+	}
+	return min(b.ownCores(), b.pace.worthProcesses(len(b.queue)))
+}
+
+// split gives equal parts of the batch to processes on this node. Single trials would cost more to hand out than to do.
+func (b *batch) split(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, w := range b.workers[:b.parts] {
+		group.Go(func() error { return w.work(ctx, b) })
+	}
+	return group.Wait()
 }
 
 // spread starts further processes once they are worth it. Workers also return when there is nothing

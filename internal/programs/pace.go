@@ -11,6 +11,10 @@ const (
 	evidence = 20
 	// costlyEvaluation is journalled, and synced to disk, whatever the mean.
 	costlyEvaluation = 2 * time.Second
+	// leastPart is the work in a batch that is worth waking another process for.
+	leastPart = 250 * time.Microsecond
+	// leastWork is what a fast function must have done for each further process, however quickly one starts.
+	leastWork = 250 * time.Millisecond
 )
 
 // A pace is what is known of the time that an objective's evaluations take.
@@ -22,6 +26,8 @@ type pace struct {
 	// timed evaluations took busy in all. Those that included starting up are left out.
 	timed int
 	busy  time.Duration
+	// startUp is the longest that a process has taken over its first answers.
+	startUp time.Duration
 }
 
 // newPace is told whether an earlier attempt at the run found it slow.
@@ -33,6 +39,7 @@ func newPace(hint time.Duration, width int, wasSlow bool) pace {
 // add notes that so many evaluations took that long together.
 func (p *pace) add(count int, took time.Duration, startingUp bool) {
 	if startingUp {
+		p.startUp = max(p.startUp, took)
 		p.presumedSlow = p.presumedSlow || took >= time.Duration(count)*costlyEvaluation
 		return
 	}
@@ -57,4 +64,11 @@ func (p *pace) mean() time.Duration {
 		return p.hint
 	}
 	return p.busy / time.Duration(p.timed)
+}
+
+// worthProcesses is how many a batch of fast evaluations could use. They
+// grow with the work done, so that a short run does not wait for them to start.
+func (p *pace) worthProcesses(count int) int {
+	earned := 1 + p.busy/max(leastWork, 2*p.startUp)
+	return max(1, min(count, int(min(earned, time.Duration(count)*p.mean()/leastPart))))
 }
