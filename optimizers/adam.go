@@ -57,13 +57,13 @@ func newAdam(setup Setup) (_ Optimizer, err error) {
 	return a, err
 }
 
-func (a *adam) move() {
+func (a *adam) move(first, end int) {
 	rate := a.rate
 	step := descent.AdamStep{
 		AdamRates: descent.NewAdamRates[float32](a.beta1, a.beta2, a.epsilon, a.updates),
 		Keep:      float32(1 - rate*a.weightDecay), Rate: float32(rate),
 	}
-	step.Apply(a.weights, a.moment1, a.moment2, a.gradient)
+	step.Apply(a.weights[first:end], a.moment1[first:end], a.moment2[first:end], a.gradient[first:end])
 }
 
 func (a *adam) State() []any { return []any{&a.updates, &a.weights, &a.moment1, &a.moment2} }

@@ -3,6 +3,8 @@ package optimizers
 import (
 	"context"
 	"fmt"
+	"runtime"
+	"sync"
 
 	"msnsweep/param"
 	"msnsweep/search"
@@ -34,8 +36,11 @@ func describeDescent(name string, shape Shape, averages int) (Traits, error) {
 // A descender is the loop of an optimizer whose step is one update on one mini-batch.
 type descender struct {
 	source search.Gradient
-	// update moves the weights by the gradient. updates already counts it.
-	update               func()
+	// update moves a stretch of the weights by their gradient. updates already counts the step.
+	update func(first, end int)
+	// shares each update a stretch of their own.
+	shares               []func()
+	running              *sync.WaitGroup
 	checkEvery, lastStep int
 
 	updates int
@@ -45,7 +50,7 @@ type descender struct {
 	point    []float64
 }
 
-func newDescender(name string, setup Setup, update func()) (descender, error) {
+func newDescender(name string, setup Setup, update func(first, end int)) (descender, error) {
 	if setup.NewGradient == nil {
 		return descender{}, errNoGradient(name)
 	}
@@ -54,11 +59,36 @@ func newDescender(name string, setup Setup, update func()) (descender, error) {
 		return descender{}, err
 	}
 	dim := setup.Space.Dim()
-	return descender{
-		source: source, update: update,
+	d := descender{
+		source: source, update: update, running: &sync.WaitGroup{},
 		checkEvery: setup.Params.Int("check_every"), lastStep: min(setup.MaxSteps, setup.MaxEvaluations),
 		weights: source.Initial(), gradient: make([]float32, dim), point: make([]float64, dim),
-	}, nil
+	}
+	// A goroutine is repaid by this many weights, and a few use up the memory's bandwidth.
+	const leastShare, mostShares = 100_000, 8
+	// Shares are whole cache lines. So the same weights are left over from whole vectors, whatever the cores.
+	const line = 16
+	shares := min(runtime.GOMAXPROCS(0), dim/leastShare, mostShares)
+	boundary := func(share int) int { return min(dim, share*(dim/shares/line+1)*line) }
+	for i := range shares {
+		d.shares = append(d.shares, func() {
+			defer d.running.Done()
+			update(boundary(i), boundary(i+1))
+		})
+	}
+	return d, nil
+}
+
+func (d *descender) updateAll() {
+	if len(d.shares) < 2 {
+		d.update(0, len(d.weights))
+		return
+	}
+	d.running.Add(len(d.shares))
+	for _, share := range d.shares {
+		go share()
+	}
+	d.running.Wait()
 }
 
 // Ask makes one update, and offers the new weights when a measurement is due.
@@ -67,7 +97,7 @@ func (d *descender) Ask(ctx context.Context) (Batch, error) {
 		return Batch{}, err
 	}
 	d.updates++
-	d.update()
+	d.updateAll()
 	if d.updates%d.checkEvery != 0 && d.updates != d.lastStep {
 		return Batch{Evaluations: 1}, nil
 	}

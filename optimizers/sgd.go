@@ -49,6 +49,8 @@ func newSGD(setup Setup) (_ Optimizer, err error) {
 	return s, err
 }
 
-func (s *sgd) move() { s.step.Apply(s.weights, s.velocity, s.gradient) }
+func (s *sgd) move(first, end int) {
+	s.step.Apply(s.weights[first:end], s.velocity[first:end], s.gradient[first:end])
+}
 
 func (s *sgd) State() []any { return []any{&s.updates, &s.weights, &s.velocity} }

@@ -62,7 +62,7 @@ class Timing:
 def problem_table(case: Case, folder: Path) -> str:
     if not case.shape:
         return f'name = "mnist"\nimages = {case.examples}\ntarget = 1e-9'
-    random, outputs = np.random.default_rng(0), int(case.network.split()[-1])
+    random, outputs = np.random.default_rng(0), 10 if case.network in ("small", "paper") else int(case.network.split()[-1])
     for name, count in ("train", case.examples), ("validation", 100):
         x = random.standard_normal((count, *case.shape), dtype=np.float32)
         y = random.standard_normal((count, outputs)) if case.task == "regress" else np.arange(count) % outputs
