@@ -26,6 +26,7 @@ var adamParams = param.Specs{
 	param.Float("epsilon", descent.Epsilon, 1e-12, 1, "what is added to the root of that average"),
 	param.Float("weight_decay", 0, 0, 1000,
 		"as in AdamW: a step shrinks the weights by this share of its learning rate"),
+	decayParam, scheduleParam,
 }
 
 func describeAdam(shape Shape) (Traits, error) {
@@ -42,6 +43,7 @@ type adam struct {
 	descender
 	rate, weightDecay     float64
 	beta1, beta2, epsilon float64
+	schedule              schedule
 
 	moment1, moment2 []float32
 }
@@ -50,7 +52,8 @@ func newAdam(setup Setup) (_ Optimizer, err error) {
 	p, dim := setup.Params, setup.Space.Dim()
 	a := &adam{
 		rate: p.Float("lr"), weightDecay: p.Float("weight_decay"),
-		beta1: p.Float("beta1"), beta2: p.Float("beta2"), epsilon: p.Float("epsilon"),
+		schedule: newSchedule(p, min(setup.MaxSteps, setup.MaxEvaluations)),
+		beta1:    p.Float("beta1"), beta2: p.Float("beta2"), epsilon: p.Float("epsilon"),
 		moment1: make([]float32, dim), moment2: make([]float32, dim),
 	}
 	a.descender, err = newDescender("adam", setup, a.move)
@@ -58,9 +61,9 @@ func newAdam(setup Setup) (_ Optimizer, err error) {
 }
 
 func (a *adam) move(first, end int) {
-	rate := a.rate
+	rate := a.rate * a.schedule.left(a.updates-1) // the first step has the whole rate, as in PyTorch
 	step := descent.AdamStep{
-		AdamRates: descent.NewAdamRates[float32](a.beta1, a.beta2, a.epsilon, a.updates),
+		AdamRates: descent.NewAdamRates[float32](1-a.beta1, 1-a.beta2, a.epsilon, a.updates),
 		Keep:      float32(1 - rate*a.weightDecay), Rate: float32(rate),
 	}
 	step.Apply(a.weights[first:end], a.moment1[first:end], a.moment2[first:end], a.gradient[first:end])

@@ -14,10 +14,10 @@ type AdamRates[T Float] struct {
 	Forget1, Forget2, Unbias1, Unbias2, Epsilon T
 }
 
-// NewAdamRates returns the factors of a step, counted from 1.
-func NewAdamRates[T Float](beta1, beta2, epsilon float64, step int) AdamRates[T] {
-	unbias := func(beta float64) T { return T(1 / (1 - math.Pow(beta, float64(step)))) }
-	return AdamRates[T]{T(1 - beta1), T(1 - beta2), unbias(beta1), unbias(beta2), T(epsilon)}
+// NewAdamRates returns the factors of a step, counted from 1. The shares to forget are 1 - beta1 and 1 - beta2.
+func NewAdamRates[T Float](forget1, forget2, epsilon float64, step int) AdamRates[T] {
+	unbias := func(forget float64) T { return T(1 / (1 - math.Pow(1-forget, float64(step)))) }
+	return AdamRates[T]{T(forget1), T(forget2), unbias(forget1), unbias(forget2), T(epsilon)}
 }
 
 // Follow updates one coordinate's moments, and returns its step at a learning rate of 1.

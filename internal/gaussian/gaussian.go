@@ -7,11 +7,9 @@ package gaussian
 import (
 	"math"
 
+	"msnsweep/internal/descent"
 	"msnsweep/search"
 )
-
-// Adam's constants are those of Kingma and Ba (2015).
-const adamBeta1, adamBeta2, adamEpsilon = 0.9, 0.999, 1e-8
 
 // A Float is the precision that a distribution is kept in.
 type Float interface{ float32 | float64 }
@@ -19,8 +17,7 @@ type Float interface{ float32 | float64 }
 // Rates are an update's factors in that precision. learn.cu mirrors the struct.
 type Rates[T Float] struct {
 	Keep, Mean, Deviation T
-	// Adam's moments forget these shares of themselves in a step, and are unbiased by these factors.
-	Forget1, Forget2, Unbias1, Unbias2, Epsilon T
+	Adam                  descent.AdamRates[T]
 	// Scale is the exponential of the update's Growth.
 	Scale, PathKeep, PathGain, Path T
 	Rule                            search.Rule
@@ -33,9 +30,7 @@ func RatesOf[T Float](u *search.Update) Rates[T] {
 		PathKeep: T(u.PathKeep), PathGain: T(u.PathGain), Path: T(u.PathRate), Rule: u.Rule,
 	}
 	if u.AdamStep > 0 {
-		r.Forget1, r.Forget2, r.Epsilon = 1-adamBeta1, 1-adamBeta2, adamEpsilon
-		r.Unbias1 = T(1 / (1 - math.Pow(adamBeta1, float64(u.AdamStep))))
-		r.Unbias2 = T(1 / (1 - math.Pow(adamBeta2, float64(u.AdamStep))))
+		r.Adam = descent.NewAdamRates[T](1-descent.Beta1, 1-descent.Beta2, descent.Epsilon, u.AdamStep)
 	}
 	return r
 }
@@ -75,7 +70,7 @@ func (d *Distribution[T]) Move(first int, sums Sums[T], r *Rates[T]) {
 		}
 		step := drift * d.Deviation[j]
 		if d.Moment1 != nil {
-			step = d.adamStep(j, drift, r) * d.Unit[j]
+			step = r.Adam.Follow(&d.Moment1[j], &d.Moment2[j], drift) * d.Unit[j]
 		}
 		d.Mean[j] = T(r.Keep*d.Mean[j]) + T(r.Mean*step)
 		d.Deviation[j] *= T(d.factor(j, drift, sums.Widening[k], r) * r.Scale)
@@ -107,12 +102,6 @@ func exp[T Float](x T) T {
 		root = 1 + T(root*(x/(2*k)))
 	}
 	return root * root
-}
-
-func (d *Distribution[T]) adamStep(j int, gradient T, r *Rates[T]) T {
-	d.Moment1[j] += T(r.Forget1 * (gradient - d.Moment1[j]))
-	d.Moment2[j] += T(r.Forget2 * (T(gradient*gradient) - d.Moment2[j]))
-	return d.Moment1[j] * r.Unbias1 / (T(math.Sqrt(float64(d.Moment2[j]*r.Unbias2))) + r.Epsilon)
 }
 
 // SquaredNorm sums a vector's squares in float64.

@@ -237,7 +237,7 @@ func BenchmarkGradient(b *testing.B) {
 		{"small", "small", digit},
 		{"paper", "paper", digit},
 		{"table", "dense 256, relu, dense 256, relu, dense 7", vector(54)},
-		{"wide", "dense 1024, relu, dense 1024, relu, dense 10", vector(784)},
+		{"wide", "dense 384, relu, dense 192, relu, dense 26", vector(617)},
 		{"colour", "conv 3 32 pad 1, relu, maxpool 2, conv 3 64 pad 1, relu, maxpool 2, dense 128, relu, dense 10", colour},
 		{"strided", "conv 3 32 stride 2 pad 1, tanh, conv 3 64 stride 2 pad 1, tanh, dense 10", colour},
 	} {

@@ -1,5 +1,5 @@
-// Package graph builds a network as a gorgonia graph. It gives SGD its gradients
-// and is the reference that the CPU and CUDA engines are tested against.
+// Package graph builds a network as a gorgonia graph. It is the reference that the CPU and CUDA
+// engines are tested against, and gives sgd its gradients in folders of release 0.1.0.
 //
 // An activation is a matrix with a row for each channel, and its columns run over
 // examples, then rows, then columns of the image. In that layout a convolution or
