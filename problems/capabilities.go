@@ -39,13 +39,13 @@ type ImageCounter interface {
 	Images() int64
 }
 
-// A Validator judges a run's best point on data that the search has not seen.
+// A Validator judges a run's best point on data that the search has not seen. Its Traits say Validates.
 type Validator interface {
 	// Validate returns the loss on the validation examples, and the share of them that the
 	// weights classify rightly. That is NaN in a regression.
 	Validate(ctx context.Context, weights []float64) (loss, accuracy float64, err error)
-	// ValidationExamples counts them, which tells the cost of a call beside an ImageCounter's work.
-	ValidationExamples() int
+	// ValidationCost is about what a call takes, in the images of an ImageCounter.
+	ValidationCost() float64
 }
 
 // A WeightsWriter has its best point stored in a file of its own, and not in the run's row.

@@ -60,6 +60,8 @@ type Traits struct {
 	Images int
 	// Gradients says that the problem is Differentiable.
 	Gradients bool
+	// Validates says that it is a Validator, and Classifies that it then gives an accuracy.
+	Validates, Classifies bool
 	// Target, if not nil, is the value that solves the problem; the tolerance does not apply.
 	Target *float64
 	// Maximize says that higher values are better. Evaluate and Optimum keep the user's sign.

@@ -79,13 +79,18 @@ func (c copier) copyTo(heir sweep.Relative, from results.Result) error {
 
 // hasMeasures says that a row has the figures which only its run can give. A user's rewrite may have dropped some.
 func hasMeasures(row *results.Row, problem *sweep.Problem) bool {
-	// Of the problems that users can name, those on a back end count images and validate.
-	if problem.Traits.UsesBackend && !math.IsNaN(row.BestValue) {
-		if row.Images == 0 || math.IsNaN(row.ValidationAccuracy) {
-			return false
-		}
+	if math.IsNaN(row.Seconds) || math.IsNaN(row.BestValue) {
+		return !math.IsNaN(row.Seconds)
 	}
-	return !math.IsNaN(row.Seconds)
+	switch traits := problem.Traits; {
+	case traits.Images > 0 && row.Images == 0:
+		return false
+	case traits.Classifies: // release 0.1.0 stored no validation loss
+		return !math.IsNaN(row.ValidationAccuracy)
+	case traits.Validates:
+		return !math.IsNaN(row.ValidationLoss)
+	}
+	return true
 }
 
 // shareBestPoint gives a run the file of weights that stands in for a row's best point.

@@ -63,7 +63,7 @@ func writeWithout(t *testing.T, f Folder, name string, results []Result, absent 
 	for _, r := range results {
 		rows = append(rows, r.Row)
 		for _, step := range r.Trace {
-			steps = append(steps, traceRow{RunID(r.CellID, r.Seed), step})
+			steps = append(steps, newTraceRow(RunID(r.CellID, r.Seed), step))
 		}
 	}
 	writeColumns(t, f.path(runsDir, name+parquetSuffix), runColumns, rows, "runs.", absent)

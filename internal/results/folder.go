@@ -38,7 +38,7 @@ func (b *batch) addRow(row Row) {
 
 func (b *batch) addTrace(t trace) {
 	b.traces = append(b.traces, t)
-	b.bytes += 40 * len(t.steps)
+	b.bytes += 48 * len(t.steps)
 }
 
 func (b *batch) add(result Result) {

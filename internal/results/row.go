@@ -47,17 +47,24 @@ type Row struct {
 	// Note names failed designs, and keeps the stderr of a run with no finite value or an optimizer that stopped early.
 	Note string
 
-	ValidationAccuracy float64
-	Seconds            float64
-	Device, Host       string
-	SlurmJob, Version  string
+	// ValidationLoss and ValidationAccuracy are those of the best weights. A regression has no accuracy.
+	ValidationLoss, ValidationAccuracy float64
+
+	Seconds           float64
+	Device, Host      string
+	SlurmJob, Version string
 }
 
 // An Improvement is a step that bettered a run's best value.
 type Improvement struct {
 	Step, Evaluations int64
 	BestValue         float64
+	// Validation, if not nil, is how the weights that have this value do. Only some steps are validated.
+	Validation *Validation
 }
+
+// A Validation is how weights do on the examples that the search does not see. NaN stands for null.
+type Validation struct{ Loss, Accuracy float64 }
 
 // Notes travel in every file's footer, so that a report from Parquet alone
 // shows a sweep in its own order.

@@ -49,6 +49,7 @@ var (
 		zeroAsNull("images", func(r *Row) *int64 { return &r.Images }),
 		number("best_value", func(r *Row) *float64 { return &r.BestValue }).as(essential),
 		number("validation_accuracy", func(r *Row) *float64 { return &r.ValidationAccuracy }),
+		number("validation_loss", func(r *Row) *float64 { return &r.ValidationLoss }),
 		number("seconds", func(r *Row) *float64 { return &r.Seconds }),
 	}
 	// remarkColumns read a null as the zero value, and most sweeps have nothing else in them.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"msnsweep/internal/safefile"
@@ -22,6 +23,22 @@ type trace struct {
 type traceRow struct {
 	runID string
 	Improvement
+	// validation stands in for the improvement's, with NaN for none.
+	validation Validation
+}
+
+var noValidation = Validation{Loss: math.NaN(), Accuracy: math.NaN()}
+
+func newTraceRow(runID string, step Improvement) traceRow {
+	return traceRow{runID, step, *cmp.Or(step.Validation, &noValidation)}
+}
+
+func (r *traceRow) improvement() Improvement {
+	step := r.Improvement
+	if !math.IsNaN(r.validation.Loss) || !math.IsNaN(r.validation.Accuracy) {
+		step.Validation = new(r.validation)
+	}
+	return step
 }
 
 var traceColumns = []column[traceRow]{
@@ -29,6 +46,8 @@ var traceColumns = []column[traceRow]{
 	whole("step", func(r *traceRow) *int64 { return &r.Step }).as(identifying),
 	whole("evaluations", func(r *traceRow) *int64 { return &r.Evaluations }),
 	number("best_value", func(r *traceRow) *float64 { return &r.BestValue }).as(essential),
+	number("validation_loss", func(r *traceRow) *float64 { return &r.validation.Loss }),
+	number("validation_accuracy", func(r *traceRow) *float64 { return &r.validation.Accuracy }),
 }
 
 // groupRows bounds a row group of traces. A run can improve millions of times,
@@ -42,7 +61,7 @@ func traceGroups(traces []trace) iter.Seq[[]traceRow] {
 		for _, t := range traces {
 			id := RunID(t.cellID, t.seed)
 			for _, step := range t.steps {
-				rows = append(rows, traceRow{id, step})
+				rows = append(rows, newTraceRow(id, step))
 				if len(rows) < groupRows {
 					continue
 				}
@@ -146,7 +165,7 @@ func decodeImprovements(t *table) (all []Improvement, stretches []stretch, err e
 			if len(stretches) == 0 || stretches[len(stretches)-1].runID != row.runID {
 				stretches = append(stretches, stretch{runID: row.runID, start: len(all)})
 			}
-			all = append(all, row.Improvement)
+			all = append(all, row.improvement())
 			stretches[len(stretches)-1].end = len(all)
 		}
 	}

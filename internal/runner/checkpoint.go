@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"slices"
 
 	"msnsweep/internal/evaluator"
 	"msnsweep/internal/results"
@@ -101,7 +102,8 @@ func checkedState(file *os.File, runID string) (io.Reader, error) {
 	return io.NewSectionReader(file, int64(len(want)), body-int64(len(want))), nil
 }
 
-// leadingFields open the state. The trace, the optimizer's fields, the pool's vectors and a design's state follow.
+// leadingFields open the state. The trace, the optimizer's fields, the pool's vectors and either a
+// design's state or the validations follow.
 func leadingFields(p *progress, kept *evaluator.State, improvements *int) []any {
 	return []any{
 		&p.Steps, &p.Evaluations, &p.Images, &p.Seconds, &kept.BestValue, &p.Ended, &p.Solved,
@@ -135,16 +137,57 @@ func (l *loop) saveState(w io.Writer) error {
 	}
 	reached, improvements := l.progress, len(l.trace)
 	reached.Images = l.images()
-	if err := search.SaveState(w, append(leadingFields(&reached, &kept, &improvements), l.trace)); err != nil {
+	if err := search.SaveState(w, leadingFields(&reached, &kept, &improvements)); err != nil {
+		return err
+	}
+	if err := saveTrace(w, l.trace); err != nil {
 		return err
 	}
 	if err := search.SaveState(w, l.optimizer.(optimizers.Resumable).State()); err != nil {
 		return err
 	}
-	if err := l.evaluator.SaveVectors(w, kept); err != nil || l.design == nil {
+	if err := l.evaluator.SaveVectors(w, kept); err != nil {
 		return err
 	}
+	if l.design == nil {
+		return l.saveValidations(w)
+	}
 	return l.design.Save(w)
+}
+
+// A savedImprovement is an entry of the trace in a checkpoint.
+type savedImprovement struct {
+	Step, Evaluations int64
+	BestValue         float64
+}
+
+// traceChunk is how many of them are converted at a time.
+const traceChunk = 4096
+
+func saveTrace(w io.Writer, trace []results.Improvement) error {
+	for entries := range slices.Chunk(trace, traceChunk) {
+		saved := make([]savedImprovement, len(entries))
+		for i, entry := range entries {
+			saved[i] = savedImprovement{entry.Step, entry.Evaluations, entry.BestValue}
+		}
+		if err := search.SaveState(w, []any{saved}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func restoreTrace(r io.Reader, trace []results.Improvement) error {
+	for entries := range slices.Chunk(trace, traceChunk) {
+		saved := make([]savedImprovement, len(entries))
+		if err := search.RestoreState(r, []any{saved}); err != nil {
+			return err
+		}
+		for i, s := range saved {
+			entries[i] = results.Improvement{Step: s.Step, Evaluations: s.Evaluations, BestValue: s.BestValue}
+		}
+	}
+	return nil
 }
 
 func (l *loop) restoreState(r *bufio.Reader) error {
@@ -159,14 +202,17 @@ func (l *loop) restoreState(r *bufio.Reader) error {
 	}
 	l.progress = reached
 	l.trace = make([]results.Improvement, improvements)
-	if err := search.RestoreState(r, []any{l.trace}); err != nil {
+	if err := restoreTrace(r, l.trace); err != nil {
 		return err
 	}
 	if err := search.RestoreState(r, l.optimizer.(optimizers.Resumable).State()); err != nil {
 		return err
 	}
-	if err := l.evaluator.Restore(r, kept); err != nil || l.design == nil {
+	if err := l.evaluator.Restore(r, kept); err != nil {
 		return err
+	}
+	if l.design == nil {
+		return l.restoreValidations(r)
 	}
 	if _, err := r.Peek(1); err == io.EOF { // 0.1.0 ended here
 		l.design.Adopt(l.Evaluations, kept.BestPoint, l.evaluator.Signed(kept.BestValue))

@@ -183,7 +183,7 @@ func (e *execution) complete(ctx context.Context, setup problems.Setup) (results
 	if err != nil {
 		return result, err
 	}
-	if err := validate(ctx, e.problem, &result.Row); err != nil {
+	if err := e.validateResult(ctx, &result.Row); err != nil {
 		return result, err
 	}
 	err = storeWeights(e.problem, &result.Row, e.job.Folder)
@@ -260,6 +260,7 @@ func (e *execution) iterate(ctx context.Context) error {
 	e.firstStep = e.Steps
 	e.savedAt, e.savedSteps = e.timedAt, e.Steps
 	perStep := int64(e.details.Traits.StepEvaluations)
+	validator, _ := e.problem.(problems.Validator)
 	for lastTick := job.ticks.Load(); !e.finished(); {
 		if job.stopping.Load() {
 			e.updateSeconds()
@@ -275,6 +276,11 @@ func (e *execution) iterate(ctx context.Context) error {
 		tickBefore := job.ticks.Load()
 		if err := e.step(ctx); err != nil {
 			return err
+		}
+		if validator != nil {
+			if err := e.validateIfDue(ctx, validator); err != nil {
+				return err
+			}
 		}
 		if tick := job.ticks.Load(); tick != lastTick && !e.finished() {
 			lastTick = tick

@@ -46,8 +46,9 @@ type loop struct {
 
 	progress
 	// gaveUp says that the optimizer ended the run.
-	gaveUp bool
-	trace  []results.Improvement
+	gaveUp      bool
+	trace       []results.Improvement
+	validatedAt validationMark
 	// observe, if not nil, sees each batch, with the values of the part that was scored.
 	observe func(batch optimizers.Batch, values []float64) error
 }

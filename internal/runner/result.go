@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"io"
 	"math"
 	"strings"
@@ -43,7 +42,7 @@ func (l *loop) row() results.Row {
 	return results.Row{
 		Cell: &l.details.Row, Seed: l.run.Seed, Optimum: l.optimum, Target: l.target,
 		Solved: l.Solved, Steps: l.Steps, Evaluations: l.Evaluations, Images: l.images(),
-		BestValue: l.best(), ValidationAccuracy: math.NaN(), Seconds: l.Seconds,
+		BestValue: l.best(), ValidationLoss: math.NaN(), ValidationAccuracy: math.NaN(), Seconds: l.Seconds,
 	}
 }
 
@@ -60,14 +59,6 @@ func earlyEnd(p program, evaluations int64) string {
 		return end + "; its stderr ends:\n" + stderr
 	}
 	return end + "; its stderr is empty"
-}
-
-// validate adds the best point's accuracy to a row, if the problem can tell it.
-func validate(ctx context.Context, problem problems.Problem, row *results.Row) (err error) {
-	if validator, ok := problem.(problems.Validator); ok && row.BestX != nil {
-		_, row.ValidationAccuracy, err = validator.Validate(ctx, row.BestX)
-	}
-	return err
 }
 
 // storeWeights moves the best point from a row to a file, if the problem writes such files.

@@ -19,8 +19,8 @@ const (
 // Budget holds the settings that stand at the top of a sweep or in an [[algorithm]].
 var Budget = param.Specs{
 	param.Int("population", 50, 1, MaxPopulation, "evaluations in a step"),
-	param.Int(maxSteps, 5000, 1, 1e12, "steps after which a run ends unsolved"),
-	param.Int(maxEvaluations, 0, 0, 1e15, "evaluations after which a run ends unsolved; 0 is no such cap"),
+	param.Int(maxSteps, 5000, 1, 1e12, "steps after which a run ends"),
+	param.Int(maxEvaluations, 0, 0, 1e15, "evaluations after which a run ends; 0 is no such cap"),
 }
 
 func otherCap(key string) string {

@@ -44,6 +44,7 @@ type findings struct {
 	Input      compute.Shape `json:"input"`
 	Training   int           `json:"training"`
 	Validation int           `json:"validation"`
+	Classifies bool          `json:"classifies"`
 	// ReadingBytes is the memory that reading the files takes for a moment.
 	ReadingBytes int64 `json:"reading_bytes"`
 }
@@ -118,7 +119,7 @@ func inspect(params param.Values) (problems.Inspection, error) {
 		identity["holdout"] = j.holdout
 	}
 	found, err := json.Marshal(findings{
-		Digests: j.digests, Stamp: stamp, Network: j.net.String(), Input: j.net.Input,
+		Digests: j.digests, Stamp: stamp, Network: j.net.String(), Input: j.net.Input, Classifies: j.encoding.Classes != nil,
 		Training: len(j.trainingRows), Validation: j.validationCount, ReadingBytes: j.readingBytes,
 	})
 	summary := j.summary(filepath.Base(params.Text("train")))
@@ -165,6 +166,7 @@ func describe(params param.Values) (problems.Traits, error) {
 		examples = found.Training
 	}
 	traits := supervised.Traits(net, examples, found.Validation, params)
+	traits.Classifies = found.Classifies
 	setBytes := 4 * int64(net.Input.Size()+net.Output.Size()+1) * int64(found.Training+found.Validation)
 	if isSubset {
 		traits.Memory += setBytes

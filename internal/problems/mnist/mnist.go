@@ -138,6 +138,7 @@ func describe(params param.Values) (problems.Traits, error) {
 	const training, validation = 60_000, 10_000
 	traits := supervised.Traits(net, params.Int("images"), validation, params)
 	traits.Memory += (training + validation) * pixels
+	traits.Classifies = true
 	traits.Target = new(params.Float("target"))
 	return traits, nil
 }

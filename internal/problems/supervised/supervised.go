@@ -44,7 +44,7 @@ func Traits(net *compute.Network, training, validation int, params param.Values)
 	}
 	return problems.Traits{
 		Dim: net.Parameters, Images: training,
-		Weights: true, UsesBackend: true, Gradients: true, Parallel: true, SharesCores: true,
+		Weights: true, UsesBackend: true, Gradients: true, Validates: true, Parallel: true, SharesCores: true,
 		Seconds: float64(training) * net.FLOP() / flopPerSecond,
 		Memory:  held, CoreMemory: cpu.Scratch(net, 0, 1),
 		GradientMemory: cpu.GradientMemory(net), ReferenceGradientMemory: referenceMemory(net),

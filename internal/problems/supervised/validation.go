@@ -14,7 +14,14 @@ type validator struct {
 	outputs []float32
 }
 
-func (p *problem) ValidationExamples() int { return len(p.validation.Inputs) / p.net.Input.Size() }
+func (p *problem) validationExamples() int { return len(p.validation.Inputs) / p.net.Input.Size() }
+
+func (p *problem) ValidationCost() float64 {
+	// The engine does about so many operations in the time that the host takes to judge an output or move a weight.
+	const perOutput, perWeight = 500, 300
+	host := perOutput*p.validationExamples()*p.net.Output.Size() + perWeight*p.net.Parameters
+	return float64(p.validationExamples()) + float64(host)/p.net.FLOP()
+}
 
 func (p *problem) Validate(ctx context.Context, weights []float64) (loss, accuracy float64, err error) {
 	v := &p.validator
@@ -22,7 +29,7 @@ func (p *problem) Validate(ctx context.Context, weights []float64) (loss, accura
 		if v.single, err = p.newPool(1, p.validation); err != nil {
 			return 0, 0, err
 		}
-		v.outputs = make([]float32, p.ValidationExamples()*p.net.Output.Size())
+		v.outputs = make([]float32, p.validationExamples()*p.net.Output.Size())
 	}
 	if err := v.single.Write(0, p.narrow(weights)); err != nil {
 		return 0, 0, err

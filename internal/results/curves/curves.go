@@ -29,6 +29,9 @@ type Curve struct {
 	Low, Median, High []float64
 	// Reached is the share of (run, target) pairs reached. It is nil without an optimum.
 	Reached []float64
+	// ValidationLoss and Accuracy are those of the best weights, the latter in percent.
+	// They are empty where no run has them.
+	ValidationLoss, Accuracy Band
 
 	targets []float64
 	// values has a list for each cost. It is dropped once the cell's last run is in.
@@ -107,6 +110,10 @@ func targets(tolerance float64) (distances []float64) {
 }
 
 func (c *Curve) add(cell *study.Cell, run *study.Run, trace []results.Improvement, cost study.Cost) {
+	if cell.DataSet {
+		c.ValidationLoss.add(c.Costs, trace, cost, func(v *results.Validation) float64 { return v.Loss })
+		c.Accuracy.add(c.Costs, trace, cost, func(v *results.Validation) float64 { return 100 * v.Accuracy })
+	}
 	best, unreached, end := math.Inf(1), len(c.targets), cost.Of(run)
 	for i, x := range c.Costs {
 		for ; len(trace) > 0 && cost.At(trace[0]) <= min(x, end); trace = trace[1:] {
@@ -134,6 +141,8 @@ func (c *Curve) finish() {
 		}
 	}
 	c.values = nil
+	c.ValidationLoss.finish()
+	c.Accuracy.finish()
 }
 
 // Pool averages the runtime distributions of some curves, each with the same weight, up to a cost.

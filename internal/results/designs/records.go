@@ -17,7 +17,7 @@ import (
 // fieldNames are the keys of the JSON, and the first columns of the CSV.
 var fieldNames = []string{
 	"problem_label", "algorithm_label", "seed", "value", "x", "feasible", "finished", "constraints", "violation",
-	"repeats", "standard_error", "evaluations", "weights", "validation_accuracy", "run_id",
+	"repeats", "standard_error", "evaluations", "weights", "validation_accuracy", "run_id", "validation_loss",
 }
 
 // values are in the order of fieldNames. One is nil where it does not apply.
@@ -42,7 +42,7 @@ func (b *Best) values() []any {
 	return []any{
 		b.Cell.ProblemLabel, b.Cell.AlgorithmLabel, row.Seed, finite(row.BestValue), x, b.Feasible(),
 		!b.Run.Unfinished, constraints, violation, repeats, standardError, row.Evaluations, weights,
-		finite(row.ValidationAccuracy), results.RunID(row.CellID, row.Seed),
+		finite(row.ValidationAccuracy), results.RunID(row.CellID, row.Seed), finite(row.ValidationLoss),
 	}
 }
 

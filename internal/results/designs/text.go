@@ -83,6 +83,9 @@ func (b *Best) Lines() (lines []Line) {
 	if b.Weights != "" {
 		lines = append(lines, Line{"weights", study.Printable(b.Weights)})
 	}
+	if !math.IsNaN(row.ValidationLoss) {
+		lines = append(lines, Line{"validation loss", number(row.ValidationLoss)})
+	}
 	if !math.IsNaN(row.ValidationAccuracy) {
 		lines = append(lines, Line{"validation accuracy", fmt.Sprintf("%.4g%%", 100*row.ValidationAccuracy)})
 	}

@@ -41,7 +41,7 @@ type cell struct {
 	ertInterval, speedupInterval stats.Interval
 	// best is of the runs' best values, and distance of how far those are from the optimum.
 	best, distance spread
-	mean           struct{ steps, evaluations, images, seconds, accuracy float64 }
+	mean           struct{ steps, evaluations, images, seconds, validationLoss, accuracy float64 }
 	faults         faults
 	noise          noise
 
@@ -196,9 +196,10 @@ func (c *cell) describeMeans() {
 			m.images = math.NaN()
 		}
 		m.seconds += run.Seconds
+		m.validationLoss += run.ValidationLoss
 		m.accuracy += run.Accuracy
 	}
-	for _, sum := range []*float64{&m.steps, &m.evaluations, &m.images, &m.seconds, &m.accuracy} {
+	for _, sum := range []*float64{&m.steps, &m.evaluations, &m.images, &m.seconds, &m.validationLoss, &m.accuracy} {
 		*sum /= float64(len(c.Runs))
 	}
 }

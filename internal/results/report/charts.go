@@ -25,11 +25,13 @@ type gallery struct {
 type drawing struct {
 	title string
 	chart interface{ Figure() *plots.Figure }
+	// name, if not empty, stands for the gallery's name and the title in the name of its file.
+	name string
 }
 
 func drawings(charts []plots.Chart) (all []drawing) {
 	for _, chart := range charts {
-		all = append(all, drawing{chart.Title, chart})
+		all = append(all, drawing{title: chart.Title, chart: chart})
 	}
 	return all
 }
@@ -70,7 +72,7 @@ func (r *Report) galleries() ([]gallery, error) {
 		"The targets are gaps to the optimal value, %d to a decade, "+
 		"from the tolerance up to 100 (or over two decades, if that is more).", curves.TargetsPerDecade)
 	all := []gallery{
-		{"training", "Training loss", "The lowest loss so far on the training images. " + bands, nil},
+		{"training", "Training loss", "The lowest loss so far on the training examples. " + bands, nil},
 		{
 			"ecdf-pooled", "Runtime distributions across problems", targets + " Each problem has the same weight.",
 			drawings(p.pooledDistributions()),
@@ -80,7 +82,7 @@ func (r *Report) galleries() ([]gallery, error) {
 	}
 	for _, problem := range r.study.Problems {
 		if problem.Cells[0].DataSet {
-			all[0].charts = append(all[0].charts, drawings(p.convergence(problem))...)
+			all[0].addTraining(p.convergence(problem), p.validation(problem))
 			continue
 		}
 		all[2].charts = append(all[2].charts, drawings(p.convergence(problem))...)
@@ -269,7 +271,7 @@ func (r *Report) WritePlots(dir string, formats []string) (int, error) {
 	var namer study.FileNames
 	for _, g := range append(galleries, byVariable...) {
 		for _, chart := range g.charts {
-			names = append(names, namer.For(g.name+" "+chart.title))
+			names = append(names, namer.For(cmp.Or(chart.name, g.name+" "+chart.title)))
 			charts = append(charts, chart)
 		}
 	}

@@ -138,7 +138,7 @@ func variableGallery(sample *designs.Sample, best *designs.Best) gallery {
 		if best != nil && sample.Places[i] < len(best.Row.BestX) {
 			chart.Best = []plots.Dot{{X: best.Row.BestX[sample.Places[i]], Y: best.Row.BestValue}}
 		}
-		g.charts = append(g.charts, drawing{chart.Title, chart})
+		g.charts = append(g.charts, drawing{title: chart.Title, chart: chart})
 	}
 	return g
 }

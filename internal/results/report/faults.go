@@ -127,7 +127,8 @@ func (r *Report) faultNotes() []string {
 		noValue = "no whole step within the budget gave one"
 	}
 	notes := withoutEmpty(
-		tally(cells, "run", "Ended early: %s. The optimizer stopped, unsolved, before its budget was spent; "+
+		tally(cells, "run", "Ended early: %s. The optimizer stopped"+r.ifTargeted(", unsolved,")+
+			" before its budget was spent; "+
 			"such a run is charged all of it.", func(f *faults) int { return f.early }),
 		r.about("On %s, some runs have no best value, and rank last: "+noValue+".",
 			func(c *cell) bool { return c.faults.valueless > 0 }),

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -135,7 +136,7 @@ func (r *Report) beyondNote() string {
 
 // shortNote says that the title of a table at a budget promises more than the runs had.
 func (r *Report) shortNote() string {
-	return r.about("On %s, unsolved runs ended before the budget, "+
+	return r.about("On %s, "+r.ifTargeted("unsolved ")+"runs ended before the budget, "+
 		"and their last values stand in for those at the budget.", func(c *cell) bool {
 		return len(c.costs.Unsolved) > 0 && c.costs.Unsolved[0] < r.budget()
 	})
@@ -247,9 +248,17 @@ func (r *Report) budgetNote() string {
 	if len(uneven) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Some algorithms stopped, unsolved, after fewer %s than others spent (%s). "+
-		"Success, best values and the rank test favour the longer runs; --budget cuts all at one cost.",
-		r.cost, some(uneven, "; "))
+	return fmt.Sprintf("Some algorithms stopped%s after fewer %s than others spent (%s). "+
+		"%s and the rank test favour the longer runs; --budget cuts all at one cost.",
+		r.ifTargeted(", unsolved,"), r.cost, some(uneven, "; "), cmp.Or(r.ifTargeted("Success, best values"), "Best values"))
+}
+
+// ifTargeted returns words about solving only if some run could be solved. Without a target a run just finishes.
+func (r *Report) ifTargeted(text string) string {
+	if !slices.ContainsFunc(r.cells(), (*cell).HasTarget) {
+		return ""
+	}
+	return text
 }
 
 func (r *Report) referenceNote() string {

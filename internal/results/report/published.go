@@ -81,11 +81,13 @@ func (r *Report) publishedMatrix(published *results.PublishedTable, rows [][]*ce
 func (r *Report) trainingTable() table.Table {
 	dataSets := r.problemsWhere(func(c *cell) bool { return c.DataSet && !c.byValue })
 	t := table.Table{
-		Title:  fmt.Sprintf("Training a network: ERT in %s to the target loss", r.cost),
-		Header: []string{"Algorithm", "Solved", "ERT", "Images", "Loss", "Validation accuracy (%)", "Speedup"},
+		Title: fmt.Sprintf("Training a network: ERT in %s to the target loss", r.cost),
+		Header: []string{
+			"Algorithm", "Solved", "ERT", "Images", "Loss", "Validation loss", "Validation accuracy (%)", "Speedup",
+		},
 		Caption: sentences(r.ertMeans(),
 			"A step is a generation, or one mini-batch of SGD, so images show the work done.",
-			"Images and accuracy are means over the runs, and the loss is their median best.", r.onSpeedups("")),
+			"Images and validation figures are means over the runs, and the loss is their median best.", r.onSpeedups("")),
 	}
 	if published := r.publishedOn(dataSets); published != nil {
 		t.Title = titleOf(published, t.Title)
@@ -95,8 +97,9 @@ func (r *Report) trainingTable() table.Table {
 		t.Add(table.Heading, fmt.Sprintf("%s, to a loss of %v", p.label, p.cells[0].Runs[0].Target))
 		publishedRows := r.publishedTraining(p)
 		for _, c := range p.cells {
+			validationLoss, accuracy := c.validationWords()
 			t.Add(table.Plain, c.AlgorithmLabel, c.solvedWords(), estimate(c.ert), figure(c.mean.images, 3),
-				value(c.best.median, 3), figure(100*c.mean.accuracy, 3), c.speedupWords(r.reference))
+				value(c.best.median, 3), validationLoss, accuracy, c.speedupWords(r.reference))
 			for _, row := range publishedRows[c] {
 				t.Add(table.Minor, row...)
 			}
@@ -129,7 +132,7 @@ func (r *Report) publishedTraining(p *problem) map[*cell][][]string {
 		}
 		for _, c := range standIns {
 			rows[c] = append(rows[c], []string{
-				study.Printable(published.Source), "", figureFor(c, published, figures.Figures), "", "",
+				study.Printable(published.Source), "", figureFor(c, published, figures.Figures), "", "", "",
 				figureFor(c, published, figures.Accuracies), figureFor(c, published, figures.Speedups),
 			})
 		}

@@ -24,8 +24,9 @@ type record []field
 
 func (r *Report) cellRecord(c *cell, into record) record {
 	unknown := math.NaN()
-	success, rate, cappedMean := stats.NoInterval, unknown, unknown
+	success, solved, rate, cappedMean := stats.NoInterval, unknown, unknown, unknown
 	if c.HasTarget() {
+		solved = float64(c.solved())
 		success = stats.SuccessInterval(c.solved(), len(c.Runs))
 		rate = float64(c.solved()) / float64(len(c.Runs))
 		cappedMean = c.costs.CappedMean()
@@ -40,7 +41,7 @@ func (r *Report) cellRecord(c *cell, into record) record {
 	return append(into[:0], record{
 		{"algorithm", c.Algorithm}, {"algorithm_label", c.AlgorithmLabel},
 		{"problem", c.Problem}, {"problem_label", c.ProblemLabel}, {"dim", float64(c.Dim)},
-		{"runs", float64(len(c.Runs))}, {"solved", float64(c.solved())}, {"cost", string(r.cost)},
+		{"runs", float64(len(c.Runs))}, {"solved", solved}, {"cost", string(r.cost)},
 		{"ert", c.ert.If(stats.Point)}, {"ert_ci_low", c.ertInterval.Lo}, {"ert_ci_high", c.ertInterval.Hi},
 		{"ert_lower_bound", c.ert.If(stats.Above)},
 		{"reference", r.reference},
@@ -69,6 +70,7 @@ func (r *Report) cellRecord(c *cell, into record) record {
 		{"failed_points", float64(c.faults.failedPoints)}, {"clipped_points", float64(c.faults.clipped)},
 		{"repeats", c.noise.repeats}, {"standard_error", c.noise.standardError},
 		{"diagnostics", strings.Join(c.faults.diagnostics, " ")},
+		{"validation_loss", c.mean.validationLoss},
 	}...)
 }
 
@@ -168,8 +170,12 @@ func (r *Report) overallRecord() any {
 	}
 	var algorithms []record
 	for _, s := range o.algorithms {
+		solved := math.NaN()
+		if o.targeted > 0 {
+			solved = float64(s.solved)
+		}
 		algorithms = append(algorithms, record{
-			{"algorithm_label", s.label}, {"runs", s.runs}, {"solved", s.solved},
+			{"algorithm_label", s.label}, {"runs", s.runs}, {"solved", solved},
 			{"ert", s.ert.If(stats.Point)}, {"ert_lower_bound", s.ert.If(stats.Above)},
 			{"speedup", s.speedup.If(stats.Point)},
 			{"speedup_ci_low", s.speedupInterval.Lo}, {"speedup_ci_high", s.speedupInterval.Hi},

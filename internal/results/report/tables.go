@@ -196,14 +196,19 @@ func (r *Report) runsTable(problems []*problem) table.Table {
 func (r *Report) valueTable() table.Table {
 	problems := r.problemsWhere(func(c *cell) bool { return c.byValue })
 	t := table.Table{
-		Title:   "Best values",
-		Header:  []string{"Runs", "Solved", "Median", "Quartiles", "Standard error", "p", "Verdict"},
+		Title: "Best values",
+		Header: []string{
+			"Runs", "Solved", "Median", "Quartiles", "Standard error", "Validation loss", "Validation accuracy (%)", "p", "Verdict",
+		},
 		Caption: r.testMeans("runs by best value"),
 	}
 	if r.options.Budget != nil {
 		t.Title = fmt.Sprintf("Best values within %s %s", plain(r.budget()), r.cost)
-		t.Caption = sentences("Only whole steps count. A solved run stopped at its target, and solved runs tie.",
-			t.Caption)
+		t.Caption = sentences("Only whole steps count.",
+			r.ifTargeted("A solved run stopped at its target, and solved runs tie."), t.Caption)
+	}
+	if r.options.Budget == nil && slices.ContainsFunc(problems, func(p *problem) bool { return p.cells[0].DataSet }) {
+		t.Caption = sentences("Validation figures are means, of the weights with that value.", t.Caption)
 	}
 	t.Caption = sentences("The figures are over each run's best value.", t.Caption)
 	digitsOn := digitsByLabel(problems)
@@ -211,6 +216,8 @@ func (r *Report) valueTable() table.Table {
 		switch c := p.cells[0]; {
 		case c.HasOptimum():
 			return p.label + " (error: the gap to the optimal value)"
+		case c.DataSet:
+			return p.label + " (training loss; lower is better)"
 		case c.Maximize:
 			return p.label + " (higher is better)"
 		}
@@ -226,7 +233,10 @@ func (r *Report) valueTable() table.Table {
 		}
 		p, verdict := c.testWords()
 		quartiles := "[" + value(min(s.upper, s.lower), digits) + ", " + value(max(s.upper, s.lower), digits) + "]"
-		return []string{runs, c.solvedWords(), value(s.median, digits), quartiles, c.noise.words(), p, verdict}
+		validationLoss, accuracy := c.validationWords()
+		return []string{
+			runs, c.solvedWords(), value(s.median, digits), quartiles, c.noise.words(), validationLoss, accuracy, p, verdict,
+		}
 	})
 }
 

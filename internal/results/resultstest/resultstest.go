@@ -35,7 +35,8 @@ func Cell(algorithm, problem string, changes ...func(*results.Cell)) *results.Ce
 func Run(cell *results.Cell, seed int64, pairs ...float64) results.Result {
 	r := results.Result{Row: results.Row{
 		Cell: cell, Seed: seed, Target: cell.Tolerance, Steps: cell.MaxSteps, BestValue: math.NaN(),
-		ValidationAccuracy: math.NaN(), Device: "cpu", Host: "node1", Version: "0.1.0",
+		ValidationLoss: math.NaN(), ValidationAccuracy: math.NaN(),
+		Device: "cpu", Host: "node1", Version: "0.1.0",
 	}}
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		step := int64(pairs[0])

@@ -163,7 +163,8 @@ func (c *Cell) add(row *results.Row, folder int) *Run {
 	c.Runs = append(c.Runs, Run{
 		Seed: row.Seed, Solved: row.Solved, Seconds: row.Seconds, folder: int32(folder),
 		Steps: float64(row.Steps), Evaluations: float64(row.Evaluations), Images: float64(row.Images),
-		Best: row.BestValue, Optimum: row.Optimum, Target: row.Target, Accuracy: row.ValidationAccuracy,
+		Best: row.BestValue, Optimum: row.Optimum, Target: row.Target,
+		ValidationLoss: row.ValidationLoss, Accuracy: row.ValidationAccuracy,
 	})
 	run := &c.Runs[len(c.Runs)-1]
 	c.keepRemarks(run, row)

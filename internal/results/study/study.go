@@ -25,7 +25,8 @@ func Refuse(format string, args ...any) error { return &InputError{fmt.Errorf(fo
 type Run struct {
 	Seed                                int64
 	Steps, Evaluations, Images, Seconds float64
-	Best, Optimum, Target, Accuracy     float64
+	Best, Optimum, Target               float64
+	ValidationLoss, Accuracy            float64
 	Solved                              bool
 	// Early says that its optimizer stopped, unsolved, before the budget was spent. Its costs are the budget's.
 	Early bool
@@ -43,7 +44,7 @@ type Cell struct {
 	// Runs are in the order of their seeds. There is at least one.
 	Runs []Run
 	Lack
-	// DataSet says that the runs trained a network on images.
+	// DataSet says that the runs trained a network on examples.
 	DataSet bool
 	// Column is the place of AlgorithmLabel among the study's algorithms, before any selection.
 	Column int

@@ -164,5 +164,6 @@ func (s *Study) Cut(cost Cost, budget float64) error {
 func (r *Run) forgetEnd() {
 	unknown := math.NaN()
 	r.cut = true
-	r.Steps, r.Evaluations, r.Images, r.Seconds, r.Accuracy = unknown, unknown, unknown, unknown, unknown
+	r.Steps, r.Evaluations, r.Images, r.Seconds = unknown, unknown, unknown, unknown
+	r.ValidationLoss, r.Accuracy = unknown, unknown
 }
