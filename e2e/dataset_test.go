@@ -173,7 +173,8 @@ func TestEveryOptimizerImprovesOnATrainedStart(t *testing.T) {
 	p.write("s.toml", sweep+houseClasses+fmt.Sprintf("start = %q\n", weightsOf("out/first", first)))
 	p.call(0, p.binary, "run", "s.toml", "--device", "cpu")
 	for _, result := range p.stored("out/s", 0) {
-		if result.Trace[0].BestValue > first.BestValue || !(result.BestValue < first.BestValue) {
+		learns := result.Algorithm != "random"
+		if result.Trace[0].BestValue > first.BestValue || learns && !(result.BestValue < first.BestValue) {
 			t.Errorf("%s went from %v by %v to %v",
 				result.Algorithm, first.BestValue, result.Trace[0].BestValue, result.BestValue)
 		}

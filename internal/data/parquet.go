@@ -75,7 +75,7 @@ func readParquetColumn(reader *pqarrow.FileReader, j int, kind Kind) (*Column, e
 	name := field.Field.Name
 	unusable := fmt.Errorf("column %q holds %s, want numbers, booleans or strings; convert it, or list it under `ignore`",
 		name, field.Field.Type)
-	if !field.IsLeaf() {
+	if len(field.Children) > 0 {
 		return nil, unusable
 	}
 	b := builder{kind: kind}

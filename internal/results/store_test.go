@@ -40,7 +40,7 @@ func sample(cell int, seed int64) Result {
 		result.BestX = []float64{r.Float64(), -r.Float64()}
 	}
 	for step := range 1 + r.Int64N(4) {
-		result.Trace = append(result.Trace, Improvement{step + 1, 50 * (step + 1), r.Float64()})
+		result.Trace = append(result.Trace, Improvement{step + 1, 50 * (step + 1), r.Float64(), nil})
 	}
 	return result
 }

@@ -50,7 +50,7 @@ func TestCompactionNeverCutsATraceThatIsInPieces(t *testing.T) {
 	for _, absent := range []string{"", "runs.steps"} {
 		f := Folder{t.TempDir()}
 		first, second := sample(0, 0), sample(0, 1)
-		first.Trace = []Improvement{{1, 50, 3}, {2, 100, 2}}
+		first.Trace = []Improvement{{1, 50, 3, nil}, {2, 100, 2, nil}}
 		start, end := first, first
 		start.Trace, end.Trace = first.Trace[:1], first.Trace[1:]
 		write(t, f, "a", []Result{start})

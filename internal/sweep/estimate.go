@@ -21,7 +21,7 @@ const decodedBytes = 24
 
 const (
 	// improvementBytes is the most that an entry of a trace takes, while the trace grows, is stored or is read.
-	improvementBytes = 120
+	improvementBytes = 100
 	// Any step may improve a run. But a cap of more steps than this, or of more than
 	// traceSeconds of them, stands for "until it is solved", and is not paid for in full.
 	mostImprovements, traceSeconds = 20_000_000, 30 * 24 * 3600

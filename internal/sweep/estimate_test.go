@@ -18,7 +18,7 @@ func TestMemoryCountsATraceOfEveryStepUpToABound(t *testing.T) {
 		}
 		return grid.Cells[0].Memory(1)
 	}
-	const twoCopies = 2 * 24 // of an entry, while the trace grows
+	const twoCopies = 2 * 32 // of an entry, while the trace grows
 	short, long, endless := memory(1000), memory(5_000_000), memory(1_000_000_000)
 	if short > 1<<20 || long < 5_000_000*twoCopies || endless > 2<<30 {
 		t.Errorf("runs of a thousand, five million and a billion steps need %d, %d and %d bytes", short, long, endless)

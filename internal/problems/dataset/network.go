@@ -29,7 +29,7 @@ func outputsOf(layers string) int {
 
 // defaultLayers is one hidden layer, after convolutions that halve an image or a signal until it is small.
 func defaultLayers(input compute.Shape, outputs int) string {
-	const smallSide, mostConvolutions, mostChannels = 8, 5, 32
+	const smallSide, mostConvolutions, mostChannels = 8, 3, 32
 	var layers []string
 	side, window := min(input.Height, input.Width), "3x3"
 	if input.Height == 1 {
@@ -70,8 +70,8 @@ func (s *set) fitNetwork(layers string) (*compute.Network, error) {
 		need = fmt.Sprintf("there are %d classes (%s)", outputs, listed(classes))
 	}
 	advice := fmt.Sprintf(`end it in "dense %d"`, outputs)
-	if net.Output.Size() == 1 && s.encoding.Classes != nil && !s.encoding.TextLabels {
-		advice += `, or set task = "regress"`
+	if e := s.encoding; e.Classes != nil && !e.TextLabels && !e.OneHot {
+		advice += `, or set task = "regress" with one output`
 	}
 	return nil, fmt.Errorf("network: layer %d (%q) gives %s, but %s; %s",
 		last+1, net.Layers[last], words.Count(net.Output.Size(), "output"), need, advice)

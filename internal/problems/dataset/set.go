@@ -85,7 +85,7 @@ func (l *loader) load() (*set, error) {
 		l.trainingRows, validationRows = holdOut(l.train.rows, labels, l.holdout, l.split)
 		if len(validationRows) == 0 {
 			return nil, named(l.train.path,
-				errors.New("each class has one example, so none can be held out; name validation data"))
+				errors.New("its classes have too few examples to hold one out; name validation data"))
 		}
 		validation, l.heldOut = l.train, rowMask(validationRows, l.train.rows)
 	}

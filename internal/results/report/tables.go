@@ -32,7 +32,7 @@ func (r *Report) document(brief bool) *table.Document {
 	} else if len(byCost) > 0 {
 		d.Notes = append(d.Notes, "msnsweep report --details adds each cell's intervals, medians and rank test.")
 	}
-	tables = append(tables, r.valueTable(), r.overallTable(r.overall(2)), r.faultTable())
+	tables = append(tables, r.valueTable(), r.validationTable(), r.overallTable(r.overall(2)), r.faultTable())
 	for _, t := range tables {
 		if len(t.Rows) > 0 {
 			d.Tables = append(d.Tables, withoutEmptyColumns(t))
@@ -196,19 +196,14 @@ func (r *Report) runsTable(problems []*problem) table.Table {
 func (r *Report) valueTable() table.Table {
 	problems := r.problemsWhere(func(c *cell) bool { return c.byValue })
 	t := table.Table{
-		Title: "Best values",
-		Header: []string{
-			"Runs", "Solved", "Median", "Quartiles", "Standard error", "Validation loss", "Validation accuracy (%)", "p", "Verdict",
-		},
+		Title:   "Best values",
+		Header:  []string{"Runs", "Solved", "Median", "Quartiles", "Standard error", "p", "Verdict"},
 		Caption: r.testMeans("runs by best value"),
 	}
 	if r.options.Budget != nil {
 		t.Title = fmt.Sprintf("Best values within %s %s", plain(r.budget()), r.cost)
 		t.Caption = sentences("Only whole steps count.",
 			r.ifTargeted("A solved run stopped at its target, and solved runs tie."), t.Caption)
-	}
-	if r.options.Budget == nil && slices.ContainsFunc(problems, func(p *problem) bool { return p.cells[0].DataSet }) {
-		t.Caption = sentences("Validation figures are means, of the weights with that value.", t.Caption)
 	}
 	t.Caption = sentences("The figures are over each run's best value.", t.Caption)
 	digitsOn := digitsByLabel(problems)
@@ -233,10 +228,7 @@ func (r *Report) valueTable() table.Table {
 		}
 		p, verdict := c.testWords()
 		quartiles := "[" + value(min(s.upper, s.lower), digits) + ", " + value(max(s.upper, s.lower), digits) + "]"
-		validationLoss, accuracy := c.validationWords()
-		return []string{
-			runs, c.solvedWords(), value(s.median, digits), quartiles, c.noise.words(), validationLoss, accuracy, p, verdict,
-		}
+		return []string{runs, c.solvedWords(), value(s.median, digits), quartiles, c.noise.words(), p, verdict}
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"msnsweep/internal/results/curves"
 	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/results/table"
 )
 
 // validation draws a data set's validation loss and accuracy, where its runs have them.
@@ -58,4 +59,20 @@ func (c *cell) validationWords() (loss, accuracy string) {
 		accuracy = figure(100*c.mean.accuracy, 3)
 	}
 	return loss, accuracy
+}
+
+// validationTable has the data sets that the training table lacks. Runs that are cut short have no such figures.
+func (r *Report) validationTable() table.Table {
+	if r.options.Budget != nil {
+		return table.Table{}
+	}
+	return list(table.Table{
+		Title:  "Validation",
+		Header: []string{"Images", "Validation loss", "Validation accuracy (%)"},
+		Caption: "The figures are means over the runs, of each run's best weights. " +
+			"Images counts the training examples that a run put through a network.",
+	}, r.problemsWhere(func(c *cell) bool { return c.DataSet && c.byValue }), labelOf, func(c *cell) []string {
+		loss, accuracy := c.validationWords()
+		return []string{figure(c.mean.images, 3), loss, accuracy}
+	})
 }
