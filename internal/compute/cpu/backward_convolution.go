@@ -17,6 +17,8 @@ type convolutionLink struct {
 	// taps are the weights' offsets in the input, filled up to whole blocks. places pairs each delta with its window.
 	taps   []int
 	places []place
+	// tiled, if not nil, stands in for the direct correlation.
+	tiled *tiledCorrelation
 	// deltaTaps are the offsets of one channel's deltas.
 	deltaTaps []int
 	// weights and biases locate their gradients among a group's partial sums.
@@ -56,6 +58,9 @@ func (p *backPlan) newConvolutionLink(layer compute.Layer) *convolutionLink {
 	}
 	c.weights, c.biases = p.addSummand(layer.Weights), p.addSummand(layer.Biases)
 	c.planCorrelation()
+	if c.tiled = newTiledCorrelation(c.stage.method, c.deltas); c.tiled != nil {
+		p.scratch = max(p.scratch, c.tiled.scratch())
+	}
 	p.scratch = max(p.scratch, layer.Units*lanes)
 	p.convolutions = append(p.convolutions, c)
 	return c
@@ -194,7 +199,11 @@ func (c *convolutionLink) backward(w *gradientWorker, t *tape) {
 	for group := range w.groups {
 		deltas, partials := t.outputDelta[group*c.deltas.size:], w.partials(group)
 		c.byBiases(w, c.biases.Of(partials), deltas)
-		c.byWeights(w, c.weights.Of(partials), deltas, t.input[group*c.stage.from.size:])
+		if inputs := t.input[group*c.stage.from.size:]; c.tiled != nil {
+			c.tiled.byWeights(w, c.weights.Of(partials), deltas, inputs)
+		} else {
+			c.byWeights(w, c.weights.Of(partials), deltas, inputs)
+		}
 		for i := range c.phases {
 			c.byInputs(w, &c.phases[i], t.inputDelta[group*c.inputDelta.size:], deltas)
 		}

@@ -94,6 +94,7 @@ func cornerLessons(t *testing.T) (lessons []lesson) {
 		{"maxpool 2, tanh, sigmoid, conv 1 1, conv 3 2 pad 2, dense 3", image, 3},
 		{"conv 3 24 pad 1, conv 3 30 pad 1, prelu, maxpool 2, conv 5 32 pad 4, maxpool 3, dense 4", image, 3},
 		{"conv 3 4, tanh, conv 2 5 stride 5 pad 1, prelu, conv 1 3 stride 7, dense 2", image, 3},
+		{"conv 1 260, tanh, conv 3 17, sigmoid, conv 5 19 pad 1, dense 2", image, 18},
 		{"conv 1 3, prelu, conv 11 4, dense 2", image, 3},
 		{"conv 3 2, maxpool 9", image, 3},
 		{"conv 1 4, conv 3 3", compute.Shape{Channels: 2, Height: 3, Width: 3}, 3},
@@ -239,6 +240,7 @@ func BenchmarkGradient(b *testing.B) {
 		{"table", "dense 256, relu, dense 256, relu, dense 7", vector(54)},
 		{"wide", "dense 384, relu, dense 192, relu, dense 26", vector(617)},
 		{"colour", "conv 3 32 pad 1, relu, maxpool 2, conv 3 64 pad 1, relu, maxpool 2, dense 128, relu, dense 10", colour},
+		{"narrow", "conv 3 24 pad 1, relu, maxpool 2, conv 3 48 pad 1, relu, maxpool 2, dense 96, relu, dense 10", colour},
 		{"strided", "conv 3 32 stride 2 pad 1, tanh, conv 3 64 stride 2 pad 1, tanh, dense 10", colour},
 	} {
 		for _, batch := range []int{32, 64, 512} {
