@@ -13,7 +13,7 @@ func init() {
 		Name:     "adam",
 		Help:     "gradient descent with adaptive moments; a step is one mini-batch (data sets only)",
 		Revision: 1,
-		Params:   slices.Concat(adamParams, descentParams),
+		Params:   slices.Concat(adamParams, descentParams(0)),
 		Describe: describeAdam,
 		New:      newAdam,
 	})

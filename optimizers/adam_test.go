@@ -51,7 +51,7 @@ func (r rippledSlope) optimizer(t *testing.T) Optimizer {
 	limit := func(x float64) []float64 { return slices.Repeat([]float64{x}, len(r.Start)) }
 	optimizer, err := def.New(Setup{
 		Space: search.NewSpace(limit(-10), limit(10)), Params: params, MaxSteps: r.Steps, MaxEvaluations: r.Steps,
-		Weights: true, NewGradient: func(int) (search.Gradient, error) { return r, nil },
+		Weights: true, Examples: 100, NewGradient: func(int) (search.Gradient, error) { return r, nil },
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -95,6 +95,20 @@ func TestAdamAndSGDTakePyTorchsSteps(t *testing.T) {
 				break
 			}
 		}
+	}
+}
+
+func TestAdamMeasuresOnceAnEpochAndAtTheEnd(t *testing.T) {
+	c := newRippledSlope("adam", map[string]any{"batch": 30}, 3, 9)
+	delete(c.Params, "check_every")
+	var measured []int
+	for step, point := range walk(t, c.optimizer(t), c.Steps) {
+		if len(point) > 0 {
+			measured = append(measured, step+1)
+		}
+	}
+	if want := []int{4, 8, 9}; !slices.Equal(measured, want) {
+		t.Errorf("the steps %v were measured, want %v", measured, want)
 	}
 }
 

@@ -11,9 +11,20 @@ import (
 )
 
 // descentParams are those of every optimizer that follows gradients.
-var descentParams = param.Specs{
-	param.Int("batch", 64, 1, 60_000, "examples in a mini-batch"),
-	param.Int("check_every", 10, 1, 1_000_000, "steps between measurements of the loss on all training examples"),
+func descentParams(checkEvery int) param.Specs {
+	return param.Specs{
+		param.Int("batch", 64, 1, 60_000, "examples in a mini-batch"),
+		param.Int("check_every", checkEvery, 0, 1_000_000,
+			"steps between measurements of the loss on all training examples; 0 is an epoch"),
+	}
+}
+
+// checkPeriod is the number of steps from one measurement to the next.
+func checkPeriod(p param.Values, examples int) int {
+	if steps := p.Int("check_every"); steps > 0 {
+		return steps
+	}
+	return max(1, (examples+p.Int("batch")-1)/p.Int("batch"))
 }
 
 func errNoGradient(name string) error {
@@ -28,6 +39,7 @@ func describeDescent(name string, shape Shape, averages int) (Traits, error) {
 	perWeight := int64(4*(averages+2) + 8) // with the weight, its gradient and the point
 	return Traits{
 		StepEvaluations: 1, MinStepEvaluations: 1, Gradients: true, Sample: shape.Params.Int("batch"),
+		CheckEvery:    checkPeriod(shape.Params, shape.Examples),
 		IgnoresBudget: false, // the last step is always measured
 		Memory:        perWeight * int64(shape.Dim), StepSeconds: 1e-9 * float64(shape.Dim),
 	}, nil
@@ -61,7 +73,7 @@ func newDescender(name string, setup Setup, update func(first, end int)) (descen
 	dim := setup.Space.Dim()
 	d := descender{
 		source: source, update: update, running: &sync.WaitGroup{},
-		checkEvery: setup.Params.Int("check_every"), lastStep: min(setup.MaxSteps, setup.MaxEvaluations),
+		checkEvery: checkPeriod(setup.Params, setup.Examples), lastStep: min(setup.MaxSteps, setup.MaxEvaluations),
 		weights: source.Initial(), gradient: make([]float32, dim), point: make([]float64, dim),
 	}
 	// A goroutine is repaid by this many weights, and a few use up the memory's bandwidth.

@@ -93,6 +93,8 @@ type Setup struct {
 	MaxSteps, MaxEvaluations int
 	// Weights says that a point is the weights of a network.
 	Weights bool
+	// Examples is how many a data set trains on, and 0 on any other problem.
+	Examples int
 	// NewPool makes the pool that Traits.Pool asked for.
 	NewPool func() (search.Pool, error)
 	// NewGradient, where Shape.Gradients allows, gives gradients on mini-batches of that size.
@@ -110,6 +112,8 @@ type Shape struct {
 	Weights bool
 	// MiniBatches says that the problem takes a Batch with a Sample, and Gradients that it gives gradients.
 	MiniBatches, Gradients bool
+	// Examples is how many a data set trains on, and 0 on any other problem.
+	Examples int
 	// Simulator says that the problem is a user's program.
 	Simulator bool
 }
@@ -129,6 +133,8 @@ type Traits struct {
 	ReferenceGradients bool
 	// Sample is the size of the mini-batches that it works on, or 0.
 	Sample int
+	// CheckEvery, if not 0, says that once in so many steps it also has one point scored on all the examples.
+	CheckEvery int
 	// IgnoresBudget promises that nothing it does depends on Setup.MaxSteps or MaxEvaluations.
 	// Under a larger budget its runs then continue, where those of others start again.
 	IgnoresBudget bool

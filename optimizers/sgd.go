@@ -12,7 +12,7 @@ func init() {
 		Name:     "sgd",
 		Help:     "stochastic gradient descent with momentum; a step is one mini-batch (data sets only)",
 		Revision: 1,
-		Params:   slices.Concat(sgdParams, descentParams),
+		Params:   slices.Concat(sgdParams, descentParams(10)),
 		Describe: describeSGD,
 		New:      newSGD,
 	})

@@ -86,7 +86,7 @@ func (l *loop) open(setup problems.Setup) error {
 
 func (l *loop) optimizerSetup() optimizers.Setup {
 	setup := optimizers.Setup{
-		Space: l.problem.Space(), Weights: l.run.Problem.Traits.Weights,
+		Space: l.problem.Space(), Weights: l.run.Problem.Traits.Weights, Examples: l.run.Problem.Traits.Images,
 		Params: l.details.Params, Seed: uint64(l.run.Seed), Population: l.run.Algorithm.Population,
 		MaxSteps: l.details.Steps, MaxEvaluations: l.details.Evaluations,
 		NewPool: func() (search.Pool, error) { return l.evaluator.OpenPool(l.details.Traits.Pool) },

@@ -134,6 +134,7 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 		shape := optimizers.Shape{
 			Params: d.Params, Dim: p.Traits.Dim, Population: a.Population,
 			Weights: p.Traits.Weights, MiniBatches: p.Traits.Images > 0, Gradients: p.Traits.Gradients,
+			Examples:  p.Traits.Images,
 			Simulator: p.Traits.Simulator,
 		}
 		if d.Traits, err = a.Def.Describe(shape); err != nil {

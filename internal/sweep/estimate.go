@@ -66,6 +66,9 @@ func estimate(c *Cell, d *Details) Estimate {
 	if d.Traits.Sample > 0 && problem.Images > 0 {
 		scoring *= float64(min(d.Traits.Sample, problem.Images)) / float64(problem.Images)
 	}
+	if d.Traits.CheckEvery > 0 {
+		step += problem.Seconds / float64(d.Traits.CheckEvery)
+	}
 	if d.Traits.ReferenceGradients {
 		scoring *= referenceGradientCost
 		e.memory += max(problem.GradientMemory, problem.ReferenceGradientMemory)
