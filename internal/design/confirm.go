@@ -18,6 +18,8 @@ const (
 	quickEvaluation = time.Second
 	// cappedRepeats confirm a hit at a whole number. Counts, such as a game's score, often repeat by chance.
 	cappedRepeats = 20
+	// confirmationRetries follow a confirmation that gave no value.
+	confirmationRetries = 5
 )
 
 // Findings are what the runs of one problem have found out in this job. They change no run's result.
@@ -51,10 +53,19 @@ func (p *Problem) confirmFirst(ctx context.Context, isHit bool) error {
 	if err := p.extend(ctx, draw{stream: confirmationSeeds, each: 1}, fresh); err != nil {
 		return err
 	}
-	if more := p.furtherConfirmations(best, isHit, time.Since(began)); more > 0 && fresh.agrees(best.Outputs, rounding) {
+	more := p.furtherConfirmations(best, isHit, time.Since(began))
+	// A wrapper may print nan for a failure that passes, which is no sign of noise.
+	for retry := 0; retry < confirmationRetries && fresh.fault == "" && !fresh.dropFailed(&p.spec); retry++ {
+		if err := p.extend(ctx, draw{stream: retrySeeds, each: 1, first: retry}, fresh); err != nil {
+			return err
+		}
+	}
+	fresh.dropFailed(&p.spec)
+	if more > 0 && fresh.agrees(best.Outputs, rounding) {
 		if err := p.extend(ctx, draw{stream: confirmationSeeds, each: more, first: 1}, fresh); err != nil {
 			return err
 		}
+		fresh.dropFailed(&p.spec)
 	}
 	if fresh.agrees(best.Outputs, rounding) {
 		p.accept(fresh.outputs[0])
@@ -102,6 +113,16 @@ func (s *sample) agrees(outputs []float64, tolerance float64) bool {
 		}
 	}
 	return true
+}
+
+// dropFailed leaves the evaluations that gave a value, and says whether there are any. If not, it drops none.
+func (s *sample) dropFailed(spec *Spec) bool {
+	failed := func(outputs []float64) bool { return spec.Rank(outputs) == Last }
+	sound := slices.DeleteFunc(slices.Clone(s.outputs), failed)
+	if len(sound) > 0 {
+		s.outputs = sound
+	}
+	return len(sound) > 0
 }
 
 // accept gives the best design the outputs of a fresh process, in place of those that the search saw.

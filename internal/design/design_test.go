@@ -346,3 +346,17 @@ func TestAnOutageAtTheEndOfARunSpoilsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureThatPassesIsNoNoise(t *testing.T) {
+	for seed := range uint64(50) {
+		p := New(line(), &fake{f: func(c call) []float64 {
+			if c.noise() > 0.8 {
+				return []float64{math.NaN()}
+			}
+			return []float64{c.x[0] * c.x[0]}
+		}}, seed)
+		if row := randomSearch(t, p, 50, 0.1); !row.Solved || p.Noisy() || row.BestValue != row.BestX[0]*row.BestX[0] {
+			t.Errorf("seed %d: got %+v", seed, row)
+		}
+	}
+}

@@ -16,6 +16,7 @@ const (
 	hitSeeds
 	resultSeeds
 	rescoreSeeds
+	retrySeeds
 )
 
 // seed is that of repeat i at the search's evaluation of that number. Every library takes a seed of 31 bits.

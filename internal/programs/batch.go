@@ -41,6 +41,8 @@ func (b *batch) complete(ctx context.Context) error {
 
 // A turn is what a worker asks its process for at once.
 type turn struct {
+	// trials are the batch's, or a copy of them with another seed.
+	trials  *design.Trials
 	indices []int
 	// pause comes first, before a retry.
 	pause time.Duration
@@ -62,17 +64,22 @@ func (b *batch) waiting() int {
 func (b *batch) take(w *worker) (next turn) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	next.trials = b.trials
 	switch {
 	case b.hopeless() != nil:
 	case len(b.queue) > 0:
 		count := b.turnSize()
 		next.indices, b.queue = b.queue[:count:count], b.queue[count:]
 	case len(b.retries) > 0:
-		failed := b.failures[b.retries[0]]
+		i := b.retries[0]
+		failed := b.failures[i]
 		if failed.checked && w.node != nil {
 			break // the program was seen to work here, which says nothing of that node
 		}
-		next = turn{indices: []int{b.retries[0]}, pause: failed.backOff(b.pace.mean()), decisive: failed.checked}
+		next = turn{
+			trials: b.reseeded(i, failed), indices: []int{i},
+			pause: failed.backOff(b.pace.mean()), decisive: failed.checked,
+		}
 		b.retries = b.retries[1:]
 	}
 	return next

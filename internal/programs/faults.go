@@ -3,7 +3,11 @@ package programs
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"time"
+
+	"msnsweep/internal/design"
 )
 
 const (
@@ -12,6 +16,8 @@ const (
 	// A design that keeps crashing gets between minAttempts and maxAttempts, and one that times out timeoutAttempts.
 	minAttempts, maxAttempts = 3, 20
 	timeoutAttempts          = 2
+	// sameSeedAttempts have the evaluation's own seed, so that an accident changes no value that is drawn from it.
+	sameSeedAttempts = 2
 	// dearCrash is the time from which a crash gets minAttempts, until one is seen to be an accident.
 	dearCrash = time.Minute
 	// longestBackOff bounds the pause before a retry.
@@ -99,6 +105,23 @@ func (b *batch) fail(w *worker, i int, cause error, took time.Duration) {
 	default:
 		b.retries = append(b.retries, i)
 	}
+}
+
+// reseeded returns the trials for the next attempt at trial i. A crash that follows from the evaluation's seed
+// comes back with it, and is no fault of the design. A noisy objective keeps its seed, on which its value depends.
+func (b *batch) reseeded(i int, f *failure) *design.Trials {
+	if b.spec.Noisy || f.count < sameSeedAttempts {
+		return b.trials
+	}
+	trials := *b.trials
+	trials.Seeds = slices.Clone(trials.Seeds)
+	trials.Seeds[i] = otherSeed(trials.Seeds[i], f.count)
+	return &trials
+}
+
+// otherSeed is below 2^31, as all seeds of evaluations are.
+func otherSeed(seed uint32, attempt int) uint32 {
+	return uint32(rand.NewPCG(uint64(seed), uint64(attempt)).Uint64() >> 33)
 }
 
 // reopenSuspects follows a sign that the program works. Failures that an outage explains are forgotten.

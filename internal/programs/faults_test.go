@@ -35,6 +35,12 @@ func TestAccidentsLeaveNoTrace(t *testing.T) {
 	}
 }
 
+func TestACrashThatFollowsFromTheSeedIsAnAccident(t *testing.T) {
+	t.Parallel()
+	s := newScript(t, `set -- $x; [ $(($2 % 5)) = 0 ] && exit 1; echo $1`, map[string]any{"send_seed": true})
+	s.simulate(s.open(), 0, 29, nil)
+}
+
 func TestADesignThatAlwaysFailsIsNamedAndJournalled(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

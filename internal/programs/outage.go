@@ -87,6 +87,9 @@ func (s *simulator) awaitWorking(ctx context.Context, alone bool) (wasDown bool,
 			return true, fmt.Errorf("the objective has stopped working, even at a point that it answered before; "+
 				"its answers so far are kept, so run it again once it is back: %w", cause)
 		}
+		if !s.spec.Noisy {
+			s.good.seed = otherSeed(s.good.seed, attempts) // it may have been answered under another than its own
+		}
 		// A new process may be all that it takes.
 		if err := s.endProcesses(); err != nil {
 			return true, err
@@ -106,7 +109,9 @@ func (s *simulator) findGood(ctx context.Context, alone bool) error {
 			probes = make([]trial, min(len(s.workers), fewestTried))
 		}
 		for i := range probes {
-			probes[i] = trial{design: s.randomDesign(), outputs: make([]float64, 1+s.spec.Constraints)}
+			probes[i] = trial{
+				design: s.randomDesign(), outputs: make([]float64, 1+s.spec.Constraints), seed: s.probeRandom.Uint32() >> 1,
+			}
 		}
 		cause, err := s.probe(ctx, alone, probes...)
 		if err != nil {

@@ -48,7 +48,7 @@ func (w *worker) work(ctx context.Context, b *batch) error {
 				return err
 			}
 		}
-		if err := w.do(ctx, b, next.indices); err != nil {
+		if err := w.do(ctx, b, next); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,8 @@ func (w *worker) isFit() bool {
 }
 
 // do asks the process for some trials, and tells the batch what came of them. An error fails the run.
-func (w *worker) do(ctx context.Context, b *batch, indices []int) error {
+func (w *worker) do(ctx context.Context, b *batch, next turn) error {
+	indices := next.indices
 	granted, err := evaluating.acquire(ctx, b.trials.Alone)
 	if err != nil {
 		return err
@@ -77,7 +78,7 @@ func (w *worker) do(ctx context.Context, b *batch, indices []int) error {
 			return err
 		}
 	}
-	done, cause := w.session.ask(ctx, b.trials, indices)
+	done, cause := w.session.ask(ctx, next.trials, indices)
 	if done > 0 {
 		w.answers += done
 		b.accept(w, indices[:done], time.Since(began))
