@@ -36,6 +36,18 @@ func (s Spec) ForWeights(value any) Spec {
 	return s
 }
 
+// Or returns the spec with a lower-case word among its values, such as "none".
+func (s Spec) Or(word string) Spec {
+	parse := s.Parse
+	s.Parse = func(value any) (any, error) {
+		if text, isText := value.(string); isText && Fold(text) == word {
+			return word, nil
+		}
+		return parse(value)
+	}
+	return s
+}
+
 // mustParse checks a value that a declaration gives.
 func (s Spec) mustParse(value any) any {
 	canonical, err := s.Parse(value)

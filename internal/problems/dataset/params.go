@@ -61,15 +61,8 @@ var specs = slices.Concat(param.Specs{
 
 // optional makes a word the default of a spec.
 func optional(spec param.Spec, word string) param.Spec {
-	parse := spec.Parse
 	spec.Default = word
-	spec.Parse = func(value any) (any, error) {
-		if text, isText := value.(string); isText && param.Fold(text) == word {
-			return word, nil
-		}
-		return parse(value)
-	}
-	return spec.AsBefore(word)
+	return spec.Or(word).AsBefore(word)
 }
 
 func validationSpec() param.Spec {

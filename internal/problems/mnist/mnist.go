@@ -28,7 +28,7 @@ func init() {
 				Allowed: networksAllowed, Parse: parseNetwork, IsOneValue: supervised.IsLayerList,
 			},
 			param.Int("images", 2000, 1, 60_000, "how many training images the seed picks"),
-			param.Float("target", 0.15, 0, 100, "the loss on those images that solves the problem"),
+			param.Float("target", 0.15, 0, 100, `the loss on those images that solves the problem, or "none"`).Or("none"),
 			{
 				Name: "dataset", Help: "the images; files that are not exactly these are refused",
 				Default: published[0].name, Allowed: dataSetsAllowed, Parse: parseDataSet,
@@ -139,7 +139,9 @@ func describe(params param.Values) (problems.Traits, error) {
 	traits := supervised.Traits(net, params.Int("images"), validation, params)
 	traits.Memory += (training + validation) * pixels
 	traits.Classifies = true
-	traits.Target = new(params.Float("target"))
+	if target, given := params["target"].(float64); given {
+		traits.Target = &target
+	}
 	return traits, nil
 }
 
