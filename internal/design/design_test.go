@@ -36,7 +36,8 @@ func (s *fake) Simulate(_ context.Context, t *Trials) error {
 		s.calls++
 		outputs := s.f(call{x: x, seed: t.Seeds[i], repeat: t.Repeat, alone: t.Alone})
 		if outputs == nil {
-			t.Faults[i], outputs = "segmentation fault\nin solver", slices.Repeat([]float64{math.NaN()}, len(t.Outputs[i]))
+			t.Faults[i] = "segmentation fault\nin solver"
+			outputs = slices.Repeat([]float64{math.NaN()}, len(t.Outputs[i]))
 		}
 		copy(t.Outputs[i], outputs)
 	}
@@ -141,7 +142,8 @@ func TestFeasibleBeatsInfeasibleAndLessViolationBeatsMore(t *testing.T) {
 	if !slices.IsSorted(values) || len(slices.Compact(slices.Clone(values))) != len(values) {
 		t.Errorf("the values %v do not rise", values)
 	}
-	if row, _ := conclude(t, p); row.BestValue != 3 || row.Violation != 0 || !slices.Equal(row.Constraints, []float64{0}) {
+	row, _ := conclude(t, p)
+	if row.BestValue != 3 || row.Violation != 0 || !slices.Equal(row.Constraints, []float64{0}) {
 		t.Errorf("the row is %+v", row)
 	}
 }
@@ -243,7 +245,8 @@ func TestFailedDesignsAreNamedAndCountedOnce(t *testing.T) {
 
 func TestARunWithNoValueKeepsItsStderr(t *testing.T) {
 	p := New(line(), &fake{f: func(call) []float64 { return []float64{math.Inf(-1)} }}, 0)
-	if row := randomSearch(t, p, 2, 0); row.Solved || row.BestX != nil || !strings.Contains(row.Note, "mesh not found") {
+	row := randomSearch(t, p, 2, 0)
+	if row.Solved || row.BestX != nil || !strings.Contains(row.Note, "mesh not found") {
 		t.Errorf("got %+v", row)
 	}
 }
@@ -327,7 +330,8 @@ func TestAnOutageAtTheEndOfARunSpoilsNothing(t *testing.T) {
 		"noisy, no licence": {noisy: true, repeat: noValue, wantError: "any more"},
 		"timeout":           {repeat: func(float64) []float64 { return nil }, wantError: "segmentation fault"},
 		"an old output file": {
-			repeat: func(x float64) []float64 { return []float64{math.Sqrt(x - 2)} }, wantError: "old output", spoilt: true,
+			repeat:    func(x float64) []float64 { return []float64{math.Sqrt(x - 2)} },
+			wantError: "old output", spoilt: true,
 		},
 	} {
 		spec := line()

@@ -164,7 +164,8 @@ func TestADatabaseIsAnInputUntilItChangesUnderAProcess(t *testing.T) {
 	s.write("log.db", "1")
 	s.write("materials.db", "1")
 	process := s.history().NewInPlace("")
-	s.check(process.Check([]Opening{{Path: "log.db", IsDatabase: true}, {Path: "materials.db", IsDatabase: true}}, false))
+	openings := []Opening{{Path: "log.db", IsDatabase: true}, {Path: "materials.db", IsDatabase: true}}
+	s.check(process.Check(openings, false))
 	s.write("log.db", "2")
 	s.check(os.Chtimes(filepath.Join(s.dir, "log.db"), time.Time{}, time.Now().Add(time.Second)))
 	s.check(process.Check(nil, true))

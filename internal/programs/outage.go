@@ -110,7 +110,8 @@ func (s *simulator) findGood(ctx context.Context, alone bool) error {
 		}
 		for i := range probes {
 			probes[i] = trial{
-				design: s.randomDesign(), outputs: make([]float64, 1+s.spec.Constraints), seed: s.probeRandom.Uint32() >> 1,
+				design: s.randomDesign(), outputs: make([]float64, 1+s.spec.Constraints),
+				seed: s.probeRandom.Uint32() >> 1,
 			}
 		}
 		cause, err := s.probe(ctx, alone, probes...)
