@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -15,6 +16,7 @@ import (
 	"msnsweep/internal/outputs"
 	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/report"
+	"msnsweep/internal/words"
 	"msnsweep/param"
 )
 
@@ -31,6 +33,7 @@ func reportCommand() *cli.Command {
 			"msnsweep report out/a out/b --format csv", "a row for each cell",
 			"msnsweep report out/bbob --tolerance 0.1", "at a looser tolerance",
 			"msnsweep report out/paper --budget 20", "best values after 20 steps",
+			"msnsweep report out/bbob --tables tex", "a LaTeX file for each table",
 			"msnsweep report out/paper --plots figures", "SVG, PNG and PDF files"),
 		Flags: append(filterFlags(),
 			&cli.StringFlag{
@@ -52,9 +55,14 @@ func reportCommand() *cli.Command {
 			},
 			&cli.Float64Flag{Name: "budget", Usage: "compare best values at this `COST`", DefaultText: "none"},
 			&cli.BoolFlag{
-				Name: "details", Usage: "add intervals, medians and rank tests to the published tables",
+				Name: "details", Usage: "in text, print every table, also of a large study or a paper's",
 				DisableDefaultText: true,
 			},
+			&cli.StringFlag{
+				Name: "targets", Usage: "give the ERT at these `GAPS` to the optimal value, with commas between",
+				DefaultText: "COCO's, from 10 to 1e-8",
+			},
+			&cli.StringFlag{Name: "tables", Usage: "also write each table as a LaTeX file in `DIR`"},
 			&cli.StringFlag{Name: "plots", Usage: "also write each plot as a file in `DIR`"},
 			&cli.StringFlag{
 				Name: "plot-formats", Usage: "the `FORMATS` of those files", Value: strings.Join(plots.Formats, ","),
@@ -131,6 +139,13 @@ func writeReport(c *cli.Context) error {
 	if format != "text" || c.IsSet("output") || len(built.Unread()) > 0 {
 		tell(c, built.Warnings()...)
 	}
+	if dir := c.String("tables"); dir != "" {
+		tables, err := built.WriteTables(dir)
+		if err != nil {
+			return err
+		}
+		tell(c, fmt.Sprintf("wrote %s to %s", words.Count(tables, "table"), dir))
+	}
 	if dir := c.String("plots"); dir != "" {
 		files, err := built.WritePlots(dir, plotFormats)
 		if err != nil {
@@ -169,6 +184,17 @@ func reportFormats(c *cli.Context) (format string, plotFormats []string, err err
 	return cmp.Or(reportExtensions[extension], "text"), plotFormats, nil
 }
 
+func parseTargets(list string) (targets []float64, err error) {
+	for word := range strings.SplitSeq(list, ",") {
+		target, err := strconv.ParseFloat(strings.TrimSpace(word), 64)
+		if err != nil {
+			return nil, refuse("--targets: %q is not a number; want a list such as 1,1e-3,1e-7", word)
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
 func buildReport(c *cli.Context) (*report.Report, error) {
 	dirs, options, err := folders(c)
 	if err != nil {
@@ -178,6 +204,11 @@ func buildReport(c *cli.Context) (*report.Report, error) {
 	options.Problems = c.StringSlice("problems")
 	options.Reference = c.String("reference")
 	options.Cost = cmp.Or(c.String("cost"), options.Cost)
+	if c.IsSet("targets") {
+		if options.Targets, err = parseTargets(c.String("targets")); err != nil {
+			return nil, err
+		}
+	}
 	options.Details = c.Bool("details")
 	if c.IsSet("tolerance") {
 		options.Tolerance = new(c.Float64("tolerance"))

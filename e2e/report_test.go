@@ -77,7 +77,7 @@ max_steps = 2
 algorithm = [{name = "random", population = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}]
 problem = [{name = "ackley", dim = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}]`})
 	tables, _ := p.call(0, p.binary, "run", "s.toml", "--out", "my runs")
-	if !strings.Contains(tables, "Across 10 problems") || !strings.Contains(tables, " report 'my runs'") ||
+	if !strings.Contains(tables, "Ranking across 10 problems") || !strings.Contains(tables, " report 'my runs'") ||
 		strings.Count(tables, "\n") > 50 {
 		t.Errorf("run prints %s", tables)
 	}

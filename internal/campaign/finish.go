@@ -30,7 +30,7 @@ var reportFiles = []struct {
 const reportRunBytes, reportCellBytes = 400, 2000
 
 // Above manyCells a report needs more memory than the runs did, so `run` prints no tables and `plan` writes none.
-const manyCells = 50_000
+const manyCells = report.ManyCells
 
 // Tidy leaves each run on disk once, in few files, and removes what finished runs left behind.
 func Tidy(folder results.Folder, log func(string)) (results.Compaction, error) {

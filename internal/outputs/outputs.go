@@ -27,6 +27,8 @@ var openings = []*regexp.Regexp{
 		`\\begin\{document\}\n\\section\*\{Results.*\}\n\d+ runs? of \d+ algorithms? on `),
 	regexp.MustCompile(`\A<!DOCTYPE html>\n(?:.+\n){1,8}?<meta http-equiv="Content-Security-Policy" ` +
 		`content="default-src 'none';.*\n<title>Results`),
+	// A table as a LaTeX file of its own.
+	regexp.MustCompile(`\A% Written by msnsweep report --tables\. `),
 	// The export for IOHanalyzer.
 	regexp.MustCompile(`\Aevaluations,value,function,algorithm,dimension,run,best_value\b`),
 	// A figure as SVG and PDF.

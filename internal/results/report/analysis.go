@@ -11,92 +11,111 @@ import (
 	"msnsweep/internal/results/study"
 )
 
+// ManyCells is the most cells whose figures a report keeps in memory, and for which it has ERTs by target.
+const ManyCells = 50_000
+
 // A problem is the cells that are compared with one another.
 type problem struct {
 	label string
-	cells []*cell
+	// row has all its cells, and cells those that the filters leave. Figures come from the row, so no filter moves them.
+	row, cells []*cell
 	// reference is nil if the reference algorithm has no run here.
 	reference *cell
+	cost      study.Cost
+	// horizon is the smallest of the row's budgets, up to which areas are measured.
+	horizon, largestBudget float64
+}
+
+// comparisons is the size of the family of the problem's rank tests.
+func (p *problem) comparisons() int {
+	if p.reference == nil {
+		return 0
+	}
+	return len(p.row) - 1
 }
 
 // A verdict is what the rank test says of a cell against the reference.
-type verdict string
+type verdict int8
 
 const (
-	better  verdict = "better"
-	worse   verdict = "worse"
-	unclear verdict = "unclear"
-	tooFew  verdict = "too few runs"
+	untested verdict = iota
+	better
+	worse
+	unclear
+	tooFew
 )
 
-// A cell has a study cell's statistics. NaN stands for what does not apply.
+func (v verdict) String() string {
+	return [...]string{better: "better", worse: "worse", unclear: "unclear", tooFew: "too few runs"}[v]
+}
+
+// mark is the verdict as the field's tables have it.
+func (v verdict) mark() string {
+	return [...]string{better: "+", worse: "-", unclear: "=", tooFew: "="}[v]
+}
+
+// A cell is a study's cell with what depends on the others of its problem. There may be a million.
 type cell struct {
 	*study.Cell
-	costs   stats.Costs
-	ranking stats.Ranking
-	// byValue says that runs are compared by their best values, not by their costs.
-	byValue bool
-
-	ert, median, speedup         stats.Estimate
-	ertInterval, speedupInterval stats.Interval
-	// best is of the runs' best values, and distance of how far those are from the optimum.
-	best, distance spread
-	mean           struct{ steps, evaluations, images, seconds, validationLoss, accuracy float64 }
-	faults         faults
-	noise          noise
-
+	problem *problem
+	kept    *figures
+	hits    *hits
+	// area is under the runtime distribution, or NaN if a trace is missing.
+	area float64
 	// test is the rank test against the reference, and adjusted its p-value after Holm's correction.
 	test     stats.Test
 	adjusted float64
 	verdict  verdict
+	// valueVerdict is that of the same test on the runs' best values.
+	valueVerdict verdict
+	// byValue says that runs are compared by their best values, not by their costs.
+	byValue bool
 }
-
-// A spread is a five-number summary, from the best run to the worst.
-type spread struct{ top, upper, median, lower, bottom float64 }
-
-func spreadOf(badness []float64, sign float64) spread {
-	slices.Sort(badness)
-	at := func(p float64) float64 { return sign * stats.Quantile(badness, p) }
-	return spread{at(0), at(0.25), at(0.5), at(0.75), at(1)}
-}
-
-func (c *cell) solved() int { return len(c.costs.Solved) }
 
 // cells lists the cells, problem by problem.
-func (r *Report) cells() (all []*cell) {
+func (r *Report) cells() []*cell {
+	all := make([]*cell, 0, countCells(r.problems))
 	for _, p := range r.problems {
 		all = append(all, p.cells...)
 	}
 	return all
 }
 
-// analyse computes all statistics, on all cores.
-func (r *Report) analyse() {
-	// The reference is resampled once for each share of a problem's cells.
-	const share = 64
-	type job struct {
-		cells     []*cell
-		reference *cell
-	}
-	var jobs []job
+// gather makes the report's problems from the study's.
+func (r *Report) gather() {
 	for _, given := range r.study.Problems {
-		p := &problem{label: given.Label}
-		byValue := r.options.Budget != nil || !costsTell(given)
-		for _, c := range given.Cells {
-			p.cells = append(p.cells, &cell{Cell: c, byValue: byValue})
+		p := &problem{label: given.Label, cost: r.cost, row: make([]*cell, len(given.Cells))}
+		cells := make([]cell, len(given.Cells))
+		for i, c := range given.Cells {
+			cells[i] = cell{Cell: c, problem: p}
+			p.row[i] = &cells[i]
 			if c.AlgorithmLabel == r.reference {
-				p.reference = p.cells[len(p.cells)-1]
+				p.reference = &cells[i]
 			}
 		}
-		for cells := range slices.Chunk(p.cells, share) {
-			jobs = append(jobs, job{cells, p.reference})
-		}
+		p.cells = p.row
 		r.problems = append(r.problems, p)
 	}
+	r.isLarge = countCells(r.problems) > ManyCells
+}
+
+// analyse tests each cell against its reference, on all cores.
+func (r *Report) analyse() {
+	for i, p := range r.problems {
+		byValue := r.options.Budget != nil || !costsTell(r.study.Problems[i])
+		for _, c := range p.row {
+			c.byValue = byValue
+		}
+	}
 	all := r.cells()
-	inParallel(len(all), func(i int) { all[i].describe(r.cost) })
-	inParallel(len(jobs), func(i int) { r.compare(jobs[i].cells, jobs[i].reference) })
-	r.judge(all)
+	inParallel(len(all), func(i int) {
+		c := all[i]
+		c.area = c.areas().Mean
+		if !r.isLarge || c == c.problem.reference && len(c.problem.row) > 2 {
+			c.kept = c.figures()
+		}
+	})
+	inParallel(len(r.problems), func(i int) { r.problems[i].judge() })
 }
 
 // costsTell says that the costs of reaching the target compare a problem's cells. A user's objective may have
@@ -124,139 +143,45 @@ func inParallel(count int, do func(i int)) {
 	workers.Wait()
 }
 
-// describe computes what needs no other cell.
-func (c *cell) describe(cost study.Cost) {
-	costs, solved := c.sorted(cost.Of)
-	c.costs = stats.Costs{Solved: costs[:solved], Unsolved: costs[solved:]}
-	if c.HasTarget() {
-		c.ert = c.costs.ERT()
-		c.median = c.costs.Median()
-	}
-	badness, _ := c.sorted(func(run *study.Run) float64 { return c.Badness(run, run.Best) })
-	c.describeRemarks()
-	violations := c.faults.violations
-	c.ranking = stats.Ranking{
-		Costs: c.costs.Solved, Values: slices.Clone(badness[solved : len(badness)-len(violations)]),
-		Violations: violations,
-	}
-	if c.byValue {
-		// A solved run stopped at the target, so its value says no more than that.
-		c.ranking.Costs = make([]float64, solved)
-	}
-	c.describeValues(badness)
-	c.describeMeans()
-}
-
-// sorted returns a figure of each run: the solved runs' in ascending order, and then the others'.
-func (c *cell) sorted(of func(*study.Run) float64) (figures []float64, solved int) {
-	figures = make([]float64, len(c.Runs))
-	for i := range c.Runs {
-		if run := &c.Runs[i]; run.Solved {
-			figures[solved] = of(run)
-			solved++
-		} else {
-			figures[len(figures)-1-i+solved] = of(run)
-		}
-	}
-	slices.Sort(figures[:solved])
-	slices.Sort(figures[solved:])
-	return figures, solved
-}
-
-func (c *cell) describeValues(badness []float64) {
-	sign, unknown := 1.0, math.NaN()
-	if c.Maximize {
-		sign = -1
-	}
-	c.best = spreadOf(badness, sign)
-	c.distance = spread{unknown, unknown, unknown, unknown, unknown}
-	if !c.HasOptimum() {
-		return
-	}
-	c.distance = spreadOf(badness, 1)
-	if slices.ContainsFunc(c.Runs, func(run study.Run) bool { return run.Optimum != 0 }) {
-		for i := range c.Runs {
-			badness[i] = sign * c.Runs[i].Best
-			if math.IsNaN(badness[i]) {
-				badness[i] = math.Inf(1)
-			}
-		}
-		c.best = spreadOf(badness, sign)
-	}
-}
-
-func (c *cell) describeMeans() {
-	m := &c.mean
-	for i := range c.Runs {
-		run := &c.Runs[i]
-		m.steps += run.Steps
-		m.evaluations += run.Evaluations
-		m.images += run.Images
-		if run.Images == 0 { // null
-			m.images = math.NaN()
-		}
-		m.seconds += run.Seconds
-		m.validationLoss += run.ValidationLoss
-		m.accuracy += run.Accuracy
-	}
-	for _, sum := range []*float64{&m.steps, &m.evaluations, &m.images, &m.seconds, &m.validationLoss, &m.accuracy} {
-		*sum /= float64(len(c.Runs))
-	}
-}
-
-// compare gives cells their intervals, and sets them against the reference, which may be nil.
-func (r *Report) compare(cells []*cell, reference *cell) {
-	var base, own stats.Replicates
-	hasBase := reference != nil && r.resampler.ERT(reference.costs, &base)
-	for _, c := range cells {
-		c.ertInterval = stats.NoInterval
-		c.speedupInterval = stats.NoInterval
+// judge gives the verdicts of the problem's row, which is one family of tests.
+func (p *problem) judge() {
+	for _, c := range p.row {
 		c.test = stats.Test{P: math.NaN(), Wins: math.NaN()}
 		c.adjusted = math.NaN()
-		if c == reference {
-			if hasBase {
-				c.ertInterval = base.Interval()
-			}
-			c.speedup = c.ert.Over(c.ert)
-			continue
-		}
-		if r.resampler.ERT(c.costs, &own) {
-			c.ertInterval = own.Interval()
-			if hasBase {
-				own.Divide(&base)
-				c.speedupInterval = own.Interval()
-			}
-		}
-		if reference != nil {
-			c.speedup = c.ert.Over(reference.ert)
-			c.test = stats.RankSum(c.ranking, reference.ranking)
-			c.verdict = unclear
-		}
+	}
+	if p.reference == nil {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(p.row), func(c *cell) bool { return c == p.reference })
+	base := p.reference.figures()
+	baseValues := base.valueRanking()
+	pValues := make([]float64, len(others))
+	valuePValues, valuesWin := make([]float64, len(others)), make([]bool, len(others))
+	for i, c := range others {
+		own := c.figures()
+		c.test = stats.RankSum(own.ranking, base.ranking)
+		pValues[i] = c.test.P
+		valueTest := stats.RankSum(own.valueRanking(), baseValues)
+		valuePValues[i], valuesWin[i] = valueTest.P, valueTest.Wins > 0.5
+	}
+	for i, adjusted := range stats.Holm(pValues) {
+		c := others[i]
+		c.adjusted = adjusted
+		c.verdict = c.verdictAt(adjusted, c.test.Wins > 0.5)
+	}
+	for i, adjusted := range stats.Holm(valuePValues) {
+		others[i].valueVerdict = others[i].verdictAt(adjusted, valuesWin[i])
 	}
 }
 
-// judge corrects all the report's rank tests together and gives the verdicts.
-func (r *Report) judge(all []*cell) {
-	tested := slices.DeleteFunc(all, func(c *cell) bool { return c.verdict == "" })
-	r.comparisons = len(tested)
-	p := make([]float64, len(tested))
-	for i, c := range tested {
-		p[i] = c.test.P
+func (c *cell) verdictAt(adjusted float64, wins bool) verdict {
+	switch {
+	case adjusted <= stats.Alpha && wins:
+		return better
+	case adjusted <= stats.Alpha:
+		return worse
+	case !stats.CanTell(len(c.Runs), len(c.problem.reference.Runs), c.problem.comparisons()):
+		return tooFew
 	}
-	for i, adjusted := range stats.Holm(p) {
-		tested[i].adjusted = adjusted
-	}
-	for _, problem := range r.problems {
-		for _, c := range problem.cells {
-			switch {
-			case c.verdict == "":
-			case c.adjusted <= stats.Alpha && c.test.Wins > 0.5:
-				c.verdict = better
-			case c.adjusted <= stats.Alpha:
-				c.verdict = worse
-			case !stats.CanTell(len(c.Runs), len(problem.reference.Runs), r.comparisons):
-				c.verdict = tooFew
-			}
-		}
-	}
+	return unclear
 }

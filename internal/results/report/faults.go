@@ -38,8 +38,7 @@ func (n noise) words() string {
 	return figure(n.standardError, 2)
 }
 
-func (c *cell) describeRemarks() {
-	f := &c.faults
+func (c *cell) describeRemarks() (f faults, _ noise) {
 	f.leastViolation = math.NaN()
 	var repeats, standardErrors []float64
 	quoted := map[[3]bool]bool{}
@@ -61,7 +60,7 @@ func (c *cell) describeRemarks() {
 	if len(f.violations) > 0 {
 		f.medianViolation = median(append(make([]float64, len(c.Runs)-len(f.violations)), f.violations...))
 	}
-	c.noise = noise{median(repeats), median(standardErrors)}
+	return f, noise{median(repeats), median(standardErrors)}
 }
 
 func median(values []float64) float64 {
@@ -89,25 +88,31 @@ func (f *faults) count(c *study.Cell, run *study.Run, remarks study.Remarks) {
 	}
 }
 
-func (f *faults) any() bool { return f.early+f.valueless+f.infeasible+f.failedPoints+f.clipped > 0 }
+func (c *cell) hasFaults() bool {
+	var f faults
+	for i := range c.Runs {
+		f.count(c.Cell, &c.Runs[i], c.RemarksOn(&c.Runs[i]))
+	}
+	return f.early+f.valueless+f.infeasible+f.failedPoints+f.clipped > 0
+}
 
 // faultTable lists the cells that have any.
 func (r *Report) faultTable() table.Table {
 	var problems []*problem
 	for _, p := range r.problems {
-		cells := slices.DeleteFunc(slices.Clone(p.cells), func(c *cell) bool { return !c.faults.any() })
+		cells := slices.DeleteFunc(slices.Clone(p.cells), func(c *cell) bool { return !c.hasFaults() })
 		if len(cells) > 0 {
 			problems = append(problems, &problem{label: p.label, cells: cells})
 		}
 	}
 	return list(table.Table{
-		Title: "Faults",
+		Name: "faults", Title: "Faults",
 		Header: []string{
 			"Runs", "Ended early", "No value", "Not feasible", "Least violation", "Failed points", "Clipped points",
 		},
 		Caption: "Points are summed over the runs. The notes say how each fault counts.",
 	}, problems, labelOf, func(c *cell) []string {
-		f, least := &c.faults, ""
+		f, least := &c.figures().faults, ""
 		if f.infeasible > 0 {
 			least = figure(f.leastViolation, 3)
 		}
@@ -121,7 +126,7 @@ func (r *Report) faultTable() table.Table {
 
 // faultNotes count each kind of fault, and quote the diagnostics of the first cells.
 func (r *Report) faultNotes() []string {
-	cells := slices.DeleteFunc(r.cells(), func(c *cell) bool { return !c.faults.any() })
+	cells := slices.DeleteFunc(r.cells(), func(c *cell) bool { return !c.hasFaults() })
 	noValue := "no evaluation gave a finite number"
 	if r.options.Budget != nil {
 		noValue = "no whole step within the budget gave one"
@@ -131,7 +136,7 @@ func (r *Report) faultNotes() []string {
 			" before its budget was spent; "+
 			"such a run is charged all of it.", func(f *faults) int { return f.early }),
 		r.about("On %s, some runs have no best value, and rank last: "+noValue+".",
-			func(c *cell) bool { return c.faults.valueless > 0 }),
+			func(c *cell) bool { return c.hasFaults() && c.figures().faults.valueless > 0 }),
 		tally(cells, "run", "No feasible design: %s. These rank after the feasible runs, by their least violation.",
 			func(f *faults) int { return f.infeasible }),
 		tally(cells, "point", "Crashed or timed out whenever tried: %s. These rank last in their runs.",
@@ -140,7 +145,7 @@ func (r *Report) faultNotes() []string {
 			"and they were evaluated at the nearest point inside.", func(f *faults) int { return f.clipped }))
 	var quotes []string
 	for _, c := range cells {
-		for _, diagnostic := range c.faults.diagnostics {
+		for _, diagnostic := range c.figures().faults.diagnostics {
 			quotes = append(quotes, "From "+c.name()+", "+diagnostic)
 		}
 	}
@@ -155,7 +160,7 @@ func tally(cells []*cell, thing, note string, of func(*faults) int) string {
 	total := 0
 	var where []string
 	for _, c := range cells {
-		if n := of(&c.faults); n > 0 {
+		if n := of(&c.figures().faults); n > 0 {
 			total += n
 			where = append(where, fmt.Sprintf("%d of %s", n, c.name()))
 		}

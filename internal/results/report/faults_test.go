@@ -92,9 +92,9 @@ func TestFeasibleBeatsInfeasibleAndLessViolationMore(t *testing.T) {
 		"feasible/f":  "verdict=better win_rate=1 least_violation= ranked_by=value",
 		"valueless/f": "verdict=worse win_rate=0 no_value=6 infeasible=0",
 	})
-	for i, want := range []float64{2, 3, 1, 4} {
-		if s := r.overall(2).algorithms[i]; s.rank != want {
-			t.Errorf("%s has the rank %v, want %v", s.label, s.rank, want)
+	for i, want := range []string{"feasible", "a-near", "far", "valueless"} {
+		if s := r.overall(2).algorithms[i]; s.label != want || s.rank != float64(i+1) || (s.area > 0) != (i == 0) {
+			t.Errorf("place %d has %+v, want %s", i+1, s, want)
 		}
 	}
 	wantText(t, prose(t, r), "No feasible design: 24 runs", "some runs have no best value", "far 6 6 10.0")
@@ -145,7 +145,7 @@ func TestATargetWithoutAnOptimumShowsValues(t *testing.T) {
 	for i := range runs {
 		runs[i].Optimum, runs[i].Target = math.NaN(), 120
 	}
-	wantText(t, prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, runs[:2]))), "Best values", "a 0/2 135.000")
+	wantText(t, prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, runs[:2]))), "Median best value", "a 0/2 135.000")
 	runs[2].Solved = true
 	wantText(t, prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, runs))), "Median value", "5000 130.000")
 }

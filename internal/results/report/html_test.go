@@ -53,7 +53,7 @@ const inspect = `<iframe src="report.html" width="1000" height="700" onload="
 		'charts ' + all('figure > svg').length, 'foreign ' + all('img, script, link').length,
 		'unreadable [' + outside.map(text => text.textContent) + ']',
 		'overflow ' + (page.documentElement.scrollWidth > page.documentElement.clientWidth),
-		page.querySelector('pre').textContent, page.querySelector('td').textContent,
+		page.querySelector('pre').textContent, all('td').find(td => td.textContent[0] == '&lt;').textContent,
 	].join('; ')"></iframe>`
 
 func TestThePageInChromium(t *testing.T) {

@@ -100,7 +100,8 @@ func (r *Report) Warnings() []string {
 	if missing+failed == "" {
 		missing = r.unevenNote()
 	}
-	return slices.Concat(warnings, withoutEmpty(missing, failed, r.partialNote(), r.beyondNote()), r.faultNotes())
+	return slices.Concat(warnings, withoutEmpty(missing, failed, r.partialNote(), r.beyondNote(), r.tracesNote()),
+		r.faultNotes())
 }
 
 // about fills a note's %s with the problems that have such a cell. Without any there is no note.
@@ -126,11 +127,12 @@ func (r *Report) beyondNote() string {
 	const rounding, chance = 1e-9, 5
 	return r.about("On %s, runs found values better than the optimum, so being solved means little there. "+
 		"Check the problem's optimum and maximize; noise can do this too.", func(c *cell) bool {
+		f := c.figures()
 		margin := max(c.Tolerance, rounding*max(1, math.Abs(c.Runs[0].Optimum)))
-		if c.noise.standardError > 0 {
-			margin += chance * c.noise.standardError
+		if f.noise.standardError > 0 {
+			margin += chance * f.noise.standardError
 		}
-		return -c.distance.top > margin
+		return -f.distance.top > margin
 	})
 }
 
@@ -138,7 +140,8 @@ func (r *Report) beyondNote() string {
 func (r *Report) shortNote() string {
 	return r.about("On %s, "+r.ifTargeted("unsolved ")+"runs ended before the budget, "+
 		"and their last values stand in for those at the budget.", func(c *cell) bool {
-		return len(c.costs.Unsolved) > 0 && c.costs.Unsolved[0] < r.budget()
+		budget := r.budgetOf(c.Cell)
+		return slices.ContainsFunc(c.Runs, func(run study.Run) bool { return !run.Solved && r.cost.Of(&run) < budget })
 	})
 }
 
@@ -230,16 +233,17 @@ func (r *Report) budgetNote() string {
 		}
 		shortest, longest := math.Inf(1), 0.0
 		for _, c := range p.cells {
-			if n := len(c.costs.Unsolved); n > 0 {
-				shortest = min(shortest, c.costs.Unsolved[n-1])
-				longest = max(longest, c.costs.Unsolved[n-1])
+			costs := c.figures().costs
+			if n := len(costs.Unsolved); n > 0 {
+				shortest = min(shortest, costs.Unsolved[n-1])
+				longest = max(longest, costs.Unsolved[n-1])
 			}
-			if n := c.solved(); n > 0 {
-				longest = max(longest, c.costs.Solved[n-1])
+			if n := len(costs.Solved); n > 0 {
+				longest = max(longest, costs.Solved[n-1])
 			}
 		}
 		if r.options.Budget != nil {
-			longest = min(longest, r.budget())
+			longest = min(longest, p.horizon)
 		}
 		if shortest < slack*longest {
 			uneven = append(uneven, fmt.Sprintf("%s, after %s", p.label, plain(shortest)))
@@ -266,16 +270,17 @@ func (r *Report) referenceNote() string {
 	if without == "" {
 		return ""
 	}
-	return fmt.Sprintf("The reference, %s, has no runs on %s, so there is no speedup or test there.",
+	return fmt.Sprintf("The reference, %s, has no runs on %s, so there is no ratio or test there.",
 		r.reference, without)
 }
 
 func (r *Report) seedsNote() string {
-	fewest, untold := math.MaxInt, 0
+	fewest, untold, family := math.MaxInt, 0, 0
 	for _, c := range r.cells() {
 		fewest = min(fewest, len(c.Runs))
 		if c.verdict == tooFew {
 			untold++
+			family = max(family, c.problem.comparisons())
 		}
 	}
 	var reasons []string
@@ -286,7 +291,7 @@ func (r *Report) seedsNote() string {
 		reasons = append(reasons, "Intervals from so few runs come out too narrow.")
 	}
 	if untold > 0 {
-		needed = max(needed, stats.RunsNeeded(r.comparisons))
+		needed = max(needed, stats.RunsNeeded(family))
 		reasons = append(reasons, fmt.Sprintf("In %s even a clear difference could not pass the rank test.",
 			words.Count(untold, "comparison")))
 	}

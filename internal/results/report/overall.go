@@ -3,116 +3,120 @@ package report
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"msnsweep/internal/results/stats"
 )
 
-// An overall sums up the problems on which every algorithm has runs.
+// An overall ranks the algorithms over the problems on which every one of them has runs.
 type overall struct {
-	// problems counts those, and targeted the ones among them that are compared by cost.
-	problems, targeted int
-	// friedman is the p-value of equal ranks, or NaN.
-	friedman   float64
+	common []*problem
+	// problems counts those.
+	problems int
+	// friedman is the p-value of equal ranks, and critical the difference in rank that Nemenyi's test asks for, or NaN.
+	friedman, critical float64
+	// algorithms has the best first.
 	algorithms []*standing
 }
 
 // A standing is one algorithm's part of the overall.
 type standing struct {
-	label        string
-	runs, solved int
-	ert          stats.Estimate
-	// speedup is over the `shared` problems that both it and the reference solved.
-	speedup         stats.Estimate
-	speedupInterval stats.Interval
-	shared          int
-	rank            float64
+	label string
+	// column is the place of its cell in each problem.
+	column int
+	// area is the mean of its cells' areas, and rank the mean of their places.
+	area, rank   float64
+	areaInterval stats.Interval
 }
 
 // overall is nil unless the algorithms have at least so many problems in common.
-func (r *Report) overall(fewest int) *overall {
-	common := r.problemsWith(func(p *problem) bool { return len(p.cells) == len(r.study.Algorithms) })
-	if len(common) < fewest {
+func (r *Report) overall(fewest int) *overall { return r.overallOf(r.problems, fewest) }
+
+// overallOf is overall for some of the problems.
+func (r *Report) overallOf(problems []*problem, fewest int) *overall {
+	common := slices.DeleteFunc(slices.Clone(problems),
+		func(p *problem) bool { return len(p.cells) < len(r.study.Algorithms) })
+	if len(common) < max(1, fewest) {
 		return nil
 	}
 	ranks := make([][]float64, len(common))
-	for i, p := range common {
-		ranks[i] = stats.Ranks(p.cells, compareCells)
-	}
-	o := &overall{problems: len(common), algorithms: make([]*standing, len(r.study.Algorithms))}
+	inParallel(len(common), func(i int) { ranks[i] = common[i].ranks() })
 	average, friedman := stats.Friedman(ranks)
-	o.friedman = friedman
-	if len(average) < 3 || len(common) < 2 {
-		o.friedman = math.NaN()
+	o := &overall{common: common, problems: len(common), friedman: math.NaN(), critical: math.NaN()}
+	if len(average) >= 3 && len(common) >= 2 {
+		o.friedman, o.critical = friedman, stats.CriticalDifference(len(average), len(common))
 	}
-	inParallel(len(average), func(i int) {
-		o.algorithms[i] = r.standing(common, i)
-		o.algorithms[i].rank = average[i]
-	})
-	for _, p := range common {
-		if !p.reference.byValue {
-			o.targeted++
+	o.algorithms = make([]*standing, len(average))
+	inParallel(len(average), func(column int) {
+		var area stats.MeanOfMeans
+		for _, p := range common {
+			area.Add(p.cells[column].areas(), len(p.cells[column].Runs))
 		}
-	}
+		within := area.Interval()
+		o.algorithms[column] = &standing{
+			label: r.study.Algorithms[column], column: column, area: area.Mean(), rank: average[column],
+			areaInterval: stats.Interval{Lo: max(0, within.Lo), Hi: min(1, within.Hi)},
+		}
+	})
+	hasAreas := o.hasAreas()
+	slices.SortFunc(o.algorithms, func(a, b *standing) int {
+		if hasAreas && a.area != b.area {
+			return cmp.Compare(b.area, a.area)
+		}
+		return cmp.Or(cmp.Compare(a.rank, b.rank), a.column-b.column)
+	})
 	return o
 }
 
-// compareCells orders a problem's cells: by ERT, after those by median best value, and then by median violation.
-func compareCells(a, b *cell) int {
-	key := func(c *cell) (tier int, figure float64) {
-		switch {
-		case c.byValue && c.median.Bound == stats.Point:
-			return 0, 0
-		case !c.byValue && c.solved() > 0:
-			return 0, c.ert.Value
-		case c.HasOptimum():
-			return 1, c.distance.median
-		case c.Maximize:
-			return 1, -c.best.median
-		}
-		return 1, c.best.median
-	}
-	tierA, figureA := key(a)
-	tierB, figureB := key(b)
-	return cmp.Or(tierA-tierB, cmp.Compare(figureA, figureB),
-		cmp.Compare(a.faults.medianViolation, b.faults.medianViolation))
+func (o *overall) hasAreas() bool {
+	return !slices.ContainsFunc(o.algorithms, func(s *standing) bool { return math.IsNaN(s.area) })
 }
 
-func (r *Report) standing(common []*problem, column int) *standing {
-	s := &standing{label: r.study.Algorithms[column], speedupInterval: stats.NoInterval}
-	var erts, speedups []stats.Estimate
-	var product stats.Product
-	var own, base stats.Replicates
-	// resampled says that every speedup so far has had its resamples.
-	resampled := s.label != r.reference
-	for _, p := range common {
-		c := p.cells[column]
+// ranks are the places of the problem's cells by area. Equal areas go by ERT, after those by median best
+// value, and then by median violation. So do all if an area is missing.
+func (p *problem) ranks() []float64 {
+	hasAreas := !slices.ContainsFunc(p.cells, func(c *cell) bool { return math.IsNaN(c.area) })
+	keys := make([][4]float64, len(p.cells))
+	for i, c := range p.cells {
+		f := c.figures()
+		area, tier, figure := 0.0, 1.0, f.best.median
+		if hasAreas {
+			area = c.area
+		}
+		switch {
+		case hasAreas && p.horizon < p.largestBudget:
+			keys[i] = [...]float64{-area, 0, 0, 0} // the other figures favour the larger budgets
+			continue
+		case c.byValue && f.median.Bound == stats.Point:
+			tier, figure = 0, 0
+		case !c.byValue && f.ert.Bound == stats.Point:
+			tier, figure = 0, f.ert.Value
+		case c.HasOptimum():
+			figure = f.distance.median
+		case c.Maximize:
+			figure = -f.best.median
+		}
+		keys[i] = [...]float64{-area, tier, figure, f.faults.medianViolation}
+	}
+	return stats.Ranks(keys, func(a, b [4]float64) int { return slices.Compare(a[:], b[:]) })
+}
+
+// cellsOf returns an algorithm's cells on the common problems.
+func (o *overall) cellsOf(s *standing) []*cell {
+	cells := make([]*cell, len(o.common))
+	for i, p := range o.common {
+		cells[i] = p.cells[s.column]
+	}
+	return cells
+}
+
+// countSolved counts the runs that have a target, and those that reached it.
+func countSolved(cells []*cell) (solved, runs int) {
+	for _, c := range cells {
 		if c.HasTarget() {
-			s.runs += len(c.Runs)
-			s.solved += c.solved()
-		}
-		if c.byValue {
-			continue
-		}
-		erts = append(erts, c.ert)
-		if c.speedup.Bound != stats.Point {
-			continue
-		}
-		speedups = append(speedups, c.speedup)
-		if !resampled {
-			continue
-		}
-		if r.resampler.ERT(c.costs, &own) && r.resampler.ERT(p.reference.costs, &base) {
-			own.Divide(&base)
-			product.Times(&own)
-		} else {
-			resampled = false
+			solved += c.solved()
+			runs += len(c.Runs)
 		}
 	}
-	s.ert = stats.GeometricMean(erts)
-	s.speedup = stats.GeometricMean(speedups)
-	s.shared = len(speedups)
-	if resampled && s.shared > 0 {
-		s.speedupInterval = product.MeanInterval()
-	}
-	return s
+	return solved, runs
 }

@@ -60,7 +60,7 @@ func (r *Report) publishedMatrix(published *results.PublishedTable, rows [][]*ce
 	algorithms := slices.DeleteFunc(slices.Clone(r.study.Algorithms),
 		func(label string) bool { return !present[label] })
 	t := r.matrix(titleOf(published, "ERT in "+published.Cost), algorithms)
-	t.Caption = sentences(t.Caption, study.Printable(published.Note))
+	t.Name, t.Caption = published.Name, sentences(t.Caption, study.Printable(published.Note))
 	for _, cells := range rows {
 		r.addMatrixRows(&t, cells[0].ProblemLabel, cells)
 		figures := published.Rows[cells[0].problemName()]
@@ -81,25 +81,29 @@ func (r *Report) publishedMatrix(published *results.PublishedTable, rows [][]*ce
 func (r *Report) trainingTable() table.Table {
 	dataSets := r.problemsWhere(func(c *cell) bool { return c.DataSet && !c.byValue })
 	t := table.Table{
-		Title: fmt.Sprintf("Training a network: ERT in %s to the target loss", r.cost),
+		Name: "training", Title: fmt.Sprintf("Training a network: ERT in %s to the target loss", r.cost),
 		Header: []string{
-			"Algorithm", "Solved", "ERT", "Images", "Loss", "Validation loss", "Validation accuracy (%)", "Speedup",
+			"Algorithm", "Solved", "ERT", "Images", "Loss", "Validation loss", "Validation accuracy (%)", ratioHeader,
 		},
 		Caption: sentences(r.ertMeans(),
 			"A step is a generation, or one mini-batch of SGD, so images show the work done.",
-			"Images and validation figures are means over the runs, and the loss is their median best.", r.onSpeedups("")),
+			"Images and validation figures are means over the runs, and the loss is their median best."),
 	}
 	if published := r.publishedOn(dataSets); published != nil {
 		t.Title = titleOf(published, t.Title)
-		t.Caption = sentences(t.Caption, study.Printable(published.Note))
+		t.Header[len(t.Header)-1] = "Speedup"
+		t.Caption = sentences(t.Caption, r.onSpeedups(""), study.Printable(published.Note))
+	} else {
+		t.Caption = sentences(t.Caption, r.onRatios(""))
 	}
 	for _, p := range dataSets {
 		t.Add(table.Heading, fmt.Sprintf("%s, to a loss of %v", p.label, p.cells[0].Runs[0].Target))
 		publishedRows := r.publishedTraining(p)
 		for _, c := range p.cells {
+			f := c.figures()
 			validationLoss, accuracy := c.validationWords()
-			t.Add(table.Plain, c.AlgorithmLabel, c.solvedWords(), estimate(c.ert), figure(c.mean.images, 3),
-				value(c.best.median, 3), validationLoss, accuracy, c.speedupWords(r.reference))
+			t.Add(table.Plain, c.AlgorithmLabel, c.solvedWords(), estimate(f.ert), figure(f.mean.images, 3),
+				value(f.best.median, 3), validationLoss, accuracy, c.ratioWords())
 			for _, row := range publishedRows[c] {
 				t.Add(table.Minor, row...)
 			}

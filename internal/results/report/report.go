@@ -10,6 +10,8 @@ import (
 	"math"
 	"slices"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/study"
@@ -42,7 +44,9 @@ type Options struct {
 	Tolerance *float64
 	// Budget, if not nil, cuts the runs at that cost and compares their best values.
 	Budget *float64
-	// Details keeps in the text format the tables that the published tables summarise.
+	// Targets are the gaps to the optimal value in the table of ERT by target; by default COCO's.
+	Targets []float64
+	// Details keeps in the text format the tables that the ranking or the published tables summarise.
 	Details bool
 }
 
@@ -56,8 +60,10 @@ type Report struct {
 	resampler stats.Resampler
 	// stepsCompare says that the algorithms make as many evaluations in a step.
 	stepsCompare bool
-	// comparisons is the number of rank tests, for which their p-values are corrected.
-	comparisons int
+	// isLarge says that there are more than ManyCells.
+	isLarge bool
+	// missingTraces is nil if every run has its trace.
+	missingTraces *study.MissingTraces
 	// partial labels the problems on which only some rows have an optimum or a target.
 	partial []string
 }
@@ -69,37 +75,73 @@ func Build(dirs []string, options Options) (*Report, error) {
 		return nil, err
 	}
 	r := &Report{options: options, study: s}
-	if err := r.chooseCells(); err != nil {
-		return nil, err
-	}
+	// Before the filters, like all that a verdict depends on.
 	if err := r.chooseCost(); err != nil {
 		return nil, err
 	}
-	r.forgetWherePartial(func(run *study.Run) *float64 { return &run.Optimum })
+	hidden, err := r.chooseCells()
+	if err != nil {
+		return nil, err
+	}
+	r.gather()
+	r.setBudgets()
 	if err := r.rewind(); err != nil {
 		return nil, err
 	}
-	// Only now: another tolerance gives targets to runs that had none.
-	r.forgetWherePartial(func(run *study.Run) *float64 { return &run.Target })
+	if err := r.checkTargets(); err != nil {
+		return nil, err
+	}
+	if err := r.readTraces(); err != nil {
+		return nil, err
+	}
 	r.analyse()
+	r.hide(hidden)
 	return r, nil
 }
 
-// chooseCells settles the cells and the reference.
-func (r *Report) chooseCells() (err error) {
+// chooseCells settles the reference and the problems. These keep their whole rows until the analysis
+// is done, and it returns the cells that are then to be hidden.
+func (r *Report) chooseCells() (hidden map[*study.Cell]bool, err error) {
 	if r.options.Reference != "" {
 		if r.reference, err = r.study.Algorithm(r.options.Reference); err != nil {
-			return study.Refuse("reference: %w", err)
+			return nil, study.Refuse("reference: %w", err)
 		}
 	}
+	rows := map[*study.Problem][]*study.Cell{}
+	for _, p := range r.study.Problems {
+		rows[p] = slices.Clone(p.Cells)
+	}
 	if err := r.study.Select(r.options.Algorithms, r.options.Problems, r.reference); err != nil {
-		return err
+		return nil, err
 	}
 	r.reference = cmp.Or(r.reference, r.study.Algorithms[0])
 	if !slices.Contains(r.study.Algorithms, r.reference) {
-		return study.Refuse("the reference %q has finished no run on these problems", r.reference)
+		return nil, study.Refuse("the reference %q has finished no run on these problems", r.reference)
 	}
-	return nil
+	hidden = map[*study.Cell]bool{}
+	for _, p := range r.study.Problems {
+		shown := p.Cells
+		p.Cells = rows[p]
+		for _, c := range p.Cells {
+			if len(shown) > 0 && shown[0] == c {
+				shown = shown[1:]
+			} else {
+				hidden[c] = true
+			}
+		}
+	}
+	return hidden, nil
+}
+
+func (r *Report) hide(hidden map[*study.Cell]bool) {
+	if len(hidden) == 0 {
+		return
+	}
+	for i, p := range r.problems {
+		given := r.study.Problems[i]
+		given.Cells = slices.DeleteFunc(given.Cells, func(c *study.Cell) bool { return hidden[c] })
+		p.cells = slices.DeleteFunc(slices.Clone(p.row), func(c *cell) bool { return hidden[c.Cell] })
+	}
 }
 
 func (r *Report) chooseCost() (err error) {
@@ -111,9 +153,6 @@ func (r *Report) chooseCost() (err error) {
 		r.cost = study.Steps
 	default:
 		r.cost = study.Evaluations
-	}
-	if r.cost == study.Seconds {
-		return r.checkSeconds()
 	}
 	return err
 }
@@ -128,19 +167,27 @@ func (r *Report) rewind() error {
 	if budget != nil && !(*budget >= 1 && math.Mod(*budget, 1) == 0) {
 		return study.Refuse("the budget is %v, want a whole number from 1 up", *budget)
 	}
+	if r.cost == study.Seconds {
+		if err := r.checkSeconds(); err != nil {
+			return err
+		}
+	}
+	r.forgetWherePartial(func(run *study.Run) *float64 { return &run.Optimum })
 	if tolerance != nil {
 		if err := r.study.Loosen(*tolerance); err != nil {
 			return err
 		}
 	}
+	// Only now: another tolerance gives targets to runs that had none.
+	r.forgetWherePartial(func(run *study.Run) *float64 { return &run.Target })
 	if budget != nil {
 		return r.study.Cut(r.cost, *budget)
 	}
 	return nil
 }
 
-// budget is the cost at which runs were cut, or NaN.
-func (r *Report) budget() float64 {
+// budgetOf is the cost at which a cell's runs were cut, or NaN.
+func (r *Report) budgetOf(*study.Cell) float64 {
 	if r.options.Budget == nil {
 		return math.NaN()
 	}
@@ -162,7 +209,7 @@ func CheckFormat(format string) error {
 func (r *Report) Write(w io.Writer, format string) error {
 	switch param.Fold(format) {
 	case "text":
-		return r.document(!r.options.Details).WriteText(w)
+		return r.writeText(w, "msnsweep report "+shellescape.QuoteCommand(r.study.Dirs))
 	case "markdown":
 		return r.document(false).WriteMarkdown(w)
 	case "latex":

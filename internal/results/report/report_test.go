@@ -144,7 +144,7 @@ func TestFiguresWorkedByHand(t *testing.T) {
 	wantCells(t, build(t, Options{}, dir), map[string]string{
 		"msn/ackley": "runs=5 solved=5 cost=steps ert=30 speedup=1 median=30 p_value= ert_lower_bound=",
 		"pso/ackley": "solved=4 ert=1325 capped_mean=1060 median=80 speedup=44.1667 success_rate=0.8 " +
-			"p_value=0.00793651 p_holm=0.031746 verdict=worse win_rate=0",
+			"p_value=0.00793651 p_holm=0.015873 verdict=worse win_rate=0",
 		"sa/ackley": "ert= ert_ci_low= ert_lower_bound=25000 speedup= speedup_lower_bound=833.333 median= " +
 			"median_lower_bound=5000 error_median=3 best_value_q1=2",
 		"msn/bukin6": "speedup= speedup_lower_bound= speedup_upper_bound=",
@@ -381,7 +381,7 @@ func TestAGlanceAtALargeGridIsShort(t *testing.T) {
 	text, _ := glance(variants...)
 	words := strings.Join(strings.Fields(text), " ")
 	for _, want := range []string{
-		"- v100 1/1 100 0.500 1 1.00 v99 ", " v81 1/1 119 0.595 1 20.00 v0 1/1 200 ref. 101.00 -",
+		"- v100 0.459 1/1 1.00 0/1/0 v99 ", " v81 0.439 1/1 20.00 0/1/0 v0 0.378 1/1 101.00 ref. -",
 		"20 rows are the best of 101", "THE COMMAND",
 	} {
 		if !strings.Contains(words, want) || strings.Count(text, "\n") > 50 {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,44 +9,15 @@ import (
 
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/table"
-	"msnsweep/internal/words"
 )
 
 // maxColumns is the most algorithms that a table sets side by side.
 const maxColumns = 40
 
-// document lays out the tables. If brief, it leaves out what the published tables already cover.
-func (r *Report) document(brief bool) *table.Document {
-	d := r.emptyDocument()
-	byCost := r.problemsWhere(func(c *cell) bool { return !c.byValue })
-	functions := r.problemsWhere(func(c *cell) bool { return !c.byValue && !c.DataSet })
-	tables, shown := r.publishedTables(functions)
-	covered := shown == countCells(functions)
-	if !covered && len(functions) > 1 {
-		tables = append(tables, r.overview(functions))
-	}
-	tables = append(tables, r.trainingTable())
-	if !brief || !covered {
-		tables = append(tables, r.ertTable(byCost), r.runsTable(byCost))
-	} else if len(byCost) > 0 {
-		d.Notes = append(d.Notes, "msnsweep report --details adds each cell's intervals, medians and rank test.")
-	}
-	tables = append(tables, r.valueTable(), r.validationTable(), r.overallTable(r.overall(2)), r.faultTable())
-	for _, t := range tables {
-		if len(t.Rows) > 0 {
-			d.Tables = append(d.Tables, withoutEmptyColumns(t))
-		}
-	}
-	return d
-}
+// ratioHeader names what the paper's own tables, and the CSV, call a speedup.
+const ratioHeader = "ERT ratio"
 
-func (r *Report) emptyDocument() *table.Document {
-	d := &table.Document{Title: "Results", Intro: r.intro(), Notes: r.notes()}
-	if len(r.study.Names) > 0 {
-		d.Title = "Results of " + some(r.study.Names, ", ")
-	}
-	return d
-}
+const rangeMeans = "Its range leaves out those that solved nothing."
 
 func (r *Report) problemsWith(test func(*problem) bool) []*problem {
 	return slices.DeleteFunc(slices.Clone(r.problems), func(p *problem) bool { return !test(p) })
@@ -75,8 +45,10 @@ func withoutEmptyColumns(t table.Table) table.Table {
 		for i := range t.Rows {
 			if row := &t.Rows[i]; row.Kind != table.Heading {
 				row.Cells = slices.Delete(row.Cells, column, column+1)
-				if row.Strong > column {
-					row.Strong--
+				for i, strong := range row.Strong {
+					if strong > column {
+						row.Strong[i]--
+					}
 				}
 			}
 		}
@@ -89,7 +61,9 @@ func (r *Report) overview(problems []*problem) table.Table {
 		return table.Table{}
 	}
 	t := r.matrix(fmt.Sprintf("ERT in %s", r.cost), r.study.Algorithms)
-	t.Optional = true
+	t.Name, t.Optional = "ert", true
+	t.Header[len(t.Header)-1] = ratioHeader
+	t.Caption = sentences(r.ertMeans(), r.onRatios(rangeMeans))
 	for _, p := range problems {
 		r.addMatrixRows(&t, p.label, p.cells)
 	}
@@ -101,7 +75,7 @@ func (r *Report) matrix(title string, algorithms []string) table.Table {
 	return table.Table{
 		Title:   title,
 		Header:  slices.Concat([]string{"Problem"}, algorithms, []string{"Speedup"}),
-		Caption: sentences(r.ertMeans(), r.onSpeedups("Its range leaves out those that solved nothing.")),
+		Caption: sentences(r.ertMeans(), r.onSpeedups(rangeMeans)),
 	}
 }
 
@@ -109,18 +83,20 @@ func (r *Report) addMatrixRows(t *table.Table, label string, cells []*cell) {
 	erts, solved := make([]string, len(t.Header)), make([]string, len(t.Header))
 	erts[0] = label
 	solved[0] = "solved"
-	strong, least := 0, math.Inf(1)
+	var strong []int
+	least := math.Inf(1)
 	var speedups []float64
 	for _, c := range cells {
 		column := 1 + slices.Index(t.Header[1:], c.AlgorithmLabel)
-		erts[column] = estimate(c.ert)
+		ert := c.figures().ert
+		erts[column] = estimate(ert)
 		solved[column] = c.solvedWords()
-		if c.ert.If(stats.Point) < least && len(cells) > 1 {
-			strong = column
-			least = c.ert.Value
+		if ert.If(stats.Point) < least && len(cells) > 1 {
+			strong = []int{column}
+			least = ert.Value
 		}
-		if c.speedup.Bound == stats.Point && c.AlgorithmLabel != r.reference {
-			speedups = append(speedups, c.speedup.Value)
+		if ratio := c.ratio(); ratio.Bound == stats.Point && c.AlgorithmLabel != r.reference {
+			speedups = append(speedups, ratio.Value)
 		}
 	}
 	if len(speedups) > 0 {
@@ -148,17 +124,16 @@ func list(t table.Table, problems []*problem, heading func(*problem) string, row
 func labelOf(p *problem) string { return p.label }
 
 func (r *Report) ertTable(problems []*problem) table.Table {
+	b := bootstrap{resampler: &r.resampler}
 	return list(table.Table{
-		Title:  fmt.Sprintf("ERT in %s and speedup, with intervals", r.cost),
-		Header: []string{"Solved", "ERT", "95% interval", "Speedup", "95% interval"},
+		Name: "ert-intervals", Title: fmt.Sprintf("ERT in %s, with intervals", r.cost),
+		Header: []string{"Solved", "ERT", "95% interval", ratioHeader, "95% interval"},
 		Caption: sentences(r.ertMeans(),
-			r.onSpeedups("It is a bound, after > or <, where one of the two solved no run."),
+			r.onRatios("It is a bound, after > or <, where one of the two solved no run."),
 			"Intervals are from a bootstrap."),
 	}, problems, labelOf, func(c *cell) []string {
-		return []string{
-			c.solvedWords(), estimate(c.ert), interval(c.ertInterval), c.speedupWords(r.reference),
-			interval(c.speedupInterval),
-		}
+		ert, ratio := b.intervals(c)
+		return []string{c.solvedWords(), estimate(c.figures().ert), interval(ert), c.ratioWords(), interval(ratio)}
 	})
 }
 
@@ -169,7 +144,7 @@ func (r *Report) runsTable(problems []*problem) table.Table {
 	}
 	digitsOn := digitsByLabel(problems)
 	return list(table.Table{
-		Title: fmt.Sprintf("Success, typical %s and rank test", r.cost),
+		Name: "success", Title: fmt.Sprintf("Success, typical %s and rank test", r.cost),
 		Header: []string{
 			"Success", "Median", "Capped mean", "Median error", "Median value", "Standard error", "p", "Verdict",
 		},
@@ -177,35 +152,45 @@ func (r *Report) runsTable(problems []*problem) table.Table {
 			"The capped mean counts an unsolved run at what it spent.", onErrors,
 			r.testMeans("solved runs by cost, then unsolved ones by best value")),
 	}, problems, labelOf, func(c *cell) []string {
+		f := c.figures()
 		p, verdict := c.testWords()
 		success, distance, best := figure(100*float64(c.solved())/float64(len(c.Runs)), 2)+"%", "", ""
 		if success == "100%" && c.solved() < len(c.Runs) {
 			success = ">99%"
 		}
 		if c.HasOptimum() {
-			distance = value(c.distance.median, 3)
+			distance = value(f.distance.median, 3)
 		} else if !c.DataSet {
-			best = value(c.best.median, digitsOn[c.ProblemLabel])
+			best = value(f.best.median, digitsOn[c.ProblemLabel])
 		}
 		return []string{
-			success, estimate(c.median), figure(c.costs.CappedMean(), 3), distance, best, c.noise.words(), p, verdict,
+			success, estimate(f.median), figure(f.costs.CappedMean(), 3), distance, best, f.noise.words(), p, verdict,
 		}
 	})
 }
 
 func (r *Report) valueTable() table.Table {
 	problems := r.problemsWhere(func(c *cell) bool { return c.byValue })
+	what := "best value"
+	switch known := len(r.problemsWhere(func(c *cell) bool { return c.byValue && c.HasOptimum() })); {
+	case known == len(problems):
+		what = "error"
+	case known > 0:
+		what = "best value or error"
+	}
 	t := table.Table{
-		Title:   "Best values",
+		Name:    "medians",
+		Title:   "Median " + what,
 		Header:  []string{"Runs", "Solved", "Median", "Quartiles", "Standard error", "p", "Verdict"},
 		Caption: r.testMeans("runs by best value"),
 	}
 	if r.options.Budget != nil {
-		t.Title = fmt.Sprintf("Best values within %s %s", plain(r.budget()), r.cost)
+		budget := budgetWords(problems, func(p *problem) (float64, float64) { return p.horizon, p.horizon })
+		t.Title += fmt.Sprintf(" within %s %s", budget, r.cost)
 		t.Caption = sentences("Only whole steps count.",
 			r.ifTargeted("A solved run stopped at its target, and solved runs tie."), t.Caption)
 	}
-	t.Caption = sentences("The figures are over each run's best value.", t.Caption)
+	t.Caption = sentences("The figures are over each run's "+what+".", t.Caption)
 	digitsOn := digitsByLabel(problems)
 	return list(t, problems, func(p *problem) string {
 		switch c := p.cells[0]; {
@@ -218,9 +203,10 @@ func (r *Report) valueTable() table.Table {
 		}
 		return p.label + " (lower is better)"
 	}, func(c *cell) []string {
-		s, digits, runs := c.best, digitsOn[c.ProblemLabel], ""
+		f := c.figures()
+		s, digits, runs := f.best, digitsOn[c.ProblemLabel], ""
 		if c.HasOptimum() {
-			s = c.distance
+			s = f.distance
 			digits = 3
 		}
 		if !c.HasTarget() {
@@ -228,47 +214,6 @@ func (r *Report) valueTable() table.Table {
 		}
 		p, verdict := c.testWords()
 		quartiles := "[" + value(min(s.upper, s.lower), digits) + ", " + value(max(s.upper, s.lower), digits) + "]"
-		return []string{runs, c.solvedWords(), value(s.median, digits), quartiles, c.noise.words(), p, verdict}
+		return []string{runs, c.solvedWords(), value(s.median, digits), quartiles, f.noise.words(), p, verdict}
 	})
-}
-
-func (r *Report) overallTable(o *overall) table.Table {
-	if o == nil {
-		return table.Table{}
-	}
-	t := table.Table{
-		Title:   "Across " + words.Count(o.problems, "problem"),
-		Header:  []string{"Algorithm", "Solved", "ERT", "Speedup", "95% interval", "Problems", "Rank"},
-		Caption: "Rank is the average place by median best value.",
-	}
-	if o.problems < len(r.problems) {
-		t.Title += fmt.Sprintf(" of %d: those on which every algorithm has runs", len(r.problems))
-	}
-	if o.targeted > 0 {
-		t.Caption = sentences(fmt.Sprintf("ERT is a geometric mean in %s over %s with a target "+
-			"(>: one was never solved).", r.cost, words.Count(o.targeted, "problem")),
-			r.onSpeedups("It is a geometric mean over the Problems that both solved. "+
-				"Rank is the average place by ERT, then by median best value."))
-	}
-	if !math.IsNaN(o.friedman) {
-		t.Caption += fmt.Sprintf(" Friedman's test of equal ranks gives p = %s.", figure(o.friedman, 2))
-	}
-	for _, s := range o.algorithms {
-		row := []string{s.label, fraction(s.solved, s.runs), "", "", interval(s.speedupInterval), "", ""}
-		if o.targeted > 0 {
-			row[2] = estimate(s.ert)
-		}
-		if o.targeted > 0 && s.label != r.reference {
-			row[3] = estimate(s.speedup)
-			row[5] = strconv.Itoa(s.shared)
-		}
-		if len(o.algorithms) > 1 {
-			row[6] = strconv.FormatFloat(s.rank, 'f', 2, 64)
-			if o.targeted > 0 {
-				row[3] = cmp.Or(row[3], "ref.")
-			}
-		}
-		t.Add(table.Plain, row...)
-	}
-	return t
 }

@@ -52,11 +52,12 @@ func (g *gallery) addTraining(training, validation []plots.Chart) {
 
 // validationWords are a cell's mean validation loss and accuracy. Either is empty where it is not known.
 func (c *cell) validationWords() (loss, accuracy string) {
-	if c.DataSet && !math.IsNaN(c.mean.validationLoss) {
-		loss = value(c.mean.validationLoss, 3)
+	mean := c.figures().mean
+	if c.DataSet && !math.IsNaN(mean.validationLoss) {
+		loss = value(mean.validationLoss, 3)
 	}
-	if c.DataSet && !math.IsNaN(c.mean.accuracy) {
-		accuracy = figure(100*c.mean.accuracy, 3)
+	if c.DataSet && !math.IsNaN(mean.accuracy) {
+		accuracy = figure(100*mean.accuracy, 3)
 	}
 	return loss, accuracy
 }
@@ -73,6 +74,6 @@ func (r *Report) validationTable() table.Table {
 			"Images counts the training examples that a run put through a network.",
 	}, r.problemsWhere(func(c *cell) bool { return c.DataSet && c.byValue }), labelOf, func(c *cell) []string {
 		loss, accuracy := c.validationWords()
-		return []string{figure(c.mean.images, 3), loss, accuracy}
+		return []string{figure(c.figures().mean.images, 3), loss, accuracy}
 	})
 }

@@ -40,13 +40,13 @@ func value(x float64, digits int) string {
 	return figure(x, digits)
 }
 
-// digitsFor is the fewest digits, within what a table has room for, that tell a problem's median best values apart.
-func digitsFor(p *problem) int {
+// digitsFor is the fewest digits, within what a table has room for, that tell a figure of a problem's cells apart.
+func digitsFor(p *problem, of func(best spread) float64) int {
 	const fewest, most = 6, 10
 	distinct := func(digits int) int {
 		seen := map[string]bool{}
 		for _, c := range p.cells {
-			seen[value(c.best.median, digits)] = true
+			seen[value(of(c.figures().best), digits)] = true
 		}
 		return len(seen)
 	}
@@ -60,7 +60,7 @@ func digitsFor(p *problem) int {
 func digitsByLabel(problems []*problem) map[string]int {
 	digits := map[string]int{}
 	for _, p := range problems {
-		digits[p.label] = digitsFor(p)
+		digits[p.label] = digitsFor(p, func(best spread) float64 { return best.median })
 	}
 	return digits
 }
@@ -107,24 +107,24 @@ func (c *cell) solvedWords() string {
 	return fraction(c.solved(), len(c.Runs))
 }
 
-func (c *cell) speedupWords(reference string) string {
-	if c.AlgorithmLabel == reference {
+func (c *cell) ratioWords() string {
+	if c == c.problem.reference {
 		return "ref."
 	}
-	return estimate(c.speedup)
+	return estimate(c.ratio())
 }
 
 // testWords are the adjusted p-value and the verdict.
 func (c *cell) testWords() (p, verdict string) {
 	switch {
-	case c.verdict == "":
+	case c.verdict == untested:
 		return "", ""
 	case c.adjusted < 0.001:
 		p = "<0.001"
 	default:
 		p = strconv.FormatFloat(c.adjusted, 'f', 3, 64)
 	}
-	return p, strings.TrimSuffix(string(c.verdict), " runs")
+	return p, strings.TrimSuffix(c.verdict.String(), " runs")
 }
 
 func (r *Report) ertMeans() string {
@@ -144,13 +144,40 @@ func (r *Report) onSpeedups(more string) string {
 	return sentences(r.speedupMeans(), more)
 }
 
-func (r *Report) testMeans(order string) string {
-	if r.comparisons == 0 {
+// onRatios is onSpeedups for the tables that are not a paper's.
+func (r *Report) onRatios(more string) string {
+	if len(r.study.Algorithms) < 2 {
 		return ""
 	}
-	return fmt.Sprintf("The Mann-Whitney test against %s ranks %s; p has Holm's correction for %s, "+
-		"and at p <= %v the verdict says whether the row is better or worse than %[1]s.",
-		r.reference, order, words.Count(r.comparisons, "comparison"), stats.Alpha)
+	return sentences(fmt.Sprintf("The %s is an algorithm's ERT divided by that of %s: above 1, it is slower than %[2]s.",
+		ratioHeader, r.reference), more)
+}
+
+func (r *Report) testMeans(order string) string {
+	if len(r.study.Algorithms) < 2 {
+		return ""
+	}
+	return fmt.Sprintf("The verdict says whether the row is better or worse than %s, ranking %s (%s).",
+		r.reference, order, r.familyWords())
+}
+
+// familyWords name the rank test, and the family of tests that its p-values are corrected for.
+func (r *Report) familyWords() string {
+	fewest, most, hidden := math.MaxInt, 0, ""
+	for _, p := range r.problems {
+		if p.comparisons() > 0 {
+			fewest, most = min(fewest, p.comparisons()), max(most, p.comparisons())
+		}
+		if len(p.cells) < len(p.row) {
+			hidden = ", shown or not"
+		}
+	}
+	family := words.Count(most, "comparison")
+	if fewest < most {
+		family = fmt.Sprint(fewest, " to ", family)
+	}
+	return fmt.Sprintf("Mann-Whitney test at p <= %v, with Holm's correction for the %s on each problem%s",
+		stats.Alpha, family, hidden)
 }
 
 func sentences(parts ...string) string {

@@ -27,7 +27,9 @@ type Run struct {
 	Steps, Evaluations, Images, Seconds float64
 	Best, Optimum, Target               float64
 	ValidationLoss, Accuracy            float64
-	Solved                              bool
+	// Area is under its runtime distribution, once a report has measured that.
+	Area   float64
+	Solved bool
 	// Early says that its optimizer stopped, unsolved, before the budget was spent. Its costs are the budget's.
 	Early bool
 	// Unfinished says that Best is the best so far, which nothing has confirmed.
@@ -95,6 +97,29 @@ func (c *Cell) Badness(run *Run, value float64) float64 {
 		return 0 - value
 	}
 	return value
+}
+
+// Shortfall is the Badness of a run's best value, but a solved run stopped at its target and counts as just there.
+func (c *Cell) Shortfall(run *Run) float64 {
+	switch {
+	case !run.Solved || !c.HasTarget():
+		return c.Badness(run, run.Best)
+	case c.HasOptimum():
+		return c.TargetGap()
+	}
+	return c.Badness(run, run.Target)
+}
+
+// Allowed is the cell's budget in steps or in evaluations, whichever cap comes first.
+func (c *Cell) Allowed(cost Cost) float64 {
+	if c.Budget() == (results.Budget{}) {
+		return c.Longest(cost)
+	}
+	whole := c.Budget().Effective(c.wholeStep())
+	if cost == Steps {
+		return float64(whole.Steps)
+	}
+	return float64(whole.Evaluations)
 }
 
 // Find returns the run with that seed, or nil.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"html/template"
+	"slices"
 	"strings"
 )
 
@@ -23,12 +24,14 @@ func (t *Table) HTML() template.HTML {
 			continue
 		case Minor:
 			out.WriteString("<tr class=minor>")
+		case Total:
+			out.WriteString("<tr class=total>")
 		default:
 			out.WriteString("<tr>")
 		}
 		for i, cell := range row.Cells {
 			cell = html.EscapeString(cell)
-			if i > 0 && i == row.Strong {
+			if slices.Contains(row.Strong, i) {
 				cell = "<b>" + cell + "</b>"
 			}
 			out.WriteString("<td>" + cell)

@@ -11,13 +11,16 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// The page below holds about so many digits in a line, and lines of a table under its caption.
-const latexWidth, latexHeight = 100, 44
+// The page below holds about so many digits in a line, and lines in all.
+const latexWidth, latexHeight = 100, 59
+
+// shrinkToFit sets box 0, no wider than the line.
+const shrinkToFit = `\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi`
 
 const preamble = `\documentclass[a4paper]{article}
 \usepackage[margin=15mm]{geometry}
 \usepackage{booktabs,graphicx}
-\newcommand{\fit}[1]{\sbox0{#1}\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi}
+\newcommand{\fit}[1]{\sbox0{#1}` + shrinkToFit + `}
 \setlength{\tabcolsep}{4pt}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{\medskipamount}
@@ -36,14 +39,11 @@ func (d *Document) WriteLaTeX(w io.Writer) error {
 	}
 	for _, t := range d.Tables {
 		l := t.arrange(latexWidth, 2)
-		pages := paginate(t.Rows, l)
-		for i := range len(l.blocks) * len(pages) {
-			part := t
-			part.Rows = pages[i%len(pages)]
-			if len(l.blocks)*len(pages) > 1 {
-				part.Title += fmt.Sprintf(" (part %d of %d)", i+1, len(l.blocks)*len(pages))
-			}
-			writeTabular(out, &part, l, l.blocks[i/len(pages)])
+		for _, part := range t.parts(l) {
+			fmt.Fprintf(out, "\\begin{minipage}{\\linewidth}\\small\n\\textbf{%s.} %s\n\\begin{center}\\fit{%%\n",
+				latex(part.Title), latex(part.Caption))
+			writeTabular(out, &part.Table, l, part.columns)
+			fmt.Fprint(out, "}\\end{center}\n\\end{minipage}\\bigskip\n\n")
 		}
 	}
 	if len(d.Notes) > 0 {
@@ -56,18 +56,45 @@ func (d *Document) WriteLaTeX(w io.Writer) error {
 	return out.Flush()
 }
 
-// paginate cuts rows into pages: before a heading where it can, and never before a minor row.
-func paginate(rows []Row, l layout) (pages [][]Row) {
+// A part is those rows and columns of a table that share a page.
+type part struct {
+	Table
+	columns []int
+}
+
+func (t *Table) parts(l layout) (parts []part) {
+	const fewestRows = 20
+	above := len(Wrap(t.Title+t.Caption, latexWidth))
+	headerLines := 1
+	for column, title := range t.Header {
+		headerLines = max(headerLines, len(Wrap(title, l.widths[column])))
+	}
+	pages := paginate(t.Rows, l, max(fewestRows, latexHeight-above-headerLines))
+	for _, block := range l.blocks {
+		for _, rows := range pages {
+			p := part{*t, block}
+			p.Rows = rows
+			if count := len(l.blocks) * len(pages); count > 1 {
+				p.Title += fmt.Sprintf(" (part %d of %d)", len(parts)+1, count)
+			}
+			parts = append(parts, p)
+		}
+	}
+	return parts
+}
+
+// paginate cuts rows into pages: before a heading where it can, and never before a minor row or a total.
+func paginate(rows []Row, l layout, room int) (pages [][]Row) {
 	var page []Row
 	height, heading := 0, Row{}
 	for i, row := range rows {
 		ahead := 0
 		if row.Kind == Heading {
 			heading = row
-			next := rows[i+1 : min(len(rows), i+latexHeight/2)]
+			next := rows[i+1 : min(len(rows), i+room/2)]
 			ahead = 1 + slices.IndexFunc(next, func(r Row) bool { return r.Kind == Heading })
 		}
-		if row.Kind != Minor && height+max(ahead, 3) > latexHeight {
+		if row.Kind != Minor && row.Kind != Total && height+max(ahead, 3) > room {
 			pages = append(pages, page)
 			page = nil
 			height = 0
@@ -82,10 +109,12 @@ func paginate(rows []Row, l layout) (pages [][]Row) {
 }
 
 func writeTabular(out io.Writer, t *Table, l layout, block []int) {
-	fmt.Fprintf(out, "\\begin{minipage}{\\linewidth}\\small\n\\textbf{%s.} %s\n", latex(t.Title), latex(t.Caption))
-	fmt.Fprintf(out, "\\begin{center}\\fit{%%\n\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(block)-1))
+	fmt.Fprintf(out, "\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(block)-1))
 	fmt.Fprintf(out, "%s\n\\midrule\n", latexRow(Row{Cells: t.Header}, l, block))
 	for _, row := range t.Rows {
+		if row.Kind == Total {
+			fmt.Fprint(out, "\\midrule\n")
+		}
 		if row.Kind == Heading {
 			fmt.Fprintf(out, "\\multicolumn{%d}{l}{\\textbf{%s}} \\\\\n", len(block),
 				latexLines(row.Cells[0], latexWidth*3/4, "l"))
@@ -93,7 +122,7 @@ func writeTabular(out io.Writer, t *Table, l layout, block []int) {
 			fmt.Fprintln(out, latexRow(row, l, block))
 		}
 	}
-	_, _ = io.WriteString(out, "\\bottomrule\n\\end{tabular}%\n}\\end{center}\n\\end{minipage}\\bigskip\n\n")
+	_, _ = io.WriteString(out, "\\bottomrule\n\\end{tabular}%\n")
 }
 
 func latexRow(row Row, l layout, block []int) string {
@@ -104,7 +133,7 @@ func latexRow(row Row, l layout, block []int) string {
 	}
 	for i, column := range block[1:] {
 		cells[i+1] = latexLines(row.Cells[column], l.widths[column], "r")
-		if column == row.Strong {
+		if slices.Contains(row.Strong, column) {
 			cells[i+1] = `\textbf{` + cells[i+1] + `}`
 		}
 	}

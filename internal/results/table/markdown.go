@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -45,7 +46,7 @@ func markdownRow(row Row, columns int) string {
 	cells := make([]string, columns)
 	for i, cell := range row.Cells {
 		cells[i] = markdown.Replace(cell)
-		if row.Kind == Heading || i > 0 && i == row.Strong {
+		if row.Kind == Heading || slices.Contains(row.Strong, i) {
 			cells[i] = "**" + cells[i] + "**"
 		}
 	}

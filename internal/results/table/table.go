@@ -19,6 +19,8 @@ type Document struct {
 
 // A Table has labels in its first column and figures in the others.
 type Table struct {
+	// Name is for its file and its label in LaTeX. Unlike the title, it does not change with the figures.
+	Name  string
 	Title string
 	// Caption says what the figures mean.
 	Caption string
@@ -27,6 +29,10 @@ type Table struct {
 	// Optional says that other tables hold the same figures, so that a terminal
 	// leaves this one out if it is too wide.
 	Optional bool
+	// Headline says that the table sums up the others.
+	Headline bool
+	// Starred says that a terminal, which has no bold, marks the strong cells with a star.
+	Starred bool
 }
 
 // A Kind is the part that a row plays.
@@ -37,14 +43,15 @@ const (
 	Plain   Kind = iota
 	Heading      // one cell, which names the rows below it
 	Minor        // more about the row above it
+	Total        // the sums of the rows above it
 )
 
 // A Row has a cell for each column, unless it is a Heading.
 type Row struct {
 	Kind  Kind
 	Cells []string
-	// Strong is the column to emphasise, or 0.
-	Strong int
+	// Strong has the columns to emphasise.
+	Strong []int
 }
 
 // Add appends a row.

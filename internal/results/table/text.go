@@ -42,6 +42,9 @@ func (out terminal) paragraph(bullet, s string) {
 }
 
 func (out terminal) table(t *Table) {
+	if t.Starred {
+		t = t.withStars()
+	}
 	l := t.arrange(TextWidth, 1)
 	if t.Optional && len(l.blocks) > 1 {
 		return
@@ -57,6 +60,9 @@ func (out terminal) table(t *Table) {
 		out.row(l, block, Row{Cells: t.Header})
 		out.line(rule)
 		for j, row := range t.Rows {
+			if row.Kind == Total {
+				out.line(rule)
+			}
 			if row.Kind != Heading {
 				out.row(l, block, row)
 				continue
@@ -69,6 +75,19 @@ func (out terminal) table(t *Table) {
 		out.line(rule)
 	}
 	out.paragraph("", t.Caption)
+}
+
+func (t *Table) withStars() *Table {
+	starred := *t
+	starred.Rows = slices.Clone(t.Rows)
+	for i := range starred.Rows {
+		row := &starred.Rows[i]
+		row.Cells = slices.Clone(row.Cells)
+		for _, column := range row.Strong {
+			row.Cells[column] = "*" + row.Cells[column]
+		}
+	}
+	return &starred
 }
 
 func (l layout) width(block []int) int {
