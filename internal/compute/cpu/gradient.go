@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"msnsweep/internal/compute"
 )
@@ -32,13 +32,17 @@ type Differentiator struct {
 	recordRow        int
 	sums             []sumBlock
 
-	// The call in progress. Its tasks are numbered: those that prepare the convolutions,
-	// and then for each round those that propagate and those that sum.
-	numbers            []int32
-	gradient           []float32
-	nextTask, finished atomic.Int64
-	phaseEnded         *sync.Cond
-	running            sync.WaitGroup
+	// The call in progress.
+	round    []int32
+	gradient []float32
+	// kept is 0 in the first round, which overwrites the gradient, and then 1.
+	kept float32
+
+	// The tasks in progress.
+	perform  func(d *Differentiator, w *gradientWorker, task int)
+	tasks    int
+	nextTask atomic.Int64
+	running  sync.WaitGroup
 }
 
 // A sumBlock is a part of a matrix product that adds up a round's records.
@@ -69,7 +73,6 @@ func NewDifferentiator(net *compute.Network, examples compute.Examples, batch, c
 		plan: p, examples: examples, batch: batch, roundSize: groups * lanes,
 		filters: aligned(p.filters), rearranged: aligned(p.rearranged), partials: aligned(groups * p.partials),
 		record: aligned(p.recorded * oddCells(groups)), recordRow: oddCells(groups),
-		phaseEnded: sync.NewCond(&sync.Mutex{}),
 	}
 	var workers int
 	workers, d.taskGroups = p.share(groups, cores)
@@ -146,69 +149,42 @@ func (d *Differentiator) Gradient(ctx context.Context, weights []float32, number
 	for _, w := range d.workers {
 		w.ctx, w.reversed.ctx, w.weights = ctx, ctx, weights
 	}
-	d.numbers, d.gradient = numbers, gradient
-	d.nextTask.Store(0)
-	d.finished.Store(0)
-	if len(d.workers) == 1 {
-		d.work(d.workers[0])
-		return ctx.Err()
+	d.gradient, d.kept = gradient, 0
+	// Preparing a value takes about as long as this many FLOP.
+	const preparing = 64
+	d.spread((*Differentiator).prepare, 2*len(d.plan.convolutions), preparing*(d.plan.filters+d.plan.rearranged))
+	for d.round = range slices.Chunk(numbers, d.roundSize) {
+		groups := ceilDiv(len(d.round), lanes)
+		d.spread((*Differentiator).propagate, ceilDiv(groups, d.taskGroups), len(d.workers)*minShare)
+		d.spread((*Differentiator).sum, len(d.sums), 2*groups*lanes*net.Parameters)
+		d.kept = 1
 	}
-	d.running.Add(len(d.workers))
-	for _, w := range d.workers {
-		go w.run()
-	}
-	d.running.Wait()
 	return ctx.Err()
 }
 
-// work takes tasks until none is left.
-func (d *Differentiator) work(w *gradientWorker) {
-	task, end := int(d.nextTask.Add(1)-1), 0
-	// phase performs this worker's share of so many tasks, which depend on all earlier ones.
-	phase := func(tasks int, perform func(*Differentiator, *gradientWorker, int)) {
-		first := end
-		for end += tasks; task < end; task = int(d.nextTask.Add(1) - 1) {
-			d.await(first)
-			if !w.cancelled() {
-				perform(d, w, task-first)
-			}
-			d.complete(end)
-		}
-	}
-	phase(2*len(d.plan.convolutions), (*Differentiator).prepare)
-	for w.earlier = 0; w.earlier < d.batch; w.earlier += d.roundSize {
-		w.round = d.numbers[w.earlier:min(w.earlier+d.roundSize, d.batch)]
-		phase(ceilDiv(len(w.round), d.taskGroups*lanes), (*Differentiator).propagate)
-		phase(len(d.sums), (*Differentiator).sum)
-	}
-}
-
-// await returns when so many tasks are finished. It spins before it sleeps,
-// since waking a thread takes as long as a small network's whole phase.
-func (d *Differentiator) await(tasks int) {
-	const patience = 50 * time.Microsecond
-	done := func() bool { return int(d.finished.Load()) >= tasks }
-	if done() {
+// spread performs tasks on as many workers as their FLOP repay.
+func (d *Differentiator) spread(perform func(*Differentiator, *gradientWorker, int), tasks, flop int) {
+	d.perform, d.tasks = perform, tasks
+	d.nextTask.Store(0)
+	workers := min(len(d.workers), tasks, flop/minShare)
+	if workers <= 1 {
+		d.work(d.workers[0])
 		return
 	}
-	for start := time.Now(); time.Since(start) < patience; {
-		if done() {
-			return
-		}
+	d.running.Add(workers)
+	for _, w := range d.workers[:workers] {
+		go w.run()
 	}
-	d.phaseEnded.L.Lock()
-	defer d.phaseEnded.L.Unlock()
-	for !done() {
-		d.phaseEnded.Wait()
-	}
+	d.running.Wait()
 }
 
-// complete counts a task of the phase that ends at that count.
-func (d *Differentiator) complete(end int) {
-	if int(d.finished.Add(1)) == end {
-		d.phaseEnded.L.Lock()
-		defer d.phaseEnded.L.Unlock()
-		d.phaseEnded.Broadcast()
+func (d *Differentiator) work(w *gradientWorker) {
+	for !w.cancelled() {
+		task := int(d.nextTask.Add(1) - 1)
+		if task >= d.tasks {
+			return
+		}
+		d.perform(d, w, task)
 	}
 }
 
@@ -224,17 +200,14 @@ func (d *Differentiator) prepare(w *gradientWorker, task int) {
 
 func (d *Differentiator) propagate(w *gradientWorker, task int) {
 	first := task * d.taskGroups
-	w.propagate(first, min(d.taskGroups, ceilDiv(len(w.round), lanes)-first))
+	w.propagate(first, min(d.taskGroups, ceilDiv(len(d.round), lanes)-first))
 }
 
 func (d *Differentiator) sum(w *gradientWorker, task int) {
 	s, space := &d.sums[task], newGemmSpace(w.temp)
 	g := gemm{
 		a: s.a, b: s.b, c: matrix{d.gradient[s.offset:], s.stride, false},
-		depth: s.perGroup * ceilDiv(len(w.round), lanes), alpha: 1,
-	}
-	if w.earlier > 0 {
-		g.beta = 1
+		depth: s.perGroup * ceilDiv(len(d.round), lanes), alpha: 1, beta: d.kept,
 	}
 	g.block(&space, s.top, s.left, s.height, s.width)
 }

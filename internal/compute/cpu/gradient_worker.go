@@ -7,9 +7,6 @@ type gradientWorker struct {
 	reversed worker
 	owner    *Differentiator
 	tapes    []tape // by link
-	// round has the numbers of the current round's examples, which come after so many earlier ones.
-	round   []int32
-	earlier int
 	// The task in hand is so many of the round's groups, from the first on.
 	first, groups int
 	// run is what its goroutine does. It is made once, so that starting that allocates nothing.
@@ -61,7 +58,7 @@ func (w *gradientWorker) propagate(first, groups int) {
 
 // numbers lists the examples in one of the task's groups.
 func (w *gradientWorker) numbers(group int) []int32 {
-	rest := w.round[(w.first+group)*lanes:]
+	rest := w.owner.round[(w.first+group)*lanes:]
 	return rest[:min(lanes, len(rest))]
 }
 
