@@ -24,10 +24,18 @@ type Scale struct {
 // NewScale measures up to a horizon. With a known optimum the targets are those of the runtime distributions.
 func NewScale(p *study.Problem, cost study.Cost, horizon float64) *Scale {
 	s := &Scale{cost: cost, horizon: horizon, noisy: slices.ContainsFunc(p.Cells, (*study.Cell).IsNoisy)}
-	if first := p.Cells[0]; first.HasOptimum() {
-		s.targets = targets(first.TargetGap())
-	} else {
+	first := p.Cells[0]
+	if !first.HasOptimum() {
 		s.targets = quantileTargets(p)
+		return s
+	}
+	s.targets = targets(first.TargetGap())
+	if !first.IsObjective() {
+		return s
+	}
+	// A user's objective may be on a scale at which most runs reach none of those.
+	if own := quantileTargets(p); len(own) > 0 && own[len(own)/2] > s.targets[len(s.targets)-1] {
+		s.targets = own
 	}
 	return s
 }

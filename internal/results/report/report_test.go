@@ -287,7 +287,7 @@ func TestJSONHasNullsAndTheOverall(t *testing.T) {
 		t.Errorf("the second cell is %v", sa)
 	}
 	a := got.Overall.Algorithms
-	if a[0].ERT != nil || math.Abs(*a[2].ERT-math.Sqrt(1325*200)) > 1e-9 || a[0].Rank != 2 || a[1].Rank != 2.5 {
+	if a[0].ERT != nil || math.Abs(*a[2].ERT-math.Sqrt(1325*200)) > 1e-9 || a[0].Rank != 2 || a[1].Rank != 2 {
 		t.Errorf("the overall is %+v", a)
 	}
 }
