@@ -364,3 +364,14 @@ func TestAFailureThatPassesIsNoNoise(t *testing.T) {
 		}
 	}
 }
+
+func TestAnObjectiveThatDriftsIsNotTakenForANoisyOne(t *testing.T) {
+	calls := 0.0
+	p := New(line(), &fake{f: func(c call) []float64 { calls++; return []float64{c.x[0] - calls/100} }}, 0)
+	for step := range 200 {
+		evaluate(t, p, float64(step)/100)
+	}
+	if _, err := conclude(t, p); err == nil || !strings.Contains(err.Error(), "how often it has been called") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -3,6 +3,7 @@ package design
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -97,6 +98,11 @@ func (p *Problem) scoreAfresh(ctx context.Context, design []float64, d draw, tar
 			return false, err
 		}
 	}
+	if fresh.drifts() && !p.spec.Noisy {
+		return false, SpoiltError{fmt.Errorf("the point %s gave %d values in a row that only rise or fall, from %v to %v: "+
+			"the objective depends on how often it has been called. Reset its state in each evaluation",
+			p.spec.Describe(design), d.each, fresh.outputs[0][0], fresh.outputs[d.each-1][0])}
+	}
 	score := sum.scoreOf(design)
 	p.score = &score
 	if sum.failed > 0 || sum.sound < max(2, p.hitRepeats()) {
@@ -106,6 +112,17 @@ func (p *Problem) scoreAfresh(ctx context.Context, design []float64, d draw, tar
 	spread := distuv.StudentsT{Sigma: 1, Nu: float64(sum.sound - 1)}
 	rank.Value += spread.Quantile(1-luckyHit) * sum.standardErrors[0]
 	return rank.Reaches(target), nil
+}
+
+// drifts says that the values move one way, which noise would do once in a hundred million samples.
+func (s *sample) drifts() bool {
+	const fewest = 12
+	rises, falls := true, true
+	for i := 1; i < len(s.outputs); i++ {
+		rises = rises && s.outputs[i][0] > s.outputs[i-1][0]
+		falls = falls && s.outputs[i][0] < s.outputs[i-1][0]
+	}
+	return len(s.outputs) >= fewest && (rises || falls)
 }
 
 // testHit finds out whether a noisy run that has seen a value at its target is solved.

@@ -86,7 +86,9 @@ type survey struct {
 	// words are those of the command, and of the files that words name.
 	words    map[string]bool
 	searched int64
-	pending  []candidate
+	// goesUp says that they speak of a parent folder. Otherwise a name up there is theirs only by chance.
+	goesUp  bool
+	pending []candidate
 }
 
 // newLayout surveys a sweep's folder, for a program with that command. Both paths are free of symbolic links.
@@ -173,10 +175,14 @@ func (s *survey) isLeftOut(path string) bool {
 	return name == pythonCache || path == filepath.Dir(s.work)
 }
 
-var word = regexp.MustCompile(`[\pL\pN_.+-]+`)
+var (
+	word         = regexp.MustCompile(`[\pL\pN_.+-]+`)
+	parentFolder = regexp.MustCompile(`(^|[^.])\.\.($|[^.])|pardir|\.parent|dirname`)
+)
 
 // learnWords takes "pkg.model" for "pkg" and "model" too, as an import would.
 func (s *survey) learnWords(text string) {
+	s.goesUp = s.goesUp || parentFolder.MatchString(text)
 	for _, found := range word.FindAllString(text, -1) {
 		s.words[found] = true
 		for part := range strings.SplitSeq(found, ".") {
@@ -198,7 +204,7 @@ func (s *survey) decideNamed() (found bool) {
 	s.pending = nil
 	var rest []candidate
 	for _, c := range candidates {
-		if s.isNamed(c.path) {
+		if s.isNamed(c.path) && (s.goesUp || !c.outside) {
 			s.decide(c)
 			found = true
 		} else {
@@ -212,8 +218,8 @@ func (s *survey) decideNamed() (found bool) {
 func (s *survey) decide(c candidate) {
 	path, named := filepath.Join(s.top, c.path), s.isNamed(c.path)
 	e := entry{Path: c.path, Kind: linked, Target: path}
-	if c.outside && !named {
-		if !c.optional {
+	if c.outside && (!named || !s.goesUp) {
+		if named || !c.optional {
 			s.entries = append(s.entries, e)
 		}
 		return
