@@ -35,8 +35,11 @@ type distribution interface {
 type sampling struct {
 	population     int
 	mirrored, adam bool
-	// paths says that it has evolution paths, which excludes mirroring and Adam.
+	// paths says that it has evolution paths, which excludes Adam.
 	paths bool
+	// clipped says to learn from points as the box left them, which excludes mirroring. Noise that a limit
+	// has cut off would lengthen a path without end, and keep a deviation from ever collapsing.
+	clipped bool
 	// scaled says that a coordinate's unit is its width in the start box, and not 1.
 	scaled bool
 }
@@ -144,11 +147,10 @@ func (d *pointDistribution) learn(_ int, update *search.Update) error {
 // maxDirection bounds a coordinate of a direction that was not sampled as it is.
 const maxDirection = 5
 
-// direction returns n coordinates of direction k. Paths follow the points as they were scored:
-// noise that a limit has cut off would lengthen them without end.
+// direction returns n coordinates of direction k.
 func (d *pointDistribution) direction(k, from, n int) []float64 {
 	z := d.noise[:n]
-	if !d.paths {
+	if !d.clipped {
 		d.replay.FillNormal(z)
 		return z
 	}

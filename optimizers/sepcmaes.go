@@ -37,7 +37,7 @@ func newSepCMAES(setup Setup) (Optimizer, error) {
 	full := 2/(mu*(n+math.Sqrt2)*(n+math.Sqrt2)) + (1-1/mu)*min(1, (2*mu-1)/((n+2)*(n+2)+mu))
 	c.cCov = min(1, (n+2)/3*full)
 	c.chi = math.Sqrt(n) * (1 - 1/(4*n) + 1/(21*n*n))
-	err := c.open(setup, "sep-cmaes", sampling{paths: true}, c.learn)
+	err := c.open(setup, "sep-cmaes", sampling{paths: true, clipped: true}, c.learn)
 	c.update.MeanRate, c.update.PathRate, c.update.DeviationRate = 1, c.cCov/mu, c.cCov*(1-1/mu)
 	return c, err
 }

@@ -36,7 +36,7 @@ func newSNES(setup Setup) (Optimizer, error) {
 	population, n := float64(setup.Population), float64(setup.Space.Dim())
 	s := &snes{utilities: rank.Logarithmic(setup.Population, population/2)}
 	floats.AddConst(-1/population, s.utilities)
-	err := s.open(setup, "snes", sampling{}, s.learn)
+	err := s.open(setup, "snes", sampling{clipped: true}, s.learn)
 	etaSigma := setup.Params.Float("sigma_rate") * (3 + math.Log(n)) / (5 * math.Sqrt(n))
 	s.update.Rule, s.update.MeanRate, s.update.DeviationRate = search.Exponential, setup.Params.Float("rate"), etaSigma/2
 	return s, err

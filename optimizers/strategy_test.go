@@ -170,6 +170,21 @@ func TestStrategiesFindAnOptimumOnTheBoundary(t *testing.T) {
 	}
 }
 
+func TestStrategiesRestartFromAMinimumOnTheBoundary(t *testing.T) {
+	for _, name := range []string{"snes", "sep-cmaes"} {
+		slope := func(x []float64) float64 { return 1 + (x[0] + 5) + square(x[1]) }
+		r := plan{name: name, space: cube(2, -5, 5), f: slope}.start(t)
+		r.run(30)
+		restarted := false
+		for range 500 {
+			restarted = restarted || !slices.ContainsFunc(r.rows(), func(x []float64) bool { return slope(x) < 1.001 })
+		}
+		if !restarted {
+			t.Errorf("%s never left the minimum", name)
+		}
+	}
+}
+
 // With a learning rate of 0, the centre shows the share of the weight decay that the schedule has left.
 func TestSchedulesFallToTheirLastShare(t *testing.T) {
 	for shape, shares := range map[string][]float64{"linear": {0.6, 0.4, 0.2}, "cosine": {0.6, 0.31716, 0.2}} {

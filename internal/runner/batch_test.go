@@ -75,6 +75,8 @@ func TestAWrongBatchFailsItsRunAndNamesTheMistake(t *testing.T) {
 		{false, optimizers.Batch{Points: point, Sample: 8}, "no data to draw"},
 		{true, optimizers.Batch{Slots: []int{0}, Sample: 8}, "no data to draw"},
 		{false, optimizers.Batch{Points: point, Sample: -1}, "Sample is -1"},
+		{false, optimizers.Batch{Points: point, Sample: 8, Keep: 9}, "Keep is 9"},
+		{true, optimizers.Batch{Slots: []int{0, 1}, Sample: 8, Keep: 4}, "must have one candidate"},
 		{false, optimizers.Batch{Points: point, Evaluations: -1}, "Evaluations is -1"},
 		{false, optimizers.Batch{Points: point, Evaluations: 3, Continues: true}, "counts 3, and the step has had 4"},
 		{false, optimizers.Batch{Points: point, Continues: true}, "has not ended"},
