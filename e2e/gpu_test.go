@@ -111,6 +111,13 @@ func TestEveryKindOfOptimizerTrainsANetworkBesideAGPU(t *testing.T) {
 	u.expectDevices("out/net", "msn fp16 "+standIn0, "pgpe fp16 "+standIn0, "sgd fp32 cpu")
 }
 
+func TestTheBaselinesOfNeuroevolutionRunOnAGPU(t *testing.T) {
+	t.Parallel()
+	u := newGPUUser(t, nil)
+	u.expect(0, u.writeNetworkSweep(`{name = "ga", batch = 16}, {name = "openes"}, {name = "snes"}`, 3))
+	u.expectDevices("out/net", "ga fp16 "+standIn0, "openes fp16 "+standIn0, "snes fp16 "+standIn0)
+}
+
 // stopAtCheckpoint runs a command until it has a checkpoint in out/net.
 func (u *user) stopAtCheckpoint(run string) {
 	u.Helper()
@@ -129,7 +136,10 @@ func (u *user) stopAtCheckpoint(run string) {
 
 func TestARunResumesExactlyOnAnotherNumberOfGPUs(t *testing.T) {
 	t.Parallel()
-	for _, algorithm := range []string{`{name = "msn"}`, `{name = "pgpe", batch = 130, check_every = 5}`} {
+	for _, algorithm := range []string{
+		`{name = "msn"}`, `{name = "pgpe", batch = 130, check_every = 5}`,
+		`{name = "sep-cmaes", batch = 40, screen = 130}`,
+	} {
 		u := newGPUUser(t, nil)
 		u.env = append(u.env, "CUDA_VISIBLE_DEVICES=0,1,2")
 		run := u.writeNetworkSweep(algorithm, 25)

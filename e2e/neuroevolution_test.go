@@ -36,7 +36,8 @@ func TestEveryPopulationOptimizerLearnsDigitsOnMiniBatches(t *testing.T) {
 	for i, learner := range miniBatchLearners {
 		label := fmt.Sprint(learner.name, i)
 		bounds[label] = learner.loss
-		sweep += fmt.Sprintf("[[algorithm]]\nname = %q\nlabel = %q\nbatch = 64\n%s\n", learner.name, label, learner.settings)
+		sweep += fmt.Sprintf("[[algorithm]]\nname = %q\nlabel = %q\nbatch = 64\n", learner.name, label)
+		sweep += learner.settings + "\n"
 	}
 	sweep += "[[problem]]\nname = \"mnist\"\nnetwork = [\"maxpool 4\", \"dense 10\"]\nimages = 1000\n"
 	u := newUser(t, nil)

@@ -82,8 +82,8 @@ func onMiniBatches(def Definition, recalled func(Shape) int) Definition {
 			return nil, err
 		}
 		return &miniBatches{
-			inner: inner, size: size, screen: screenSize(setup.Params), checkEvery: setup.Params.Int(checkEveryParam.Name),
-			maxSteps: setup.MaxSteps, dim: setup.Space.Dim(), addsRecalled: recalled != nil,
+			inner: inner, size: size, screen: screenSize(setup.Params), addsRecalled: recalled != nil,
+			checkEvery: setup.Params.Int(checkEveryParam.Name), maxSteps: setup.MaxSteps, dim: setup.Space.Dim(),
 		}, nil
 	}
 	return def

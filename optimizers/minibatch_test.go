@@ -116,7 +116,8 @@ func TestMiniBatchesStayOutOfEarlierIdentities(t *testing.T) {
 		def, shape, _, err := (&plan{name: name, dataSet: true}).describe(t)
 		check(t, err)
 		identifying := def.Params.Identifying(shape.Params)
-		for key, wanted := range map[string]bool{"batch": want, "check_every": want, "screen": false, "schedule": false} {
+		keys := map[string]bool{"batch": want, "check_every": want, "screen": false, "schedule": false}
+		for key, wanted := range keys {
 			if _, has := identifying[key]; has != wanted {
 				t.Errorf("%s: %s is in the identity: %v", name, key, has)
 			}

@@ -38,7 +38,8 @@ func newSNES(setup Setup) (Optimizer, error) {
 	floats.AddConst(-1/population, s.utilities)
 	err := s.open(setup, "snes", sampling{clipped: true}, s.learn)
 	etaSigma := setup.Params.Float("sigma_rate") * (3 + math.Log(n)) / (5 * math.Sqrt(n))
-	s.update.Rule, s.update.MeanRate, s.update.DeviationRate = search.Exponential, setup.Params.Float("rate"), etaSigma/2
+	s.update.Rule = search.Exponential
+	s.update.MeanRate, s.update.DeviationRate = setup.Params.Float("rate"), etaSigma/2
 	return s, err
 }
 

@@ -26,7 +26,8 @@ func TestPlainGoLearnsAsAssemblyDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 		update := &search.Update{
-			MeanWeights: []float64{0.3, 0, -0.7}, DeviationWeights: []float64{0.1, 0, 0.2}, MeanRate: 1, DeviationRate: 0.3,
+			MeanWeights: []float64{0.3, 0, -0.7}, DeviationWeights: []float64{0.1, 0, 0.2},
+			MeanRate: 1, DeviationRate: 0.3,
 		}
 		if err := v.Learn(1, search.Gaussian{Deviation: 1, Limit: 10}, []int{0, 1, 2}, update); err != nil {
 			t.Fatal(err)

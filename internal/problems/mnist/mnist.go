@@ -28,7 +28,7 @@ func init() {
 				Allowed: networksAllowed, Parse: parseNetwork, IsOneValue: supervised.IsLayerList,
 			},
 			param.Int("images", 2000, 1, 60_000, "how many training images the seed picks"),
-			param.Float("target", 0.15, 0, 100, `the loss on those images that solves the problem, or "none"`).Or("none"),
+			param.Float("target", 0.15, 0, 100, `the loss on those images that solves a run, or "none"`).Or("none"),
 			{
 				Name: "dataset", Help: "the images; files that are not exactly these are refused",
 				Default: published[0].name, Allowed: dataSetsAllowed, Parse: parseDataSet,
