@@ -47,7 +47,7 @@ func printBest(c *cli.Context) error {
 	}
 	if len(s.Problems) == 0 {
 		tell(c, "No run has a result yet.")
-	} else if err := s.Select(c.StringSlice("algorithms"), c.StringSlice("problems"), ""); err != nil {
+	} else if err := s.Select(filterOf(c), ""); err != nil {
 		return err
 	}
 	best, err := designs.Find(s, s.Problems)

@@ -65,8 +65,12 @@ func exportTraces(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Select(c.StringSlice("algorithms"), c.StringSlice("problems"), ""); err != nil {
+	if err := s.Select(filterOf(c), ""); err != nil {
 		return err
+	}
+	s.MarkRounded(study.Evaluations)
+	if warning := s.RoundedWarning(); warning != "" {
+		tell(c, warning)
 	}
 	if err := write(c, s); err != nil || len(s.Unread) == 0 {
 		return err

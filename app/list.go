@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"msnsweep/internal/campaign"
+	"msnsweep/internal/suite"
 	"msnsweep/internal/sweep"
 	"msnsweep/optimizers"
 	"msnsweep/param"
@@ -50,13 +51,16 @@ func listings() (all []listing) {
 		all = append(all, listing{"algorithms", name, def.Help, def.Params})
 	}
 	all = append(all, listing{
-		"algorithms", "(any)", "settings of every algorithm, or of the whole sweep", sweep.Budget,
+		"algorithms", "(any)", "settings of an algorithm, a problem or the whole sweep", sweep.Budget,
 	})
 	for _, name := range problems.Registry.Names() {
 		def, _ := problems.Registry.Find(name)
 		all = append(all, listing{"problems", name, def.Help, def.Params})
 	}
+	first, _ := problems.Registry.Find(suite.Problem(1))
 	all = append(all, listing{
+		"problems", suite.Name, "the 24 BBOB functions as a suite", append(param.Specs{sweep.Functions}, first.Params...),
+	}, listing{
 		"problems", "(any)", "settings of every problem, or of the whole sweep", param.Specs{sweep.Tolerance},
 	})
 	for _, name := range sweep.Presets.Names() {

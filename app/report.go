@@ -72,13 +72,6 @@ func reportCommand() *cli.Command {
 	}
 }
 
-func filterFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "algorithms", Usage: "only these `LABELS` or names, with commas between"},
-		&cli.StringSliceFlag{Name: "problems", Usage: "only these `LABELS` or names, with commas between"},
-	}
-}
-
 // folders returns a command's output folders, and what their latest sweeps say of them.
 func folders(c *cli.Context) ([]string, report.Options, error) {
 	dirs := c.Args().Slice()
@@ -200,8 +193,7 @@ func buildReport(c *cli.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.Algorithms = c.StringSlice("algorithms")
-	options.Problems = c.StringSlice("problems")
+	options.Filter = filterOf(c)
 	options.Reference = c.String("reference")
 	options.Cost = cmp.Or(c.String("cost"), options.Cost)
 	if c.IsSet("targets") {

@@ -19,12 +19,11 @@ import (
 )
 
 const sweepArgument = "SWEEP is a TOML file, a preset (see `msnsweep list`; the default is paper), or an\n" +
-	"output folder, which stands for its latest sweep with the flags that it was given."
+	"output folder, which stands for its latest sweep with the flags that it was given.\n" +
+	"A built-in that --algorithms or --problems names joins a sweep that lacks it."
 
 // overrides are the flags that replace a part of the sweep file.
 var overrides = slices.Concat(param.Specs{
-	{Name: "algorithms", Help: "only these `NAMES` or labels, such as msn,pso; a name not in the sweep joins it"},
-	{Name: "problems", Help: "only these `NAMES` or labels, likewise"},
 	{Name: "seeds", Help: "`SEEDS`: 5 means 0 to 4; also 100-129 and 1,5,9"},
 }, sweep.Budget, param.Specs{sweep.Tolerance})
 
@@ -35,6 +34,7 @@ func sweepFlags() []cli.Flag {
 	flags := []cli.Flag{
 		&cli.StringFlag{Name: "out", Aliases: []string{"o"}, Usage: "output folder `DIR`", DefaultText: "out/<name>"},
 	}
+	flags = append(flags, filterFlags()...)
 	for _, spec := range overrides {
 		flags = append(flags, &cli.StringFlag{Name: flagName(spec.Name), Usage: spec.Help})
 	}
@@ -65,6 +65,11 @@ func askedManifest(c *cli.Context) (manifest campaign.Manifest, dir string, err 
 	for _, spec := range overrides {
 		if c.IsSet(flagName(spec.Name)) {
 			flags[spec.Name] = c.String(flagName(spec.Name))
+		}
+	}
+	for _, flag := range filterFlags() {
+		if name := flag.Names()[0]; c.IsSet(name) {
+			flags[name] = listOf(c, name)
 		}
 	}
 	manifest.Source.SetFlags(flags)

@@ -45,14 +45,22 @@ expansion = 0.04
 max_expansion = 2
 keep_anchors = false`
 
+// stepEnds writes a trace as the release kept it: the end of each step that improved. Steps are of one size here.
+func stepEnds(trace []results.Improvement, row *results.Row) (text string) {
+	for i, at := range trace {
+		if i+1 == len(trace) || trace[i+1].Step != at.Step {
+			text += fmt.Sprintln(at.Step, at.Step*row.Evaluations/row.Steps, at.BestValue)
+		}
+	}
+	return text
+}
+
 // digests has a line for each algorithm in a folder, with a hash of its runs' identities, outcomes and traces.
 func (u *user) digests(dir string) string {
 	folder := results.Folder{Dir: u.path(dir)}
-	traces := map[string]string{}
+	traces := map[string][]results.Improvement{}
 	_, err := folder.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
-		for _, i := range trace {
-			traces[results.RunID(cellID, seed)] += fmt.Sprintln(i.Step, i.Evaluations, i.BestValue)
-		}
+		traces[results.RunID(cellID, seed)] = slices.Clone(trace)
 		return nil
 	})
 	u.check(err)
@@ -60,7 +68,7 @@ func (u *user) digests(dir string) string {
 	_, err = folder.ScanRuns(results.Everything, func(r *results.Row) error {
 		id := results.RunID(r.CellID, r.Seed)
 		runs[r.Algorithm] = append(runs[r.Algorithm], fmt.Sprintln(id, r.Revision, r.Dim, r.Optimum, r.Target, r.Solved,
-			r.Steps, r.Evaluations, r.Images, r.BestValue, r.BestX, r.ValidationAccuracy, traces[id]))
+			r.Steps, r.Evaluations, r.Images, r.BestValue, r.BestX, r.ValidationAccuracy, stepEnds(traces[id], r)))
 		return nil
 	})
 	u.check(err)

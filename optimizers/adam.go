@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	registerBuiltIn(Definition{
 		Name:     "adam",
 		Help:     "gradient descent with adaptive moments; a step is one mini-batch (data sets only)",
 		Revision: 1,

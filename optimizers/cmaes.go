@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	registerBuiltIn(Definition{
 		Name: "cmaes", Help: "covariance matrix adaptation evolution strategy with restarts", Revision: 1,
 		Params: param.Specs{
 			param.Float("sigma", 0.25, 1e-9, maxUnitDeviation,

@@ -21,7 +21,7 @@ var deParams = param.Specs{
 }
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "de", Help: "differential evolution", Revision: 1,
 		Params: deParams, Describe: describeDE, New: newDE,
 	}, recallAll))

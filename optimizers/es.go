@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "es", Help: "evolution strategy with a self-adapted step size for each coordinate", Revision: 1,
 		Params: param.Specs{
 			param.Float("parents", 0.14, 0, 1, "parents as a share of the population, at least one"),

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	registerBuiltIn(Definition{
 		Name: "fem", Help: "fitness expectation maximization", Revision: 1,
 		Params: param.Specs{
 			param.Int("window", 50, 2, 100_000,

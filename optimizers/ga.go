@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "ga", Help: "genetic algorithm with truncation selection, Gaussian mutation and an elite", Revision: 1,
 		Params: param.Specs{
 			param.Float("parents", 0.1, 0, 1, "parents as a share of the population, at least one").ForWeights(0.05),

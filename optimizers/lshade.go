@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "lshade", Help: "success-history adaptive differential evolution with a shrinking population",
 		Revision: 1,
 		Params: param.Specs{

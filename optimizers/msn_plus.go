@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	registerBuiltIn(Definition{
 		Name: "msn-plus", Help: "distant anchors that descend by quadratic models, beside one wide CMA-ES search",
 		Revision: 1,
 		Params: param.Specs{

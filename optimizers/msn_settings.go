@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "msn", Help: "Multiple Search Neuroevolution: evolves a network around several distant anchors",
 		Revision: 1, Params: msnParams, ForDesigns: msnForDesigns, Describe: describeMSN, New: newMSN,
 	}, nil))

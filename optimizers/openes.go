@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "openes", Help: "OpenAI's evolution strategy: Adam on a gradient from ranked, mirrored samples",
 		Revision: 1,
 		Params: strategyParams(

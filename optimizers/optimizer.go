@@ -25,7 +25,8 @@ var ErrFinished = errors.New("the optimizer has finished")
 // A Batch is one step's candidates, or a part of them. It has Points or Slots, or
 // neither if it counts Evaluations. A batch that breaks these rules fails its run.
 type Batch struct {
-	// Points holds the candidates one after another. The runner clips them to the box in place.
+	// Points holds the candidates one after another. The runner clips them to the box
+	// in place, but not on a problem that has values outside it: see Definition.AlwaysClipped.
 	Points []float64
 	// Slots names the candidates instead, for an optimizer that asked for a pool.
 	Slots []int
@@ -125,6 +126,8 @@ type Traits struct {
 	// MinStepEvaluations, if not 0, promises that every step counts from so many up to StepEvaluations.
 	// Without that promise, either cap may be the first to end a run.
 	MinStepEvaluations int
+	// Independent says that a step's candidates are drawn side by side, so that few of them can improve in turn.
+	Independent bool
 	// Pool, if not nil, is the pool that the optimizer searches through.
 	Pool *search.PoolRequest
 	// Gradients says that the optimizer calls NewGradient, and so runs on the CPU.
@@ -153,6 +156,10 @@ type Definition struct {
 	// ForDesigns replaces defaults, in their canonical types, on a user's objective
 	// that has variables, constraints or more than a few coordinates.
 	ForDesigns param.Values
+	// AlwaysClipped has its points clipped to the box even where the problem, like BBOB, has values outside it.
+	AlwaysClipped bool
+	// Population, if not nil, is the convention that population = "auto" stands for. The shape has no population.
+	Population func(Shape) int
 	// Describe refuses an impossible run before any work starts. It may be nil.
 	Describe func(Shape) (Traits, error)
 	New      func(Setup) (Optimizer, error)

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "pgpe", Help: "policy gradients with parameter-based exploration", Revision: 1,
 		Params: pgpeParams, Describe: describePGPE, New: newPGPE,
 	}, nil))

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "pso", Help: "particle swarm optimization", Revision: 1,
 		Params: param.Specs{
 			param.Choice("topology", []string{"global", "ring"},

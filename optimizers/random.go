@@ -3,7 +3,7 @@ package optimizers
 import "context"
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "random", Help: "uniform random search", Revision: 1,
 		Describe: func(shape Shape) (Traits, error) { return linearTraits(shape, shape.Population, 1), nil },
 		New:      func(setup Setup) (Optimizer, error) { return &randomSearch{newSearcher(setup, "random")}, nil },

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "sa", Help: "simulated annealing with adaptive step sizes", Revision: 1,
 		Params: param.Specs{
 			param.Int("chains", 1, 1, 1<<20,
@@ -37,6 +37,7 @@ func init() {
 			chains := shape.Params.Int("chains")
 			traits := linearTraits(shape, shape.Population+2*chains+1, 0.5+10*shape.Params.Float("rate"))
 			traits.StepSeconds += float64(shape.Population) * 100e-9
+			traits.Independent = false
 			traits.IgnoresBudget = shape.Params.Text("schedule") != "rising"
 			return traits, needPopulation(shape, chains)
 		},

@@ -179,7 +179,7 @@ func (s *searcher) endStep() {
 // holds so many vectors and spends so many nanoseconds on a coordinate of a candidate.
 func linearTraits(shape Shape, vectors int, nanoseconds float64) Traits {
 	traits := Traits{
-		IgnoresBudget: true, MinStepEvaluations: shape.Population,
+		IgnoresBudget: true, Independent: true, MinStepEvaluations: shape.Population,
 		Memory:      8 * int64(vectors) * int64(shape.Dim+2),
 		StepSeconds: float64(shape.Population) * float64(shape.Dim+6) * nanoseconds * 1e-9,
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "sep-cmaes", Help: "CMA-ES with a diagonal covariance matrix, for many dimensions", Revision: 1,
 		Params:   strategyParams(sigmaParam(0.2, 0.05), pooledParam),
 		Describe: describeStrategy, New: newSepCMAES,

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	registerBuiltIn(Definition{
 		Name:     "sgd",
 		Help:     "stochastic gradient descent with momentum; a step is one mini-batch (data sets only)",
 		Revision: 1,

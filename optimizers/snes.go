@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	Register(onMiniBatches(Definition{
+	registerBuiltIn(onMiniBatches(Definition{
 		Name: "snes", Help: "separable natural evolution strategy", Revision: 1,
 		Params: strategyParams(
 			param.Float("rate", 1, 0, 100, "learning rate of the centre"),

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	Register(Definition{
+	registerBuiltIn(Definition{
 		Name: "surrogate", Help: "models of the objective and each constraint in a trust region; for slow simulators",
 		Revision: 1,
 		Params: param.Specs{
@@ -39,6 +39,7 @@ func describeSurrogate(shape Shape) (Traits, error) {
 			maxSurrogateDim)
 	}
 	traits := linearTraits(shape, shape.Population, 0)
+	traits.Independent = false
 	traits.Memory += surrogate.Memory(shape.Dim, shape.Population)
 	traits.StepSeconds = float64(shape.Population) * surrogateSeconds(shape.Dim)
 	return traits, needPopulation(shape, shape.Params.Int("batch"))

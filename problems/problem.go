@@ -66,6 +66,8 @@ type Traits struct {
 	Target *float64
 	// Maximize says that higher values are better. Evaluate and Optimum keep the user's sign.
 	Maximize bool
+	// Unbounded says that it has values outside its box too. The points of users' optimizers are then not clipped.
+	Unbounded bool
 	// Simulator says that it is a user's program, which no GPU of ours can speed up.
 	Simulator bool
 	// Parallel says that one run can keep several cores busy.

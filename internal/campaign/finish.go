@@ -81,11 +81,17 @@ func ReportOptions(dirs []string, log func(string)) (options report.Options) {
 		if len(dirs) == 1 { // of several folders, the report takes a cost only if their files agree
 			options.Cost = c.Sweep.Cost
 		}
-		for _, cell := range c.grid.Cells {
+		plan := func(cell *sweep.Cell, isAlias bool) {
 			options.Planned = append(options.Planned, report.Planned{
 				CellID: cell.ID, AlgorithmLabel: cell.AlgorithmLabel(), ProblemLabel: cell.Problem.Label,
-				Budget: cell.Budget, Seeds: c.grid.Seeds, Failed: failed[cell.ID],
+				Budget: cell.Budget, Rules: cell.Rules, Seeds: c.grid.Seeds, Failed: failed[cell.ID], IsAlias: isAlias,
 			})
+		}
+		for i := range c.grid.Cells {
+			plan(&c.grid.Cells[i], false)
+		}
+		for i := range c.grid.Aliases {
+			plan(&c.grid.Aliases[i], true)
 		}
 	}
 	if options.Published == nil {

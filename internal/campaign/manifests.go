@@ -158,7 +158,7 @@ func (c *Campaign) supersedes(earlier Manifest) bool {
 	if earlier.Source.Text != c.Source.Text {
 		return true
 	}
-	for _, key := range []string{"algorithms", "problems"} {
+	for _, key := range []string{"algorithms", "problems", "dims", "functions"} {
 		if picked := c.Source.Flags[key]; picked != "" && picked != earlier.Source.Flags[key] {
 			return false
 		}

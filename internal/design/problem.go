@@ -133,6 +133,9 @@ func (p *Problem) Outputs() [][]float64 {
 	return all
 }
 
+// RankInBatch ranks point i of the latest batch.
+func (p *Problem) RankInBatch(i int) Rank { return p.spec.Rank(p.batch.evaluations[i].Outputs) }
+
 // designOf returns the design that a point stands for, in a slice of its own.
 func (p *Problem) designOf(point []float64) []float64 {
 	if p.spec.Variables == nil {

@@ -40,6 +40,8 @@ type Evaluator struct {
 	slots  slots
 	best   incumbent
 	values []float64
+	// improvements are the places in values of those that beat all before them.
+	improvements []int
 }
 
 // New returns the evaluator of a problem that was built from setup. Closing it closes the problem.
@@ -57,6 +59,12 @@ func New(problem problems.Problem, setup problems.Setup, maximize bool) *Evaluat
 
 // Signed turns a value of the problem into the optimizer's, or back.
 func (e *Evaluator) Signed(value float64) float64 { return e.sign * value }
+
+// Unclip has points evaluated where they are, also outside the box.
+func (e *Evaluator) Unclip() { e.points.unclipped = true }
+
+// Improvements are the places, in order, of the candidates that beat all before them, in a batch that Improved.
+func (e *Evaluator) Improvements() []int { return e.improvements }
 
 // Evaluate scores the first n of the candidates, and keeps one that beats all before it.
 func (e *Evaluator) Evaluate(ctx context.Context, key Key, candidates Candidates, n int) (Outcomes, error) {
@@ -98,11 +106,13 @@ func (e *Evaluator) normalize() int {
 		floats.Scale(-1, values)
 	}
 	best, lowest := -1, e.best.value
+	e.improvements = e.improvements[:0]
 	for i, value := range values {
 		switch {
 		case value >= lowest: // most values, with one comparison
 		case value >= -math.MaxFloat64:
 			best, lowest = i, value
+			e.improvements = append(e.improvements, i)
 		default:
 			// An overflow in either direction ranks last, like NaN, and is never a hit.
 			values[i] = math.Inf(1)

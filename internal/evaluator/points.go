@@ -3,6 +3,7 @@ package evaluator
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"msnsweep/optimizers"
 	"msnsweep/problems"
@@ -15,8 +16,10 @@ type points struct {
 	// sampler is the same problem, or nil if it has no mini-batches.
 	sampler problems.Sampler
 	box     search.Box
-	dim     int
-	best    *incumbent
+	// unclipped says that the problem takes points outside the box.
+	unclipped bool
+	dim       int
+	best      *incumbent
 	// batch holds the latest candidates, one after another.
 	batch []float64
 }
@@ -42,7 +45,18 @@ func (p *points) clipped(n int) []float64 {
 }
 
 func (p *points) score(ctx context.Context, values []float64) error {
-	return p.problem.Evaluate(ctx, p.clipped(len(values)), values)
+	if !p.unclipped {
+		return p.problem.Evaluate(ctx, p.clipped(len(values)), values)
+	}
+	first := p.batch[:len(values)*p.dim]
+	err := p.problem.Evaluate(ctx, first, values)
+	// A function may ignore a coordinate, and what is no point must not become a result.
+	for i, x := range first {
+		if !(math.Abs(x) <= math.MaxFloat64) {
+			values[i/p.dim] = math.NaN()
+		}
+	}
+	return err
 }
 
 func (p *points) scoreSample(ctx context.Context, key Key, size int, values []float64) error {

@@ -32,10 +32,10 @@ type extras struct {
 	footer  map[string]string
 }
 
-// A rowKey identifies a row in any file. The step is 0 in runs files.
+// A rowKey identifies a row in any file. The counts are 0 in runs files.
 type rowKey struct {
-	runID string
-	step  int64
+	runID             string
+	step, evaluations int64
 }
 
 // An extraColumn holds the values that some files have under one name and type.

@@ -23,6 +23,7 @@ const (
 	firstFormat = 1
 	// secondFormat allows a null in max_steps, which readers of the first format take for damage, and
 	// rows with constraints or noise, whose best_x and best_value they would misread and strip of their columns.
+	// It also allows exact counts: they would keep one entry of such a trace for each step.
 	secondFormat = 2
 	newestFormat = secondFormat
 )

@@ -2,10 +2,12 @@
 // Statistics, tables and plots are in its sub-packages.
 package results
 
+import "strings"
+
 // A Cell is what runs that differ only in seed have in common.
 type Cell struct {
 	CellID string
-	// Revision is the optimizer's and the problem's revision, as "1.1".
+	// Revision is the optimizer's and the problem's revision, as "1.1", and then UnclippedMark where that applies.
 	Revision                       string
 	Algorithm, Problem             string
 	AlgorithmLabel, ProblemLabel   string
@@ -13,6 +15,9 @@ type Cell struct {
 	Dim, Population                int64
 	// MaxSteps and MaxEvaluations are 0 where there is no such cap.
 	MaxSteps, MaxEvaluations int64
+	// Rules names those of the three that the sweep made depend on the problem, as "population=10*dim".
+	// Like the labels, it is no part of the identity.
+	Rules string
 	// Tolerance is NaN where the problem has a target of its own.
 	Tolerance float64
 	Maximize  bool
@@ -20,15 +25,25 @@ type Cell struct {
 	Precision string
 }
 
+// UnclippedMark ends the revision of a cell whose points are evaluated outside the box too.
+const UnclippedMark = "+unclipped"
+
+// Unclipped says that the cell is such a one.
+func (c *Cell) Unclipped() bool { return strings.HasSuffix(c.Revision, UnclippedMark) }
+
 // A Row is one finished run. NaN stands for null. Values keep the user's sign
 // on a problem that is maximised.
 type Row struct {
 	*Cell
 	Seed int64
 	// Optimum is NaN where it is unknown, and Target, the value that ends the run, where there is none.
-	Optimum, Target    float64
-	Solved             bool
+	Optimum, Target float64
+	Solved          bool
+	// Steps and Evaluations count the last step whole, even after a hit.
 	Steps, Evaluations int64
+	// ExactEvaluations counts up to the hit, or all if there was none. It is 0 where
+	// the run's trace has only the ends of steps, as in release 0.1.0.
+	ExactEvaluations int64
 	// Images counts the training images put through a network; 0 on functions.
 	Images int64
 	// BestValue is NaN when no evaluation gave a finite number, or none was feasible.
@@ -55,7 +70,7 @@ type Row struct {
 	SlurmJob, Version string
 }
 
-// An Improvement is a step that bettered a run's best value.
+// An Improvement is an evaluation that bettered a run's best value, or in a rounded trace the end of such a step.
 type Improvement struct {
 	Step, Evaluations int64
 	BestValue         float64

@@ -36,6 +36,7 @@ var (
 		whole("population", func(r *Row) *int64 { return &r.Population }),
 		zeroAsNull("max_steps", func(r *Row) *int64 { return &r.MaxSteps }),
 		zeroAsNull("max_evaluations", func(r *Row) *int64 { return &r.MaxEvaluations }),
+		text("rules", func(r *Row) *string { return &r.Rules }),
 		number("tolerance", func(r *Row) *float64 { return &r.Tolerance }),
 		flag("maximize", func(r *Row) *bool { return &r.Maximize }),
 		word("precision", func(r *Row) *string { return &r.Precision }),
@@ -46,6 +47,7 @@ var (
 		flag("solved", func(r *Row) *bool { return &r.Solved }),
 		whole("steps", func(r *Row) *int64 { return &r.Steps }),
 		whole("evaluations", func(r *Row) *int64 { return &r.Evaluations }),
+		zeroAsNull("exact_evaluations", func(r *Row) *int64 { return &r.ExactEvaluations }),
 		zeroAsNull("images", func(r *Row) *int64 { return &r.Images }),
 		number("best_value", func(r *Row) *float64 { return &r.BestValue }).as(essential),
 		number("validation_accuracy", func(r *Row) *float64 { return &r.ValidationAccuracy }),
@@ -147,7 +149,7 @@ func decodeRowKeys(t *table) ([]rowKey, error) {
 // formatOf is the oldest format that can hold the rows, so that older releases read all that they can.
 func formatOf(rows []Row) int {
 	for i := range rows {
-		if row := &rows[i]; row.MaxSteps == 0 || isConstrained(row) || isNoisy(row) {
+		if row := &rows[i]; row.MaxSteps == 0 || row.ExactEvaluations > 0 || isConstrained(row) || isNoisy(row) {
 			return secondFormat
 		}
 	}

@@ -107,7 +107,7 @@ func decodeTraceRows(t *table) ([]traceRow, error) {
 func traceKeys(rows []traceRow) []rowKey {
 	keys := make([]rowKey, len(rows))
 	for i, row := range rows {
-		keys[i] = rowKey{row.runID, row.Step}
+		keys[i] = rowKey{row.runID, row.Step, row.Evaluations}
 	}
 	return keys
 }
@@ -175,10 +175,13 @@ func decodeImprovements(t *table) (all []Improvement, stretches []stretch, err e
 	return all, stretches, nil
 }
 
-// sortSteps also drops the steps that are there twice.
+// sortSteps also drops the entries that are there twice.
 func (t *trace) sortSteps() {
-	slices.SortStableFunc(t.steps, func(a, b Improvement) int { return cmp.Compare(a.Step, b.Step) })
-	t.steps = slices.CompactFunc(t.steps, func(a, b Improvement) bool { return a.Step == b.Step })
+	order := func(a, b Improvement) int {
+		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Evaluations, b.Evaluations))
+	}
+	slices.SortStableFunc(t.steps, order)
+	t.steps = slices.CompactFunc(t.steps, func(a, b Improvement) bool { return order(a, b) == 0 })
 }
 
 // joinPieces makes whole traces of those from rewritten files: other writers start a new file at any row.

@@ -21,7 +21,9 @@ import (
 // A checkpoint is a line with its format version, a line with the run's id, the
 // state between two steps, and a CRC-32C of all that.
 const (
-	checkpointFormat = 1
+	// roundedFormat is laid out like the present one, but its trace has only the ends of steps.
+	roundedFormat    = 1
+	checkpointFormat = 2
 	checkpointHeader = "msnsweep checkpoint %d\n"
 )
 
@@ -36,7 +38,11 @@ func (l *loop) writeCheckpoint(path string) error {
 	return safefile.Stream(path, 0o666, func(file io.Writer) error {
 		crc := crc32.New(castagnoli)
 		w := io.MultiWriter(file, crc)
-		if _, err := fmt.Fprintf(w, checkpointHeader+"%s\n", checkpointFormat, l.run.ID()); err != nil {
+		format := checkpointFormat
+		if l.Rounded {
+			format = roundedFormat
+		}
+		if _, err := fmt.Fprintf(w, checkpointHeader+"%s\n", format, l.run.ID()); err != nil {
 			return err
 		}
 		if err := l.saveState(w); err != nil {
@@ -57,49 +63,50 @@ func (l *loop) readCheckpoint(path, runID string) error {
 		return err
 	}
 	defer file.Close()
-	state, err := checkedState(file, runID)
+	state, format, err := checkedState(file, runID)
 	if err != nil {
 		return err
 	}
 	if err := l.restoreState(bufio.NewReader(state)); err != nil {
 		return fmt.Errorf("cannot continue from %s: %w", path, err)
 	}
+	l.Rounded = format == roundedFormat
 	return nil
 }
 
-// checkedState returns the part of a sound checkpoint that follows its two lines.
-func checkedState(file *os.File, runID string) (io.Reader, error) {
+// checkedState returns the part of a sound checkpoint that follows its two lines, and its format.
+func checkedState(file *os.File, runID string) (io.Reader, int, error) {
 	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	want := fmt.Appendf(nil, checkpointHeader+"%s\n", checkpointFormat, runID)
 	head, body := make([]byte, len(want)), info.Size()-crc32.Size
 	if body < int64(len(want)) {
-		return nil, safefile.Damaged(file.Name(), "cut short")
+		return nil, 0, safefile.Damaged(file.Name(), "cut short")
 	}
 	if _, err := file.ReadAt(head, 0); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	var format int
 	if _, err := fmt.Sscanf(string(head), checkpointHeader, &format); err == nil && format > checkpointFormat {
-		return nil, &safefile.NewerError{Path: file.Name(), Format: format, Known: checkpointFormat}
+		return nil, 0, &safefile.NewerError{Path: file.Name(), Format: format, Known: checkpointFormat}
 	}
 	crc := crc32.New(castagnoli)
 	if _, err := io.CopyN(crc, file, body); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	var stored uint32
 	if err := binary.Read(file, binary.LittleEndian, &stored); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if stored != crc.Sum32() {
-		return nil, safefile.Damaged(file.Name(), "its checksum does not match")
+		return nil, 0, safefile.Damaged(file.Name(), "its checksum does not match")
 	}
-	if !bytes.Equal(head, want) {
-		return nil, safefile.Damaged(file.Name(), "it belongs to another run")
+	if !bytes.Equal(head, fmt.Appendf(nil, checkpointHeader+"%s\n", format, runID)) {
+		return nil, 0, safefile.Damaged(file.Name(), "it belongs to another run")
 	}
-	return io.NewSectionReader(file, int64(len(want)), body-int64(len(want))), nil
+	return io.NewSectionReader(file, int64(len(want)), body-int64(len(want))), format, nil
 }
 
 // leadingFields open the state. The trace, the optimizer's fields, the pool's vectors and either a

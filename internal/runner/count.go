@@ -14,6 +14,8 @@ type stepCount struct {
 	declared int64
 	// scored counts the candidates that were evaluated, and batches the batches.
 	scored, batches int64
+	// earlier is how many of the step's evaluations come before the latest batch.
+	earlier int64
 }
 
 // add counts a batch of so many candidates, and returns how many of them fit under the cap.
@@ -33,12 +35,12 @@ func (c *stepCount) add(batch *optimizers.Batch, candidates, usual int) (allowed
 		return 0, fmt.Errorf("the step has not ended after %d batches; its last must have Continues false", c.batches)
 	}
 
-	earlier := c.scored
+	c.earlier = c.scored
 	if c.declared > 0 && !batch.Continues {
 		// What counts without being scored again, as a pool's survivors do, comes before the step's last batch.
-		earlier = c.declared - size
+		c.earlier = c.declared - size
 	}
-	fitting := max(0, min(size, c.room-earlier))
+	fitting := max(0, min(size, c.room-c.earlier))
 	c.scored += fitting
 	return int(fitting), nil
 }

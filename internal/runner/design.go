@@ -31,7 +31,7 @@ func (l *loop) tryGuess(ctx context.Context, first *optimizers.Batch, count *ste
 	}
 	l.Evaluations++
 	count.room--
-	return l.checkTarget(ctx, outcomes)
+	return l.takeOutcomes(ctx, outcomes)
 }
 
 // beginsWith says that a batch's first candidate is that point, and is scored on the whole problem.

@@ -44,9 +44,8 @@ type execution struct {
 
 	record record
 	// watcher keeps the record of a simulator, and is nil on any other problem. There the
-	// record has the evaluations up to number logged, and the best after so many improvements.
+	// record has the best after so many improvements.
 	watcher           *watcher
-	logged            int64
 	shownImprovements int
 
 	// timedAt is when Seconds was last brought up to date.

@@ -27,6 +27,8 @@ type progress struct {
 	Seconds float64
 	// Ended says that the target was hit, the optimizer gave up, or the cap cut a step short.
 	Ended, Solved bool
+	// Rounded says that the run was begun by a release whose traces had only the ends of steps, and goes on so.
+	Rounded bool
 }
 
 // A loop is the state of one run between its steps.
@@ -45,6 +47,8 @@ type loop struct {
 	maxSteps, maxEvaluations int64
 
 	progress
+	// beforeBatch is the number of the evaluation before the batch in hand.
+	beforeBatch int64
 	// gaveUp says that the optimizer ended the run.
 	gaveUp      bool
 	trace       []results.Improvement
@@ -67,6 +71,9 @@ func (l *loop) open(setup problems.Setup) error {
 	l.problem = problem
 	l.design, _ = problem.(*design.Problem)
 	l.evaluator = evaluator.New(problem, setup, traits.Maximize)
+	if l.details.Row.Unclipped() {
+		l.evaluator.Unclip()
+	}
 	if dim := problem.Space().Dim(); dim != traits.Dim {
 		return fmt.Errorf("the problem has %d coordinates but described %d", dim, traits.Dim)
 	}
@@ -87,7 +94,7 @@ func (l *loop) open(setup problems.Setup) error {
 func (l *loop) optimizerSetup() optimizers.Setup {
 	setup := optimizers.Setup{
 		Space: l.problem.Space(), Weights: l.run.Problem.Traits.Weights, Examples: l.run.Problem.Traits.Images,
-		Params: l.details.Params, Seed: uint64(l.run.Seed), Population: l.run.Algorithm.Population,
+		Params: l.details.Params, Seed: uint64(l.run.Seed), Population: int(l.details.Row.Population),
 		MaxSteps: l.details.Steps, MaxEvaluations: l.details.Evaluations,
 		NewPool: func() (search.Pool, error) { return l.evaluator.OpenPool(l.details.Traits.Pool) },
 	}
@@ -138,7 +145,7 @@ func (l *loop) step(ctx context.Context) error {
 			return err
 		}
 	}
-	before := l.lowest()
+	traced := len(l.trace)
 	count := stepCount{room: l.room()}
 	for continues := true; continues && !l.Ended; {
 		batch, err := l.optimizer.Ask(ctx)
@@ -167,8 +174,8 @@ func (l *loop) step(ctx context.Context) error {
 	if count.declared > count.room {
 		l.Ended = true
 	}
-	if l.lowest() < before {
-		l.trace = append(l.trace, results.Improvement{Step: l.Steps, Evaluations: l.Evaluations, BestValue: l.best()})
+	if l.Rounded {
+		l.roundTrace(traced)
 	}
 	return nil
 }
@@ -186,6 +193,7 @@ func (l *loop) answer(ctx context.Context, batch *optimizers.Batch, count *stepC
 	if l.Solved { // by the user's guess
 		allowed = 0
 	}
+	l.beforeBatch = l.Evaluations + count.earlier
 	outcomes, err := l.evaluator.Evaluate(ctx, evaluator.Key{Step: int(l.Steps)}, candidates, allowed)
 	if err != nil {
 		return err
@@ -195,7 +203,7 @@ func (l *loop) answer(ctx context.Context, batch *optimizers.Batch, count *stepC
 			return err
 		}
 	}
-	if err := l.checkTarget(ctx, outcomes); err != nil {
+	if err := l.takeOutcomes(ctx, outcomes); err != nil {
 		return err
 	}
 	l.Ended = l.Solved || allowed < candidates.Len
@@ -208,11 +216,17 @@ func (l *loop) answer(ctx context.Context, batch *optimizers.Batch, count *stepC
 	return l.optimizer.Tell(outcomes.Values)
 }
 
-func (l *loop) checkTarget(ctx context.Context, outcomes evaluator.Outcomes) (err error) {
+// takeOutcomes traces the improvements of the batch in hand, and sees whether it has solved the run.
+func (l *loop) takeOutcomes(ctx context.Context, outcomes evaluator.Outcomes) (err error) {
 	switch {
 	case l.design != nil && !l.Solved:
+		l.traceDesigns(len(outcomes.Values))
 		l.Solved, err = l.design.ConfirmHit(ctx, l.target)
+		l.retractUnconfirmed(len(outcomes.Values))
 	case outcomes.Improved:
+		for _, i := range l.evaluator.Improvements() {
+			l.traceImprovement(l.beforeBatch+int64(i)+1, outcomes.Values[i])
+		}
 		l.Solved = l.evaluator.BestValue() <= l.evaluator.Signed(l.target)
 	}
 	return err

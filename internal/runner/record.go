@@ -74,7 +74,6 @@ func (r *record) showBest(row results.Row) {
 // logBatch keeps the evaluations of a problem that is no simulator. Networks keep only their values.
 func (e *execution) logBatch(batch optimizers.Batch, values []float64) error {
 	traits := e.run.Problem.Traits
-	e.logged = max(e.logged, e.Evaluations)
 	var point []float64
 	if !traits.Weights && len(batch.Slots) > 0 {
 		point = make([]float64, traits.Dim)
@@ -89,9 +88,9 @@ func (e *execution) logBatch(batch optimizers.Batch, values []float64) error {
 				return err
 			}
 		}
-		e.logged++
 		e.record.add(results.Evaluation{
-			Number: e.logged, Step: e.Steps + 1, Seed: -1, Value: e.evaluator.Signed(value), X: point,
+			Number: e.beforeBatch + int64(i) + 1, Step: e.Steps + 1, Seed: -1,
+			Value: e.evaluator.Signed(value), X: point,
 		})
 	}
 	return nil

@@ -28,8 +28,11 @@ func (l *loop) result() (results.Result, error) {
 		l.design.Report(&result.Row)
 		result.Trace = l.designTrace(result.BestValue)
 	}
+	result.ExactEvaluations = l.exactEvaluations(result.Trace)
 	if program, ok := l.optimizer.(program); ok {
-		result.Clipped = program.Clipped()
+		if !result.Unclipped() {
+			result.Clipped = program.Clipped()
+		}
 		if l.gaveUp && !l.Solved {
 			result.Note = strings.TrimSpace(earlyEnd(program, l.Evaluations) + "\n" + result.Note)
 		}

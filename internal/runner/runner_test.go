@@ -121,15 +121,15 @@ func replay(t *testing.T, run sweep.Run, watch func(Frame)) results.Result {
 
 func TestCountingAndTheStopRule(t *testing.T) {
 	for _, c := range []struct{ name, top, algorithm, mode, want string }{
-		{"a hit in mid-step counts whole", "tolerance = 0.5", "", "plain", "true 4 40 -0.5 [-0.5] 4"},
-		{"the cap on steps", "max_steps = 2", "", "plain", "false 2 20 -0.3125 [-0.3125] 2"},
+		{"a hit in mid-step counts whole", "tolerance = 0.5", "", "plain", "true 4 40 -0.5 [-0.5] 32"},
+		{"the cap on steps", "max_steps = 2", "", "plain", "false 2 20 -0.3125 [-0.3125] 20"},
 		{"the cap on evaluations is exact", "max_evaluations = 31\ntolerance = 0.5", "", "plain",
-			"false 4 31 -0.484375 [-0.484375] 4"},
-		{"giving up counts what was used", "", ", quit = 16", "plain", "false 2 16 -0.25 [-0.25] 2"},
-		{"giving up between steps", "", ", quit = 20", "plain", "false 2 20 -0.3125 [-0.3125] 2"},
+			"false 4 31 -0.484375 [-0.484375] 31"},
+		{"giving up counts what was used", "", ", quit = 16", "plain", "false 2 16 -0.25 [-0.25] 16"},
+		{"giving up between steps", "", ", quit = 20", "plain", "false 2 20 -0.3125 [-0.3125] 20"},
 		{"points are clipped", "", ", stride = 5", "plain", "true 1 10 -1 [-1] 1"},
 		{"no target", "tolerance = -inf\nmax_steps = 3", ", stride = 5", "plain", "false 3 30 -1 [-1] 1"},
-		{"maximising keeps the sign", "tolerance = 0.5", ", stride = -0.125", "maximize", "true 1 10 0.5 [0.5] 1"},
+		{"maximising keeps the sign", "tolerance = 0.5", ", stride = -0.125", "maximize", "true 1 10 0.5 [0.5] 4"},
 		{"maximising is not minimising", "max_steps = 9", "", "maximize", "false 9 90 -0.015625 [-0.015625] 1"},
 	} {
 		g := grid(t, "population = 10\n"+c.top, "name = 'walker'"+c.algorithm, "name = 'line', mode = '"+c.mode+"'")
@@ -321,7 +321,7 @@ func TestCheckpointsAreUsedSetAsideOrRefused(t *testing.T) {
 		"cut":     func(data []byte) []byte { return data[:len(data)/2] },
 		"empty":   func([]byte) []byte { return nil },
 		"corrupt": func(data []byte) []byte { data[len(data)/2] ^= 1; return data },
-		"newer":   func(data []byte) []byte { return []byte(strings.Replace(string(data), "point 1", "point 2", 1)) },
+		"newer":   func(data []byte) []byte { return []byte(strings.Replace(string(data), "point 2", "point 3", 1)) },
 	} {
 		j := newJob(t, g, 1)
 		path := j.Folder.CheckpointPath(g.Run(0).ID())
@@ -345,7 +345,7 @@ func TestCheckpointsAreUsedSetAsideOrRefused(t *testing.T) {
 		case "sound":
 			ok = maps.Equal(rows, want) && gone != nil && said == "" && seconds >= 1000
 		case "newer":
-			ok = len(rows) == 0 && gone == nil && strings.Contains(said, path+" has format version 2")
+			ok = len(rows) == 0 && gone == nil && strings.Contains(said, path+" has format version 3")
 		}
 		if !ok {
 			t.Errorf("%s: %d rows, %g s, %d files kept, said %q", name, len(rows), seconds, len(kept), said)

@@ -26,9 +26,7 @@ const (
 type watcher struct {
 	execution *execution
 	problem   *design.Problem
-	// offset turns the number of a design into that of the run's evaluation. Only the loop's goroutine changes it.
-	offset int64
-	stop   func()
+	stop      func()
 
 	mutex sync.Mutex
 	// row is the run so far, as of timedAt. Its counts go on in mid-step.
@@ -85,7 +83,6 @@ func watch(e *execution) *watcher {
 // beforeStep takes the run's own counts.
 func (w *watcher) beforeStep() {
 	e := w.execution
-	w.offset = e.Evaluations - w.problem.Count()
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.row, w.timedAt, w.noisy = e.row(), e.timedAt, w.problem.Noisy()
@@ -94,7 +91,7 @@ func (w *watcher) beforeStep() {
 // observe is called while the loop waits for its batch.
 func (w *watcher) observe(evaluation design.Evaluation, trusted bool) {
 	slow := trusted || w.problem.Slow()
-	evaluation.Number += w.offset
+	evaluation.Number += w.execution.beforeBatch - w.problem.Count()
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.row.Evaluations++

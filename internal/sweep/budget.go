@@ -3,24 +3,23 @@ package sweep
 import (
 	"fmt"
 	"maps"
-	"strconv"
-	"strings"
 
 	"msnsweep/internal/results"
 	"msnsweep/param"
 )
 
-// The keys of the two caps.
+// The keys of the population and the two caps.
 const (
+	populationKey  = "population"
 	maxSteps       = "max_steps"
 	maxEvaluations = "max_evaluations"
 )
 
-// Budget holds the settings that stand at the top of a sweep or in an [[algorithm]].
+// Budget holds the settings that stand at the top of a sweep, in an [[algorithm]] or in a [[problem]].
 var Budget = param.Specs{
-	param.Int("population", 50, 1, MaxPopulation, "evaluations in a step"),
-	param.Int(maxSteps, 5000, 1, 1e12, "steps after which a run ends"),
-	param.Int(maxEvaluations, 0, 0, 1e15, "evaluations after which a run ends; 0 is no such cap"),
+	orRule(param.Int(populationKey, 50, 1, MaxPopulation, "evaluations in a step")),
+	orRule(param.Int(maxSteps, 5000, 1, 1e12, "steps after which a run ends")),
+	orRule(param.Int(maxEvaluations, 0, 0, 1e15, "evaluations after which a run ends; 0 is no such cap")),
 }
 
 func otherCap(key string) string {
@@ -42,23 +41,14 @@ func (s *Source) SetFlags(flags map[string]string) {
 		s.Binding = ""
 	}
 	maps.Copy(s.Flags, flags)
-	number, _ := strconv.ParseFloat(strings.TrimSpace(text), 64) // Load refuses what is no number
-	switch capsEvaluations := number > 0; {
+	spec, _ := Budget.Find(maxEvaluations)
+	value, _ := spec.Parse(text) // Load refuses what is wrong
+	switch capsEvaluations := hasEvaluations && value != 0; {
 	case hasSteps && !capsEvaluations:
 		s.Binding = maxSteps
 	case capsEvaluations && !hasSteps:
 		s.Binding = maxEvaluations
 	}
-}
-
-// givenBudget reads the caps at a point of an algorithm's grid. The default on steps holds only where there is none.
-func givenBudget(point param.Values) results.Budget {
-	caps := resolve(Budget, point, false)
-	budget := results.Budget{Steps: int64(caps.Int(maxSteps)), Evaluations: int64(caps.Int(maxEvaluations))}
-	if _, given := point[maxSteps]; !given && budget.Evaluations > 0 {
-		budget.Steps = 0
-	}
-	return budget
 }
 
 // A stepSize bounds the evaluations that a step counts.
@@ -80,8 +70,7 @@ func (s stepSize) evaluationsMayBind(budget results.Budget) bool {
 }
 
 // budgetFor drops a cap that may cut the binding one short. One that cannot stays, as it is part of identities.
-func (a *Algorithm) budgetFor(step stepSize) results.Budget {
-	budget := a.budget
+func (a *Algorithm) budgetFor(budget results.Budget, step stepSize) results.Budget {
 	switch {
 	case a.binding == maxEvaluations && step.stepsMayBind(budget):
 		budget.Steps = 0
@@ -91,16 +80,14 @@ func (a *Algorithm) budgetFor(step stepSize) results.Budget {
 	return budget.Plain()
 }
 
-// overruled says that a cell's budget lacks a cap of the algorithm's that could have ended runs.
-func (a *Algorithm) overruled(budget results.Budget) bool { return budget.Plain() != a.budget.Plain() }
-
 // CapNote tells of a cap that a flag has overruled, or else of one on steps that
 // may leave evaluations unspent. It is empty if there is neither.
 func (g *Grid) CapNote() string {
 	for i := range g.Cells {
 		cell := &g.Cells[i]
-		given, binding := cell.Algorithm.budget, cell.Algorithm.binding
-		if cell.Algorithm.overruled(cell.Budget) {
+		if cell.overruled {
+			sizes, _ := cell.sizes() // the grid has resolved it once already
+			given, binding := sizes.budget, cell.Algorithm.binding
 			overruled := results.Budget{
 				Steps: given.Steps - cell.Budget.Steps, Evaluations: given.Evaluations - cell.Budget.Evaluations,
 			}

@@ -23,6 +23,10 @@ type Cell struct {
 	// GPU says that its networks are evaluated on a GPU. FP16 says that they are rounded to
 	// that there, which makes its runs other than the CPU's.
 	GPU, FP16 bool
+	// overruled says that Budget lacks a cap of the sweep's that could have ended runs.
+	overruled bool
+	// Rules is that of its rows.
+	Rules string
 	Estimate
 	step stepSize
 }
@@ -56,7 +60,7 @@ func (c *Cell) String() string { return c.AlgorithmLabel() + " on " + c.Problem.
 
 // AlgorithmLabel is the algorithm's name in tables.
 func (c *Cell) AlgorithmLabel() string {
-	return c.Algorithm.label(c.Algorithm.kindOf(c.Problem), c.Budget)
+	return c.Algorithm.label(c.Algorithm.kindOf(c.Problem), c.overruled)
 }
 
 // Details are what a cell's runs are built from. A grid does not hold them, as it can have a million cells.
@@ -69,6 +73,8 @@ type Details struct {
 	GPUCapable bool
 	// Row is what the rows of its runs have in common.
 	Row results.Cell
+	// overruled is the cell's.
+	overruled bool
 }
 
 func (d *Details) stepSize() stepSize {
@@ -88,14 +94,16 @@ type resolution struct {
 	params    param.Values
 	// json is the part of params that identifies runs, and label the algorithm's under its own budget.
 	json, label string
+	// counts holds the rules that have been worked out, for any algorithm.
+	counts map[ruleAt]int
 }
 
 // renew does nothing if the resolution is for that algorithm and kind of problem already.
 func (r *resolution) renew(a *Algorithm, p *Problem) (err error) {
 	kind := a.kindOf(p)
 	if r.algorithm != a || r.kind != kind {
-		*r = resolution{algorithm: a, kind: kind, params: override(a.defaults(kind), a.given)}
-		r.label = a.label(kind, a.budget)
+		*r = resolution{algorithm: a, kind: kind, params: override(a.defaults(kind), a.given), counts: r.counts}
+		r.label = a.label(kind, false)
 		r.json, err = canonical(a.entry.specs, r.params)
 	}
 	return err
@@ -130,9 +138,13 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 		return err
 	}
 	d.Params = r.params
+	given, err := r.sizesOn(p)
+	if err != nil {
+		return err
+	}
 	if a.Def.Describe != nil {
 		shape := optimizers.Shape{
-			Params: d.Params, Dim: p.Traits.Dim, Population: a.Population,
+			Params: d.Params, Dim: p.Traits.Dim, Population: given.population,
 			Weights: p.Traits.Weights, MiniBatches: p.Traits.Images > 0, Gradients: p.Traits.Gradients,
 			Examples:  p.Traits.Images,
 			Simulator: p.Traits.Simulator,
@@ -141,8 +153,9 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 			return err
 		}
 	}
-	d.Traits.StepEvaluations = cmp.Or(d.Traits.StepEvaluations, a.Population)
-	budget := a.budgetFor(d.stepSize())
+	d.Traits.StepEvaluations = cmp.Or(d.Traits.StepEvaluations, given.population)
+	budget := a.budgetFor(given.budget, d.stepSize())
+	d.overruled = budget != given.budget.Plain()
 	effective := budget.Effective(int64(d.Traits.StepEvaluations))
 	d.Steps, d.Evaluations = int(effective.Steps), int(effective.Evaluations)
 	decodes := d.Traits.Pool != nil && d.Traits.Pool.Hidden > 0
@@ -154,15 +167,21 @@ func (c *Cell) describe(r *resolution, d *Details) (err error) {
 		Revision:  fmt.Sprintf("%d.%d", a.Def.Revision, p.Def.Revision),
 		Algorithm: a.Def.Name, AlgorithmLabel: r.label, AlgorithmParams: r.json,
 		Problem: p.Def.Name, ProblemLabel: p.Label, ProblemParams: p.paramsJSON, Dim: int64(p.Traits.Dim),
-		Population: int64(a.Population), MaxSteps: budget.Steps, MaxEvaluations: budget.Evaluations,
-		Tolerance: p.Tolerance, Maximize: p.Traits.Maximize, Precision: c.precision(d),
+		Population: int64(given.population), MaxSteps: budget.Steps, MaxEvaluations: budget.Evaluations,
+		Rules: given.rules, Tolerance: p.Tolerance, Maximize: p.Traits.Maximize, Precision: c.precision(d),
 	}
-	if a.overruled(budget) {
-		d.Row.AlgorithmLabel = a.label(r.kind, budget)
+	if d.overruled {
+		d.Row.AlgorithmLabel = a.label(r.kind, true)
+	}
+	if !a.clipped && d.mayLeaveBox(p) {
+		d.Row.Revision += results.UnclippedMark
 	}
 	d.Row.CellID = d.Row.IDUnder(budget)
 	return nil
 }
+
+// mayLeaveBox says that points could be evaluated outside the box. A pool makes none there.
+func (d *Details) mayLeaveBox(p *Problem) bool { return p.Traits.Unbounded && d.Traits.Pool == nil }
 
 func (c *Cell) precision(d *Details) string {
 	switch {
@@ -182,6 +201,7 @@ func newCell(a *Algorithm, p *Problem, gpu bool, r *resolution) (Cell, error) {
 		return c, a.entry.errorAt("", fmt.Errorf("cannot run on %s: %w", p.Label, err))
 	}
 	c.ID, c.Budget, c.step = d.Row.CellID, d.Row.Budget(), d.stepSize()
+	c.overruled, c.Rules = d.overruled, d.Row.Rules
 	c.GPU, c.FP16 = gpu && d.GPUCapable, d.Row.Precision == "fp16"
 	c.Estimate = estimate(&c, &d)
 	return c, nil
@@ -211,8 +231,9 @@ func algorithmOf(row *results.Cell) (*Algorithm, error) {
 	}
 	params, err := storedParams(def.Params, row.AlgorithmParams)
 	return &Algorithm{
-		Def: def, Population: int(row.Population), budget: row.Budget(),
-		entry: &entry{label: row.AlgorithmLabel, specs: def.Params}, given: params,
+		Def: def, clipped: !row.Unclipped(),
+		settings: [...]setting{{value: int(row.Population)}, {value: int(row.MaxSteps)}, {value: int(row.MaxEvaluations)}},
+		entry:    &entry{label: row.AlgorithmLabel, specs: def.Params}, given: params,
 	}, err
 }
 

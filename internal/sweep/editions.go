@@ -19,12 +19,16 @@ func (s *Sweep) FormerDefaults() (list []string) {
 			}
 		}
 	}
-	kinds := map[bool]bool{}
+	kinds, anyUnbounded := map[bool]bool{}, false
 	for _, p := range s.Problems {
 		add(p.Def.Name, p.formerDefaults)
 		kinds[p.Traits.Weights] = true
+		anyUnbounded = anyUnbounded || p.Traits.Unbounded
 	}
 	for _, a := range s.Algorithms {
+		if anyUnbounded && a.clipped && !a.Def.AlwaysClipped {
+			add(a.Def.Name, []string{"its points are clipped to BBOB's box"})
+		}
 		for weights := range kinds {
 			add(a.Def.Name, differing(a.Params(weights), resolve(a.Def.Params, a.given, weights)))
 		}

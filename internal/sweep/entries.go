@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,10 +18,11 @@ type entry struct {
 	// specs are the parameters of what it names, with the defaults of the sweep's edition.
 	specs   param.Specs
 	edition int
+	// settings are the keys of Budget in a problem's table.
+	settings param.Values
 }
 
-// entries returns the tables of a kind, as --algorithms or --problems selects
-// them. A built-in name that the file lacks joins with its defaults.
+// entries returns the tables of a kind.
 func (l loader) entries(kind string, builtIn []string) ([]entry, error) {
 	tables, err := l.top.tables(kind)
 	if err != nil {
@@ -43,47 +43,7 @@ func (l loader) entries(kind string, builtIn []string) ([]entry, error) {
 		}
 		all[i] = e
 	}
-	if list, given := l.Flags[kind+"s"]; given {
-		return selectEntries(all, kind, list, builtIn)
-	}
-	if len(all) == 0 {
-		return nil, fmt.Errorf("%s: the grid is empty: add a table [[%s]] whose name is one of %s", l.top.file, kind,
-			strings.Join(builtIn, ", "))
-	}
 	return all, nil
-}
-
-func selectEntries(all []entry, kind, list string, builtIn []string) ([]entry, error) {
-	allowed := slices.Clone(builtIn)
-	byName := map[string][]entry{}
-	for _, e := range all {
-		for _, name := range slices.Compact([]string{param.Fold(e.name), param.Fold(cmp.Or(e.label, e.name))}) {
-			byName[name] = append(byName[name], e)
-			if !slices.Contains(allowed, name) {
-				allowed = append(allowed, name)
-			}
-		}
-	}
-	names := strings.Split(list, ",")
-	if byName[param.Fold(list)] != nil { // a label with a comma in it
-		names = []string{list}
-	}
-	var chosen []entry
-	for _, name := range names {
-		switch folded := param.Fold(name); {
-		case byName[folded] != nil:
-			chosen = append(chosen, byName[folded]...)
-		case slices.Contains(builtIn, folded):
-			chosen = append(chosen, entry{table: table{file: "--" + kind + "s"}, name: folded})
-		case folded != "":
-			return nil, flagError(kind+"s", param.Unknown(kind, name, allowed))
-		}
-	}
-	if len(chosen) == 0 {
-		return nil, flagError(kind+"s",
-			fmt.Errorf("the list is empty, and so is the grid; allowed: %s", strings.Join(allowed, ", ")))
-	}
-	return chosen, nil
 }
 
 // A kind is what tells [[algorithm]] from [[problem]] tables while they are read.
@@ -95,11 +55,16 @@ type kind[D any] struct {
 	// params returns the parameters, and values that replace some of their defaults.
 	params func(D) (param.Specs, map[string]any)
 	shared param.Specs
+	// hasSettings says that a table may have one value for each key of Budget.
+	hasSettings bool
 }
 
 // read finds an entry's definition and the axes of its grid.
 func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 	own := slices.Concat([]string{"name", "label"}, k.shared.Names())
+	if k.hasSettings {
+		own = append(own, Budget.Names()...)
+	}
 	given := maps.Clone(e.values)
 	for _, key := range own {
 		delete(given, key)
@@ -119,6 +84,11 @@ func (k kind[D]) read(l loader, e *entry) (def D, axes []axis, err error) {
 	}
 	e.title = fmt.Sprintf("%s %q", k.registry.What, e.name)
 
+	if k.hasSettings {
+		if e.settings, err = problemSettings(e); err != nil {
+			return def, nil, err
+		}
+	}
 	specs, implied := k.params(def)
 	e.specs, e.edition = specs.In(l.Edition), l.Edition
 	for _, key := range e.keys() {
@@ -178,11 +148,7 @@ func unknownKey(key string, allowed []string) error {
 }
 
 // each calls add for every point of every entry's grid.
-func (k kind[D]) each(l loader, add func(e *entry, def D, axes []axis, point param.Values) error) error {
-	entries, err := l.entries(k.registry.What, k.registry.Names())
-	if err != nil {
-		return err
-	}
+func (k kind[D]) each(l loader, entries []entry, add func(e *entry, def D, axes []axis, point param.Values) error) error {
 	count := 0
 	for i := range entries {
 		e := &entries[i]

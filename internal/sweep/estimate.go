@@ -1,5 +1,7 @@
 package sweep
 
+import "math"
+
 // Rough rates, for packing and for default limits only. No result depends on them.
 const (
 	runSeconds = 20e-6
@@ -22,7 +24,7 @@ const decodedBytes = 24
 const (
 	// improvementBytes is the most that an entry of a trace takes, while the trace grows, is stored or is read.
 	improvementBytes = 100
-	// Any step may improve a run. But a cap of more steps than this, or of more than
+	// Any evaluation may improve a run. But a cap of more than this, or of more than
 	// traceSeconds of them, stands for "until it is solved", and is not paid for in full.
 	mostImprovements, traceSeconds = 20_000_000, 30 * 24 * 3600
 )
@@ -104,7 +106,12 @@ func estimate(c *Cell, d *Details) Estimate {
 		pooling /= gpuSpeed
 	}
 	e.Seconds = runSeconds + step*float64(d.Steps) + (scoring+pooling+uploading)*float64(d.Evaluations)
-	improvements := min(float64(d.Steps)*min(1, traceSeconds/e.Seconds), mostImprovements)
+	mayImprove := float64(d.Evaluations)
+	if d.Traits.Independent || pool != nil {
+		// Of n values in random order, at most 1 + ln n are expected to beat all before them.
+		mayImprove = min(mayImprove, float64(d.Steps)*(1+math.Log(population)))
+	}
+	improvements := min(mayImprove*min(1, traceSeconds/e.Seconds), mostImprovements)
 	e.TraceMemory = improvementBytes * int64(improvements)
 	e.memory += e.TraceMemory
 	return e

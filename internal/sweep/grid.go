@@ -19,6 +19,8 @@ type Grid struct {
 	*Sweep
 	// Cells are in the sweep's order, algorithm by algorithm.
 	Cells []Cell
+	// Aliases are the cells in which an algorithm's rule comes to the settings of an earlier algorithm. They are not run again.
+	Aliases []Cell
 }
 
 // Expand pairs every algorithm with every problem, and refuses an impossible
@@ -39,6 +41,10 @@ func (s *Sweep) Expand(gpu bool) (*Grid, error) {
 			if !twice {
 				numbers[id] = int32(len(g.Cells))
 				g.Cells = append(g.Cells, cell)
+				continue
+			}
+			if earlier := &g.Cells[n]; earlier.Algorithm != a && earlier.Rules != cell.Rules {
+				g.Aliases = append(g.Aliases, cell)
 				continue
 			}
 			first, second := g.Cells[n].Algorithm.entry.label, a.entry.label

@@ -40,9 +40,9 @@ func TestParamsAreAxesUnderTheirOwnNames(t *testing.T) {
 		t.Errorf("it has %d coordinates and the identity %s", p.Traits.Dim, p.paramsJSON)
 	}
 	a := s.Algorithms[0]
-	got := a.label(problemKind{}, a.budget)
-	if got != "mine CR=0.9 params.population=2 popsize=5 seeds=30" || a.Population == 2 {
-		t.Errorf("got %q with a population of %d", got, a.Population)
+	got := a.label(problemKind{}, false)
+	if got != "mine CR=0.9 params.population=2 popsize=5 seeds=30" || a.settings[0].value == 2 {
+		t.Errorf("got %q with a population of %v", got, a.settings[0].value)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"msnsweep/internal/programs"
-	"msnsweep/internal/results"
 	"msnsweep/optimizers"
 	"msnsweep/param"
 	"msnsweep/problems"
@@ -15,10 +14,11 @@ import (
 
 // An Algorithm is an optimizer with one point of its grid.
 type Algorithm struct {
-	Def        *optimizers.Definition
-	Population int
-	// budget holds the caps as the sweep has them. A cell may lack one that a flag overrules.
-	budget results.Budget
+	Def *optimizers.Definition
+	// settings holds Budget's keys.
+	settings [3]setting
+	// clipped says that its points are clipped to the box even where the problem has values outside it.
+	clipped bool
 	// binding is the key of the cap that overrules the other, or empty.
 	binding string
 
@@ -33,10 +33,10 @@ func (a *Algorithm) Params(weights bool) param.Values {
 	return resolve(a.entry.specs, a.given, weights)
 }
 
-// label is the algorithm's name in tables, where it runs under that budget on that kind of problem.
-func (a *Algorithm) label(on problemKind, budget results.Budget) string {
+// label is the algorithm's name in tables, on that kind of problem. overruled leaves out the cap that a flag overrules.
+func (a *Algorithm) label(on problemKind, overruled bool) string {
 	axes := a.axes
-	if a.overruled(budget) {
+	if overruled {
 		axes = withoutAxis(axes, otherCap(a.binding))
 	}
 	return label(a.Def.Name, a.entry.label, axes, a.given, a.defaults(on))
@@ -53,6 +53,8 @@ type Problem struct {
 	// Summary tells what has been made of its files, or is empty.
 	Summary string
 
+	// settings are the keys of Budget in its table.
+	settings param.Values
 	// paramsJSON is the part of Params that identifies runs.
 	paramsJSON string
 	// formerDefaults names those of Params that are the default of an earlier edition.
@@ -90,15 +92,15 @@ func canonical(specs param.Specs, params param.Values) (string, error) {
 	return string(data), err
 }
 
-func (l loader) algorithms() (all []*Algorithm, err error) {
+func (l loader) algorithmsOf(entries []entry) (all []*Algorithm, err error) {
 	k := kind[*optimizers.Definition]{
 		registry: &optimizers.Registry, program: programs.Optimizer, shared: Budget, freeKeys: true,
 		params: func(def *optimizers.Definition) (param.Specs, map[string]any) { return def.Params, nil },
 	}
-	err = k.each(l, func(e *entry, def *optimizers.Definition, axes []axis, point param.Values) error {
+	err = k.each(l, entries, func(e *entry, def *optimizers.Definition, axes []axis, point param.Values) error {
 		all = append(all, &Algorithm{
-			Def: def, Population: resolve(Budget, point, false).Int("population"),
-			budget: givenBudget(point), binding: l.Binding, entry: e, axes: axes, given: point,
+			Def: def, settings: l.settingsAt(axes, point), clipped: def.AlwaysClipped || l.Edition <= 1,
+			binding: l.Binding, entry: e, axes: axes, given: point,
 		})
 		return nil
 	})
@@ -146,12 +148,12 @@ func (l loader) problemParams(def *problems.Definition) (param.Specs, map[string
 	return def.Params, l.FromData[def.Name]
 }
 
-func (l loader) problems() (all []*Problem, err error) {
+func (l loader) problemsOf(entries []entry) (all []*Problem, err error) {
 	k := kind[*problems.Definition]{
 		registry: &problems.Registry, program: programs.Objective, shared: param.Specs{Tolerance},
-		params: l.problemParams,
+		params: l.problemParams, hasSettings: true,
 	}
-	err = k.each(l, func(e *entry, def *problems.Definition, axes []axis, point param.Values) error {
+	err = k.each(l, entries, func(e *entry, def *problems.Definition, axes []axis, point param.Values) error {
 		p, err := l.newProblem(def, e.specs, point)
 		if err != nil {
 			return err
@@ -167,6 +169,7 @@ func (l loader) problems() (all []*Problem, err error) {
 			}
 			axes = withoutAxis(axes, "tolerance")
 		}
+		p.settings = e.settings
 		p.Label = label(def.Name, e.label, axes, point, e.specs.Defaults(false))
 		all = append(all, p)
 		return nil

@@ -17,10 +17,12 @@ const (
 	limit = 5
 	// blockSize is how many coordinates are worked on at a time, to stay in the first-level cache.
 	blockSize = 512
+	// matrixBytes is what the making of an instance holds for each entry of a rotation.
+	matrixBytes = 80
 )
 
 var specs = param.Specs{
-	param.Int("dim", 2, 2, 40, "number of coordinates"),
+	param.Int("dim", 2, 2, 160, "number of coordinates; COCO's suite ends at 40"),
 	param.Int("instance", 0, 0, 1_000_000, "COCO's instance number; 0 means the seed plus 1"),
 }
 
@@ -30,7 +32,10 @@ func init() {
 			Name: fmt.Sprint("bbob-f", i+1), Help: f.help, Revision: 1, Params: specs,
 			Describe: func(params param.Values) (problems.Traits, error) {
 				dim := params.Int("dim")
-				return problems.Traits{Dim: dim, Seconds: 2e-8 * float64(dim), Memory: 256 << 10}, nil
+				return problems.Traits{
+					Dim: dim, Unbounded: true, Seconds: 2e-8 * float64(dim) * max(1, float64(dim)/80),
+					Memory: 256<<10 + matrixBytes*int64(dim*dim),
+				}, nil
 			},
 			New: func(setup problems.Setup) (problems.Problem, error) {
 				number := uint64(setup.Params.Int("instance"))

@@ -15,10 +15,14 @@ import (
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/suite"
 )
 
 // cocoPrecision is the finest target that cocopp evaluates.
 const cocoPrecision = 1e-8
+
+const beyondCOCO = "above 40 dimensions these are the formulas of bbob with full rotations, " +
+	"not the functions of bbob-largescale"
 
 // A dataSet is what cocopp takes as one: an algorithm's runs on a function in one dimension.
 type dataSet struct{ function, dim int }
@@ -35,11 +39,10 @@ type COCO struct {
 // NewCOCO picks the study's BBOB problems. cocopp would take any other for one of them.
 func NewCOCO(s *study.Study) (*COCO, error) {
 	c := &COCO{study: s, sets: map[string]map[dataSet][]*study.Cell{}}
-	others, loosest := 0, 0.0
+	others, loosest, largest := 0, 0.0, int64(0)
 	for _, cell := range s.Cells() {
-		digits, isBBOB := strings.CutPrefix(cell.Problem, "bbob-f")
-		function, err := strconv.Atoi(digits)
-		if !isBBOB || err != nil {
+		function := suite.Function(cell.Problem)
+		if function == 0 {
 			others++
 			continue
 		}
@@ -51,6 +54,7 @@ func NewCOCO(s *study.Study) (*COCO, error) {
 			return nil, err
 		}
 		loosest = max(loosest, cell.Tolerance)
+		largest = max(largest, cell.Dim)
 	}
 	if len(c.sets) == 0 {
 		return nil, study.Refuse("cocopp knows only the BBOB functions, and these results have none; " +
@@ -59,6 +63,9 @@ func NewCOCO(s *study.Study) (*COCO, error) {
 	if others > 0 {
 		c.Warnings = append(c.Warnings,
 			fmt.Sprintf("%d cells are left out, as their problems are not BBOB functions", others))
+	}
+	if largest > suite.MaxCOCODim {
+		c.Warnings = append(c.Warnings, beyondCOCO+", so do not set them beside COCO's archives")
 	}
 	if loosest > cocoPrecision {
 		c.Warnings = append(c.Warnings,
@@ -133,23 +140,35 @@ func cocoFiles(
 		for _, cell := range sets[key] {
 			for i := range cell.Runs {
 				run := &cell.Runs[i]
-				if len(all[run]) > 0 {
+				if history := all[run]; len(history) > 0 {
 					fmt.Fprintf(&entries, ", %d:%.0f|%.1e", instance(cell, run), run.Evaluations,
-						badness(cell, run, run.Best))
-					writeRun(&data, cell, run, all[run])
+						badness(cell, run, history[len(history)-1].BestValue))
+					writeRun(&data, cell, run, history)
 				}
 			}
 		}
 		info := fmt.Sprintf("bbobexp_f%d.info", key.function)
 		files[info] = fmt.Appendf(files[info],
 			"suite = 'bbob', funcId = %d, DIM = %d, Precision = %.3e, algId = '%s', "+
-				"logger = 'bbob', data_format = 'bbob-new2', settings = ''\n%% exported by msnsweep\n%s.dat%s\n",
-			key.function, key.dim, cocoPrecision, id, stem, &entries)
+				"logger = 'bbob', data_format = 'bbob-new2', settings = ''\n%% %s\n%s.dat%s\n",
+			key.function, key.dim, cocoPrecision, id, comment(sets[key]), stem, &entries)
 		// Every improvement is a superset of both what .dat holds, by target, and .tdat, by count.
 		files[stem+".dat"] = data.Bytes()
 		files[stem+".tdat"] = data.Bytes()
 	}
 	return files
+}
+
+// comment tells what cocopp cannot see in a data set.
+func comment(cells []*study.Cell) string {
+	text := "exported by msnsweep"
+	if slices.ContainsFunc(cells, func(c *study.Cell) bool { return c.Rounded }) {
+		text += "; evaluations are rounded up to whole steps"
+	}
+	if cells[0].Dim > suite.MaxCOCODim {
+		text += "; " + beyondCOCO
+	}
+	return text
 }
 
 func instance(cell *study.Cell, run *study.Run) int64 {
@@ -162,6 +181,10 @@ func writeRun(data *bytes.Buffer, cell *study.Cell, run *study.Run, history []re
 	fmt.Fprintf(data,
 		"%% f evaluations | g evaluations | best noise-free fitness - Fopt (%.12e) + sum g_i+ | measured fitness | "+
 			"best measured fitness\n", run.Optimum)
+	// cocopp expects a row for the first evaluation, even if that gave no value. A rounded trace has lost it.
+	if history[0].Evaluations > 1 && !cell.Rounded {
+		history = slices.Insert(slices.Clone(history), 0, results.Improvement{Evaluations: 1, BestValue: math.NaN()})
+	}
 	for _, at := range history {
 		value := at.BestValue
 		if math.IsNaN(value) {

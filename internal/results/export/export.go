@@ -21,12 +21,13 @@ func badness(cell *study.Cell, run *study.Run, value float64) float64 {
 }
 
 // histories returns each run's improvements. Each list ends with the last evaluation
-// that the run is charged, at a value of NaN if it never had one.
+// that the run is charged, which is its hit if it had one, at a value of NaN if it never had one.
 func histories(s *study.Study) (map[*study.Run][]results.Improvement, error) {
 	all := map[*study.Run][]results.Improvement{}
 	err := s.Traces(func(_ *study.Cell, run *study.Run, trace []results.Improvement) {
-		trace = slices.DeleteFunc(slices.Clone(trace),
-			func(at results.Improvement) bool { return math.IsNaN(at.BestValue) })
+		trace = slices.DeleteFunc(slices.Clone(trace), func(at results.Improvement) bool {
+			return math.IsNaN(at.BestValue) || float64(at.Evaluations) > run.Evaluations
+		})
 		last := results.Improvement{BestValue: math.NaN()}
 		if len(trace) > 0 {
 			last = trace[len(trace)-1]

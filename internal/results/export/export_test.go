@@ -37,6 +37,7 @@ func TestIOHLogsAllRunsOnOneGrid(t *testing.T) {
 50,4,CELL,0,4
 100,4,CELL,0,4
 150,0.03125,CELL,0,0.03125
+450,0.03125,CELL,0,0.03125
 50,8,CELL,7,108
 100,2,CELL,7,102
 150,2,CELL,7,102
@@ -82,8 +83,8 @@ func TestCOCOFiles(t *testing.T) {
 	}
 	for _, extension := range []string{".dat", ".tdat"} {
 		data := read("data_f3/bbobexp_f3_DIM2" + extension)
-		if !strings.Contains(data[3], "Fopt (1.000000000000e+02)") ||
-			data[6] != "450 0 +2.000000000e+00 +1.020000000e+02 +1.020000000e+02" {
+		if !strings.Contains(data[4], "Fopt (1.000000000000e+02)") ||
+			!strings.HasPrefix(data[1], "1 0 ") || data[8] != "450 0 +2.000000000e+00 +1.020000000e+02 +1.020000000e+02" {
 			t.Errorf("%s is %q", extension, data)
 		}
 	}

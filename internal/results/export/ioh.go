@@ -26,16 +26,20 @@ func IOH(w io.Writer, s *study.Study) error {
 		return err
 	}
 	out := csv.NewWriter(w)
+	header := []string{"evaluations", "value", "function", "algorithm", "dimension", "run", "best_value"}
+	if slices.ContainsFunc(s.Cells(), func(c *study.Cell) bool { return c.Rounded }) {
+		header = append(header, "evaluation_counts")
+	}
 	// Error has the first failure of any Write.
-	_ = out.Write([]string{"evaluations", "value", "function", "algorithm", "dimension", "run", "best_value"})
+	_ = out.Write(header)
 	for _, cell := range s.Cells() {
-		writeIOHCell(out, cell, all)
+		writeIOHCell(out, len(header), cell, all)
 	}
 	out.Flush()
 	return out.Error()
 }
 
-func writeIOHCell(out *csv.Writer, cell *study.Cell, all map[*study.Run][]results.Improvement) {
+func writeIOHCell(out *csv.Writer, columns int, cell *study.Cell, all map[*study.Run][]results.Improvement) {
 	function := table.SpreadsheetText(functionOf(cell))
 	algorithm := table.SpreadsheetText(cell.AlgorithmLabel)
 	dim := ""
@@ -46,14 +50,11 @@ func writeIOHCell(out *csv.Writer, cell *study.Cell, all map[*study.Run][]result
 	for i := range cell.Runs {
 		run := &cell.Runs[i]
 		for _, count := range grid {
-			if float64(count) > run.Evaluations {
-				break
-			}
 			best := study.BestAt(all[run], study.Evaluations, float64(count))
 			_ = out.Write([]string{
 				strconv.FormatInt(count, 10), number(badness(cell, run, best)),
-				function, algorithm, dim, strconv.FormatInt(run.Seed, 10), number(best),
-			})
+				function, algorithm, dim, strconv.FormatInt(run.Seed, 10), number(best), cell.Counts(),
+			}[:columns])
 		}
 	}
 }
@@ -72,8 +73,9 @@ func functionOf(cell *study.Cell) string {
 	return strings.TrimSuffix(label, " ")
 }
 
-// commonGrid returns the counts at which all of a cell's runs are logged, since IOHanalyzer
-// misreads a run with gaps. It has every run's end, which keeps the ERT at the target exact.
+// commonGrid returns the counts at which all of a cell's runs are logged, also after their ends: IOHanalyzer
+// misreads a run with gaps, and takes one that stops short for a success.
+// It has every run's end, which keeps the ERT at the target exact.
 func commonGrid(cell *study.Cell, all map[*study.Run][]results.Improvement) (grid []int64) {
 	isEnd := map[int64]bool{}
 	for i := range cell.Runs {

@@ -94,7 +94,7 @@ func (r *Report) Warnings() []string {
 			fmt.Sprintf("The folders disagree on %s, as different machines or releases can; "+
 				"the first folder's outcome counts.", words.Count(r.study.Disputed, "run")))
 	}
-	warnings = append(warnings, r.study.BudgetWarnings()...)
+	warnings = slices.Concat(warnings, r.study.BudgetWarnings(), withoutEmpty(r.study.RoundedWarning()))
 	missing := r.lack("Missing", func(l study.Lack) int { return l.Missing })
 	failed := r.lack("Failed", func(l study.Lack) int { return l.Failed })
 	if missing+failed == "" {

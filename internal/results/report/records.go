@@ -12,6 +12,7 @@ import (
 
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/table"
+	"msnsweep/internal/selection"
 )
 
 // A field is a column of the CSV, and a key in the JSON. Its value is text, a
@@ -41,12 +42,12 @@ func (r *Report) cellRecord(c *cell, b *bootstrap, into record) record {
 		direction = "maximize"
 	}
 	return append(into[:0], record{
-		{"algorithm", c.Algorithm}, {"algorithm_label", c.AlgorithmLabel},
+		{"algorithm", c.Algorithm}, {"algorithm_label", c.PlainLabel()},
 		{"problem", c.Problem}, {"problem_label", c.ProblemLabel}, {"dim", float64(c.Dim)},
 		{"runs", float64(len(c.Runs))}, {"solved", solved}, {"cost", string(r.cost)},
 		{"ert", f.ert.If(stats.Point)}, {"ert_ci_low", ertInterval.Lo}, {"ert_ci_high", ertInterval.Hi},
 		{"ert_lower_bound", f.ert.If(stats.Above)},
-		{"reference", r.reference},
+		{"reference", strings.TrimSuffix(r.reference, selection.RoundedMark)},
 		{"speedup", speedup.If(stats.Point)},
 		{"speedup_ci_low", speedupInterval.Lo}, {"speedup_ci_high", speedupInterval.Hi},
 		{"speedup_lower_bound", speedup.If(stats.Above)}, {"speedup_upper_bound", speedup.If(stats.Below)},
@@ -74,6 +75,7 @@ func (r *Report) cellRecord(c *cell, b *bootstrap, into record) record {
 		{"diagnostics", strings.Join(f.faults.diagnostics, " ")},
 		{"validation_loss", f.mean.validationLoss},
 		{"best_value_mean", f.best.Mean}, {"best_value_std", f.best.Deviation}, {"ecdf_area", c.area},
+		{"evaluation_counts", c.Counts()},
 	}...)
 }
 

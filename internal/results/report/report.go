@@ -15,6 +15,7 @@ import (
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/selection"
 	"msnsweep/param"
 )
 
@@ -38,8 +39,8 @@ type Options struct {
 	// Cost is steps, evaluations or seconds. By default it is what the sweep names, else
 	// steps where all algorithms make as many evaluations in one, else evaluations.
 	Cost string
-	// Algorithms and Problems filter the cells, as study.Select takes them.
-	Algorithms, Problems []string
+	// Filter selects the cells.
+	Filter selection.Filter
 	// Tolerance, if not nil, replaces the runs' own with a looser one.
 	Tolerance *float64
 	// Budget, if not nil, cuts the runs at that cost and compares their best values.
@@ -111,7 +112,7 @@ func (r *Report) chooseCells() (hidden map[*study.Cell]bool, err error) {
 	for _, p := range r.study.Problems {
 		rows[p] = slices.Clone(p.Cells)
 	}
-	if err := r.study.Select(r.options.Algorithms, r.options.Problems, r.reference); err != nil {
+	if err := r.study.Select(r.options.Filter, r.reference); err != nil {
 		return nil, err
 	}
 	r.reference = cmp.Or(r.reference, r.study.Algorithms[0])
@@ -154,6 +155,7 @@ func (r *Report) chooseCost() (err error) {
 	default:
 		r.cost = study.Evaluations
 	}
+	r.study.MarkRounded(r.cost)
 	return err
 }
 

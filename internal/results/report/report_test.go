@@ -17,6 +17,7 @@ import (
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/plots"
 	rt "msnsweep/internal/results/resultstest"
+	"msnsweep/internal/selection"
 	"msnsweep/internal/sweep"
 )
 
@@ -151,7 +152,7 @@ func TestFiguresWorkedByHand(t *testing.T) {
 		"pso/bukin6": "ert=200 speedup= speedup_upper_bound=0.008 speedup_ci_low= verdict=better",
 		"sa/bukin6":  "speedup= speedup_lower_bound= speedup_upper_bound= verdict=better",
 	})
-	wantCells(t, build(t, Options{Reference: "PSO", Cost: "Evaluations", Algorithms: []string{"msn"}}, dir),
+	wantCells(t, build(t, Options{Reference: "PSO", Cost: "Evaluations", Filter: selection.Filter{Algorithms: "msn"}}, dir),
 		map[string]string{
 			"msn/ackley": "cost=evaluations ert=1500 speedup=0.0226415 reference=pso", "pso/bukin6": "speedup=1",
 		})
@@ -296,13 +297,13 @@ func TestWrongOptionsAreInputErrors(t *testing.T) {
 	dir := rt.Folder(t, paperNotes, mixedFiles()...)
 	for words, options := range map[string]Options{
 		`nearest: "msn"`:    {Reference: "mns"},
-		`nearest: "ackley"`: {Problems: []string{"ackly"}},
+		`nearest: "ackley"`: {Filter: selection.Filter{Problems: "ackly"}},
 		`nearest: "steps"`:  {Cost: "step"},
 		"too tight":         {Tolerance: new(0.01)},
 		"no times":          {Tolerance: new(1.0), Cost: "seconds"},
 		"whole number":      {Budget: new(0.5)},
-		"uses a tolerance":  {Tolerance: new(1.0), Problems: []string{"mnist,profit"}},
-		"no run on these":   {Reference: "sgd", Problems: []string{"ackley"}},
+		"uses a tolerance":  {Tolerance: new(1.0), Filter: selection.Filter{Problems: "mnist,profit"}},
+		"no run on these":   {Reference: "sgd", Filter: selection.Filter{Problems: "ackley"}},
 	} {
 		_, err := Build([]string{dir}, options)
 		if _, ok := errors.AsType[*InputError](err); !ok || !strings.Contains(err.Error(), words) {

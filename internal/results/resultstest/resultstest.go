@@ -50,6 +50,7 @@ func Run(cell *results.Cell, seed int64, pairs ...float64) results.Result {
 		}
 	}
 	r.Evaluations = r.Steps * cell.Population
+	r.ExactEvaluations = r.Evaluations
 	r.Seconds = float64(r.Steps) / 1000
 	return r
 }

@@ -60,7 +60,7 @@ func (c *Cell) Reach(budget results.Budget) int64 { return budget.Effective(c.wh
 
 // wholeStep is the step's size as a whole number from 1 up.
 func (c *Cell) wholeStep() int64 {
-	perStep := c.stepSize()
+	perStep := c.perStep
 	if !(perStep >= 1) { // no run took a step
 		perStep = float64(c.Population)
 	}
@@ -120,7 +120,7 @@ func (p *plan) awaits(short, long *Cell) bool {
 
 // standIn gives the cell the place of a planned one, under a label that names its own budget.
 func (c *Cell) standIn(p *plan) {
-	if caps := c.Budget().String(); !strings.Contains(c.AlgorithmLabel, caps) {
+	if caps := c.capWords(); !strings.Contains(c.AlgorithmLabel, caps) {
 		c.AlgorithmLabel += " " + caps
 	}
 	c.standsIn = true

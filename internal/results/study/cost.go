@@ -49,15 +49,16 @@ func (c Cost) At(at results.Improvement) float64 {
 // StepsCompare says that on each problem all algorithms make as many evaluations in a step.
 func (s *Study) StepsCompare() bool {
 	for _, problem := range s.Problems {
-		first := problem.Cells[0].stepSize()
-		if slices.ContainsFunc(problem.Cells[1:], func(c *Cell) bool { return c.stepSize() != first }) {
+		first := problem.Cells[0].perStep
+		if slices.ContainsFunc(problem.Cells[1:], func(c *Cell) bool { return c.perStep != first }) {
 			return false
 		}
 	}
 	return true
 }
 
-// stepSize is the evaluations in a step. A last step may be cut short, and a start point may come before the first.
+// stepSize finds the evaluations in a step, from the counts as stored.
+// A last step may be cut short, and a start point may come before the first.
 func (c *Cell) stepSize() float64 {
 	population := float64(c.Population)
 	if isProgram(c.AlgorithmParams) {
@@ -98,6 +99,7 @@ func (c *Cell) chargeBudget() {
 	if !failing {
 		return
 	}
+	c.perStep = c.stepSize()
 	whole := budget.Effective(c.wholeStep())
 	seconds, images := c.pace()
 	for i := range c.Runs {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"msnsweep/internal/results"
+	"msnsweep/internal/suite"
 	"msnsweep/param"
 )
 
@@ -28,9 +29,11 @@ type variant struct {
 // An identity holds what a label may have to name. An axis leaves the other's fields empty.
 type identity struct {
 	name, params, revision, precision         string
-	tolerance                                 string
+	tolerance, rules                          string
 	dim, population, maxSteps, maxEvaluations int64
 	dataSet, maximize                         bool
+	// clipped and unclipped say how it met a problem that has values outside its box. On any other neither is set.
+	clipped, unclipped bool
 }
 
 // A place orders labels: the latest sweeps' first, then those in the files' notes, then by name.
@@ -50,12 +53,15 @@ func algorithmOf(c *Cell) (identity, string) {
 	revision, _, _ := strings.Cut(c.Revision, ".")
 	return identity{
 		name: c.Algorithm, params: c.AlgorithmParams, revision: revision, precision: c.Precision, dataSet: c.DataSet,
-		population: c.Population, maxSteps: c.MaxSteps, maxEvaluations: c.MaxEvaluations,
+		rules: c.Rules, population: unlessRuled(c.Rules, "population", c.Population),
+		maxSteps:       unlessRuled(c.Rules, "max_steps", c.MaxSteps),
+		maxEvaluations: unlessRuled(c.Rules, "max_evaluations", c.MaxEvaluations),
+		unclipped:      c.Unclipped(), clipped: !c.Unclipped() && suite.Function(c.Problem) > 0,
 	}, c.AlgorithmLabel
 }
 
 func problemOf(c *Cell) (identity, string) {
-	_, revision, _ := strings.Cut(c.Revision, ".")
+	_, revision, _ := strings.Cut(strings.TrimSuffix(c.Revision, results.UnclippedMark), ".")
 	return identity{
 		name: c.Problem, params: c.ProblemParams, revision: revision, dim: c.Dim, maximize: c.Maximize,
 		tolerance: strings.ToLower(strconv.FormatFloat(c.Tolerance, 'g', -1, 64)),
@@ -181,9 +187,20 @@ func differences(group []*variant) []string {
 		return differencesByName(group)
 	}
 	withCaps := shareProblem(group)
+	// A population that only some problems set is their own, like a cap.
+	withPopulation := withCaps || !slices.ContainsFunc(group, func(v *variant) bool {
+		return strings.Contains(v.rules, "population")
+	})
+	anyUnclipped := slices.ContainsFunc(group, func(v *variant) bool { return v.unclipped })
 	settings := make([]map[string]string, len(group))
 	for i, v := range group {
 		settings[i] = v.settings(withCaps)
+		if !withPopulation {
+			delete(settings[i], "population")
+		}
+		if v.clipped && anyUnclipped {
+			settings[i]["clipped"] = "clipped"
+		}
 	}
 	for _, key := range differingKeys(settings) {
 		if key == variablesKey && nameVariables(group, suffixes) {
@@ -254,15 +271,15 @@ func (id identity) settings(withCaps bool) map[string]string {
 	words := map[string]string{"": id.precision}
 	set := func(key string, value any) { words[key] = Printable(fmt.Sprint(key, "=", value)) }
 	set("dim", id.dim)
-	set("population", id.population)
+	set("population", setting(id.rules, "population", id.population))
 	set("revision", id.revision)
 	set("tolerance", id.tolerance)
 	set("maximize", id.maximize)
 	if withCaps && id.maxSteps > 0 {
-		set("max_steps", id.maxSteps)
+		set("max_steps", setting(id.rules, "max_steps", id.maxSteps))
 	}
 	if withCaps && id.maxEvaluations > 0 {
-		set("max_evaluations", id.maxEvaluations)
+		set("max_evaluations", setting(id.rules, "max_evaluations", id.maxEvaluations))
 	}
 	var params map[string]json.RawMessage
 	if json.Unmarshal([]byte(id.params), &params) != nil {

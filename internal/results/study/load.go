@@ -27,7 +27,7 @@ func LoadFor(dirs []string, planned []Planned, tolerance *float64) (*Study, erro
 		}
 	}
 	s := l.study
-	cells := s.chooseBudgets(l.cells(), l.plans)
+	cells := withAliases(s.chooseBudgets(l.cells(), l.plans), planned)
 	if tolerance != nil {
 		cells = s.unify(cells, *tolerance)
 	}
@@ -154,6 +154,8 @@ func (l *loader) cells() []*Cell {
 	for _, cell := range cells {
 		l.study.Disputed += cell.dropCopies()
 		cell.chargeBudget()
+		cell.perStep = cell.stepSize()
+		cell.countToHits()
 	}
 	l.study.takePlan(l.planned, l.plans, l.byID)
 	return cells
@@ -161,7 +163,7 @@ func (l *loader) cells() []*Cell {
 
 func (c *Cell) add(row *results.Row, folder int) *Run {
 	c.Runs = append(c.Runs, Run{
-		Seed: row.Seed, Solved: row.Solved, Seconds: row.Seconds, folder: int32(folder),
+		Seed: row.Seed, Solved: row.Solved, Seconds: row.Seconds, folder: int32(folder), afterHit: afterHit(row),
 		Steps: float64(row.Steps), Evaluations: float64(row.Evaluations), Images: float64(row.Images),
 		Best: row.BestValue, Optimum: row.Optimum, Target: row.Target,
 		ValidationLoss: row.ValidationLoss, Accuracy: row.ValidationAccuracy,

@@ -11,6 +11,9 @@ import (
 type Planned struct {
 	CellID, AlgorithmLabel, ProblemLabel string
 	Budget                               results.Budget
+	// Rules is as in its rows. IsAlias says that a rule has led another algorithm of the sweep to an earlier cell.
+	Rules   string
+	IsAlias bool
 	// Seeds are those that the sweep asks for, and Failed those that ever ended in an error.
 	Seeds, Failed []int64
 }
@@ -62,6 +65,7 @@ func (s *Study) takePlan(planned []Planned, plans map[string]*plan, byID index) 
 			cells[0].Lack = p.lack(cells)
 			for _, cell := range cells {
 				cell.planned, cell.AlgorithmLabel, cell.ProblemLabel = i, p.AlgorithmLabel, p.ProblemLabel
+				cell.Rules = p.Rules
 			}
 		}
 	}

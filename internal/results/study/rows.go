@@ -1,12 +1,13 @@
 package study
 
 import (
+	"iter"
 	"slices"
 
 	"msnsweep/internal/results"
 )
 
-// An index has cells by their ids. Several share one only if their folders had different code.
+// An index has cells by their ids. Several share one only if their folders had different code, or as aliases.
 type index map[string][]*Cell
 
 func (s *Study) index() index {
@@ -27,14 +28,15 @@ func (cells index) cellIn(cellID string, folder int) *Cell {
 	return nil
 }
 
-// find returns a run of the study and its cell. The run is nil unless it was read from that folder.
-func (cells index) find(cellID string, seed int64, folder int) (*Cell, *Run) {
-	if cell := cells.cellIn(cellID, folder); cell != nil {
-		if run := cell.Find(seed); run != nil && int(run.folder) == folder {
-			return cell, run
+// find yields a run of the study that was read from that folder, and its cell. An alias of the cell has it too.
+func (cells index) find(cellID string, seed int64, folder int) iter.Seq2[*Cell, *Run] {
+	return func(yield func(*Cell, *Run) bool) {
+		for _, cell := range cells[cellID] {
+			if run := cell.Find(seed); run != nil && int(run.folder) == folder && !yield(cell, run) {
+				return
+			}
 		}
 	}
-	return nil, nil
 }
 
 // Rows visits the whole stored row of each run of the study.
@@ -42,7 +44,7 @@ func (s *Study) Rows(visit func(cell *Cell, row *results.Row)) error {
 	cells := s.index()
 	for folder, dir := range s.Dirs {
 		_, err := results.Folder{Dir: dir}.ScanRuns(results.Everything, func(row *results.Row) error {
-			if cell, run := cells.find(row.CellID, row.Seed, folder); run != nil {
+			for cell := range cells.find(row.CellID, row.Seed, folder) {
 				visit(cell, row)
 			}
 			return nil
@@ -68,8 +70,9 @@ func (s *Study) RowsOf(runs map[*Run]*Cell) (map[*Run]*results.Row, error) {
 	cells := s.index()
 	for folder, dir := range s.Dirs {
 		err := results.Folder{Dir: dir}.FindRuns(&wanted[folder], func(row *results.Row) {
-			_, run := cells.find(row.CellID, row.Seed, folder)
-			rows[run] = row
+			for _, run := range cells.find(row.CellID, row.Seed, folder) {
+				rows[run] = row
+			}
 		})
 		if err != nil {
 			return nil, err

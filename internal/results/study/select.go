@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"msnsweep/internal/selection"
 	"msnsweep/param"
 )
 
@@ -12,32 +13,50 @@ import (
 const maxListed = 40
 
 // names returns what a user may call a cell's algorithm or problem, most exact first.
-type names func(*Cell) [3]string
+type names func(*Cell) []string
 
-func algorithmNames(c *Cell) [3]string {
-	return [...]string{c.AlgorithmLabel, c.GivenLabel, c.Algorithm}
+func algorithmNames(c *Cell) []string {
+	return []string{c.AlgorithmLabel, c.PlainLabel(), c.GivenLabel, c.Algorithm}
 }
-func problemNames(c *Cell) [3]string { return [...]string{c.ProblemLabel, c.givenProblem, c.Problem} }
 
-// Select keeps the cells of some algorithms and problems. Each entry is a list, with
-// commas between, of labels or names; an empty slice selects all. The algorithm
-// labelled `keep` stays in any case.
-func (s *Study) Select(algorithms, problems []string, keep string) error {
-	if len(algorithms)+len(problems) == 0 {
+func problemNames(c *Cell) []string {
+	return append([]string{c.ProblemLabel}, selection.ProblemNames(c.givenProblem, c.shape())...)
+}
+
+func (c *Cell) shape() selection.Shape { return selection.Shape{Name: c.Problem, Dim: int(c.Dim)} }
+
+// Select keeps the cells that a filter selects. The algorithm labelled `keep` stays in any case.
+func (s *Study) Select(filter selection.Filter, keep string) error {
+	if filter == (selection.Filter{}) {
 		return nil
 	}
-	hasAlgorithm, err := s.filter("algorithm", algorithms, algorithmNames)
+	hasAlgorithm, err := s.filter("algorithm", filter.Algorithms, algorithmNames)
 	if err != nil {
 		return err
 	}
-	hasProblem, err := s.filter("problem", problems, problemNames)
+	hasProblem, err := s.filter("problem", filter.Problems, problemNames)
 	if err != nil {
 		return err
+	}
+	hasShape, err := filter.Shapes(func(yield func(selection.Shape) bool) {
+		for _, problem := range s.Problems {
+			if !yield(problem.Cells[0].shape()) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return &InputError{err}
+	}
+	shapes := map[string]selection.Shape{}
+	for _, problem := range s.Problems {
+		shapes[problem.Cells[0].givenProblem] = problem.Cells[0].shape()
 	}
 	left := map[string]bool{}
 	s.Problems = slices.DeleteFunc(s.Problems, func(p *Problem) bool {
 		p.Cells = slices.DeleteFunc(p.Cells, func(c *Cell) bool {
-			return !hasProblem(problemNames(c)) || !hasAlgorithm(algorithmNames(c)) && c.AlgorithmLabel != keep
+			return !hasShape(c.shape()) || !hasProblem(problemNames(c)) ||
+				!hasAlgorithm(algorithmNames(c)) && c.AlgorithmLabel != keep
 		})
 		for _, cell := range p.Cells {
 			left[cell.AlgorithmLabel] = true
@@ -46,7 +65,12 @@ func (s *Study) Select(algorithms, problems []string, keep string) error {
 	})
 	s.Algorithms = slices.DeleteFunc(s.Algorithms, func(label string) bool { return !left[label] })
 	s.Absent = slices.DeleteFunc(s.Absent, func(p Absent) bool {
-		return !hasAlgorithm(plannedNames(p.AlgorithmLabel)) || !hasProblem(plannedNames(p.ProblemLabel))
+		shape, known := shapes[p.ProblemLabel]
+		if !known {
+			shape.Name = plannedName(p.ProblemLabel)
+		}
+		return !hasShape(shape) || !hasProblem(selection.ProblemNames(p.ProblemLabel, shape)) ||
+			!hasAlgorithm([]string{p.AlgorithmLabel, plannedName(p.AlgorithmLabel)})
 	})
 	if len(left) == 0 {
 		return Refuse("none of these algorithms has finished a run on any of these problems")
@@ -54,38 +78,31 @@ func (s *Study) Select(algorithms, problems []string, keep string) error {
 	return nil
 }
 
-// plannedNames guesses the name of what has no row yet: a default label starts with it.
-func plannedNames(label string) [3]string {
+// plannedName guesses the name of what has no row yet: a default label starts with it.
+func plannedName(label string) string {
 	name, _, _ := strings.Cut(label, " ")
-	return [...]string{label, label, name}
+	return name
 }
 
-func (s *Study) filter(what string, lists []string, namesOf names) (func([3]string) bool, error) {
+func (s *Study) filter(what, list string, namesOf names) (func([]string) bool, error) {
+	if list == "" {
+		return func([]string) bool { return true }, nil
+	}
 	known, wanted := map[string]bool{}, map[string]bool{}
 	for _, cell := range s.Cells() {
 		for _, name := range namesOf(cell) {
 			known[param.Fold(name)] = true
 		}
 	}
-	for _, list := range lists {
-		// A label may hold commas, so the longest run of parts that is a label goes first.
-		for parts := strings.Split(list, ","); len(parts) > 0; {
-			n := len(parts)
-			for n > 1 && !known[param.Fold(strings.Join(parts[:n], ","))] {
-				n--
-			}
-			name := strings.Join(parts[:n], ",")
-			parts = parts[n:]
-			if !known[param.Fold(name)] {
-				return nil, s.unknown(what, name, namesOf)
-			}
-			wanted[param.Fold(name)] = true
-		}
+	names, unknown := selection.Split(list, func(name string) bool { return known[name] })
+	if unknown != "" || len(names) == 0 {
+		return nil, s.unknown(what, unknown, namesOf)
 	}
-	return func(names [3]string) bool {
-		return len(lists) == 0 || slices.ContainsFunc(names[:], func(name string) bool {
-			return wanted[param.Fold(name)]
-		})
+	for _, name := range names {
+		wanted[name] = true
+	}
+	return func(names []string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return wanted[param.Fold(name)] })
 	}, nil
 }
 
@@ -112,9 +129,12 @@ func (s *Study) Cell(algorithm, problem string) (*Cell, error) {
 }
 
 func (s *Study) one(what, name string, namesOf names) (string, error) {
-	tests := []func([3]string) bool{func(names [3]string) bool { return name == "" || names[0] == name }}
-	for i := range 3 {
-		tests = append(tests, func(names [3]string) bool { return param.Fold(names[i]) == param.Fold(name) })
+	tests := []func([]string) bool{func(names []string) bool { return name == "" || names[0] == name }}
+	const mostNames = 6
+	for i := range mostNames {
+		tests = append(tests, func(names []string) bool {
+			return i < len(names) && param.Fold(names[i]) == param.Fold(name)
+		})
 	}
 	for _, test := range tests {
 		switch found := s.labels(namesOf, test); {
@@ -127,7 +147,7 @@ func (s *Study) one(what, name string, namesOf names) (string, error) {
 	return "", s.unknown(what, name, namesOf)
 }
 
-func (s *Study) labels(namesOf names, test func([3]string) bool) []string {
+func (s *Study) labels(namesOf names, test func([]string) bool) []string {
 	found := map[string]bool{}
 	for _, cell := range s.Cells() {
 		if names := namesOf(cell); test(names) {
@@ -138,7 +158,7 @@ func (s *Study) labels(namesOf names, test func([3]string) bool) []string {
 }
 
 func (s *Study) unknown(what, name string, namesOf names) error {
-	labels := s.labels(namesOf, func([3]string) bool { return true })
+	labels := s.labels(namesOf, func([]string) bool { return true })
 	if len(labels) > maxListed {
 		return Refuse("unknown %s %q; the results have %d, such as %q", what, name, len(labels), labels[0])
 	}

@@ -36,6 +36,8 @@ type Run struct {
 	Unfinished bool
 	// cut says that it was ended at an earlier cost, from its trace.
 	cut bool
+	// afterHit counts the evaluations of its last step that came after its hit, or is notCounted.
+	afterHit int32
 	// folder is the one that the run was read from, and so the one that has its trace.
 	folder int32
 }
@@ -48,6 +50,12 @@ type Cell struct {
 	Lack
 	// DataSet says that the runs trained a network on examples.
 	DataSet bool
+	// Rounded says that its evaluations are counted in whole steps, as release 0.1.0 stored some of its runs.
+	Rounded bool
+	// marked says that AlgorithmLabel ends in a mark for that.
+	marked bool
+	// perStep is the evaluations in a step.
+	perStep float64
 	// Column is the place of AlgorithmLabel among the study's algorithms, before any selection.
 	Column int
 	// GivenLabel is AlgorithmLabel without what was added to tell cells apart.
@@ -157,6 +165,8 @@ type Study struct {
 	Disputed int
 	// Repeated counts the cells that LoadFor left out, as another has their settings at its tolerance.
 	Repeated int
+	// countsRounded says that MarkRounded has found counts that are rounded and matter.
+	countsRounded bool
 	// unfinished has the records of the runs that LoadAll found under way.
 	unfinished map[cellSeed]*results.Row
 }

@@ -11,6 +11,7 @@ import (
 
 	"msnsweep/internal/results"
 	rt "msnsweep/internal/results/resultstest"
+	"msnsweep/internal/selection"
 )
 
 type change = func(*results.Cell)
@@ -142,12 +143,12 @@ func TestSelectTakesLabelsWithCommasAndNames(t *testing.T) {
 	for list, want := range map[string]string{"PSO, ring,de": "de|pso, ring", "pso": "pso|pso, ring",
 		"es, de": "de|es"} {
 		s := fresh()
-		if err := s.Select([]string{list}, nil, ""); err != nil || strings.Join(s.Algorithms, "|") != want {
+		if err := s.Select(selection.Filter{Algorithms: list}, ""); err != nil || strings.Join(s.Algorithms, "|") != want {
 			t.Errorf("%q selects %q (%v), want %s", list, s.Algorithms, err, want)
 		}
 	}
-	wantRefusal(t, fresh().Select([]string{"de,psso"}, nil, ""), `nearest: "pso"`)
-	wantRefusal(t, fresh().Select([]string{"es"}, []string{"p"}, ""), "none of these")
+	wantRefusal(t, fresh().Select(selection.Filter{Algorithms: "de,psso"}, ""), `nearest: "pso"`)
+	wantRefusal(t, fresh().Select(selection.Filter{Algorithms: "es", Problems: "p"}, ""), "none of these")
 	if label, err := fresh().Algorithm("PSO"); label != "pso" {
 		t.Errorf("PSO is %q (%v)", label, err)
 	}

@@ -27,15 +27,16 @@ func (e *MissingTraces) Error() string {
 }
 
 // Traces visits each run of the study once with its improvements, in no particular order.
+// Those of a solved run may go on after its hit, to the end of that step.
 func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvement)) error {
 	cells, visited := s.index(), make([]results.RunSet, len(s.Dirs))
 	var missing MissingTraces
 	for folder, dir := range s.Dirs {
 		store := results.Folder{Dir: dir}
 		scanned, err := store.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
-			if cell, run := cells.find(cellID, seed, folder); run != nil {
+			for cell, run := range cells.find(cellID, seed, folder) {
 				visited[folder].Add(cellID, seed)
-				visit(cell, run, trace)
+				visit(cell, run, cell.counted(run, trace))
 			}
 			return nil
 		})
@@ -61,7 +62,7 @@ func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvem
 	return nil
 }
 
-// BestAt returns the best value of the steps that were whole within a budget, or NaN.
+// BestAt returns the best value that was traced within a budget, or NaN.
 func BestAt(trace []results.Improvement, cost Cost, budget float64) float64 {
 	if n := sort.Search(len(trace), func(i int) bool { return cost.At(trace[i]) > budget }); n > 0 {
 		return trace[n-1].BestValue
@@ -138,9 +139,10 @@ func (c *Cell) loosen(run *Run, trace []results.Improvement, tolerance float64) 
 	}
 	if float64(trace[hit].Step) < run.Steps || run.Early {
 		run.forgetEnd()
-		run.Steps, run.Evaluations = float64(trace[hit].Step), float64(trace[hit].Evaluations)
-		run.Best = trace[hit].BestValue
+		run.Steps = float64(trace[hit].Step)
+		run.Best = BestAt(trace, Steps, run.Steps)
 	}
+	run.Evaluations = float64(trace[hit].Evaluations)
 	run.Solved, run.Early = true, false
 }
 
@@ -148,6 +150,9 @@ func (c *Cell) loosen(run *Run, trace []results.Improvement, tolerance float64) 
 func (s *Study) Cut(cost Cost, budget float64) error {
 	return s.Traces(func(_ *Cell, run *Run, trace []results.Improvement) {
 		if cost.Of(run) <= budget {
+			if run.Solved && cost == Evaluations { // its last step may have gone on beyond the budget
+				run.Best = BestAt(trace, cost, budget)
+			}
 			return
 		}
 		run.forgetEnd()
