@@ -2,7 +2,7 @@ package cpu
 
 import "msnsweep/internal/compute"
 
-// The way back takes a dense layer's weights in blocks of so many inputs and units, which it transposes in the L1 cache.
+// The way back transposes a dense layer's weights in blocks of so many inputs and units, which fit the L1 cache.
 const blockInputs, blockUnits = 16 * maxRows, 64
 
 // A denseLink leaves its inputs and deltas in the record. Their product over a whole round is its weights' gradient.

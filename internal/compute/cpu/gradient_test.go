@@ -215,7 +215,8 @@ func TestGradientMemoryIsWhatTheLargestDifferentiatorHolds(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	for _, layers := range []string{"small", "paper", "dense 500, relu, dense 10", "conv 7 9 stride 2, conv 4 9, dense 2"} {
+	networks := []string{"small", "paper", "dense 500, relu, dense 10", "conv 7 9 stride 2, conv 4 9, dense 2"}
+	for _, layers := range networks {
 		l, most := newLesson(parse(t, layers, digit), 256, 0), int64(0)
 		for _, cores := range []int{1, 3, 5, 7, 64} {
 			before := heap()
@@ -239,8 +240,7 @@ func BenchmarkGradient(b *testing.B) {
 		{"paper", "paper", digit},
 		{"table", "dense 256, relu, dense 256, relu, dense 7", vector(54)},
 		{"wide", "dense 384, relu, dense 192, relu, dense 26", vector(617)},
-		{"colour", "conv 3 32 pad 1, relu, maxpool 2, conv 3 64 pad 1, relu, maxpool 2, dense 128, relu, dense 10", colour},
-		{"narrow", "conv 3 24 pad 1, relu, maxpool 2, conv 3 48 pad 1, relu, maxpool 2, dense 96, relu, dense 10", colour},
+		{"cnn", "conv 3 24 pad 1, relu, maxpool 2, conv 3 48 pad 1, relu, maxpool 2, dense 96, dense 10", colour},
 		{"strided", "conv 3 32 stride 2 pad 1, tanh, conv 3 64 stride 2 pad 1, tanh, dense 10", colour},
 	} {
 		for _, batch := range []int{32, 64, 512} {
