@@ -14,31 +14,28 @@ struct Unfolding {
   int unused;
 };
 
-template <bool General>
-DEVICE void unfoldTile(const Unfolding& p) {
-  const unsigned tile = blockIdx.x * Warps + threadIdx.x / Lanes;
-  if (tile >= unsigned(p.tiles)) return;
-  unsigned index = tile;
-  const int left = take(index, p.outWidth), block = take(index, p.outBlocks), top = take(index, p.outHeight);
-
-  Values values;
-#pragma unroll
-  for (int i = 0; i < 8; i++) {
-    const Spot s = spot(laneOfThread(), i);
-    const int example = index * Side + s.row;
-    unsigned channel = block * Side + s.column;
-    int x = left + take(channel, p.kernelWidth) - p.padding, y = top + take(channel, p.kernelHeight) - p.padding;
-    if constexpr (General) {
-      x += left * (p.stride - 1);
-      y += top * (p.stride - 1) + p.padding - p.paddingHeight;
-    }
-    values.at[i] = 0;
-    if (example < p.examples && int(channel) < p.channels && 0 <= y && y < p.height && 0 <= x && x < p.width) {
-      values.at[i] = p.inputs[((size_t(p.numbers[example]) * p.channels + channel) * p.height + y) * p.width + x];
-    }
+// A template function would do, but compiles to other machine code than that which was timed on hardware.
+#define UNFOLD_KERNEL(name, General)                                                                                 \
+  KERNEL(name, Unfolding) {                                                                                          \
+    const unsigned tile = blockIdx.x * Warps + threadIdx.x / Lanes;                                                  \
+    if (tile >= unsigned(p.tiles)) return;                                                                           \
+    unsigned index = tile;                                                                                           \
+    const int left = take(index, p.outWidth), block = take(index, p.outBlocks), top = take(index, p.outHeight);      \
+    const int stride = General ? p.stride : 1;                                                                       \
+    Values values;                                                                                                   \
+    _Pragma("unroll") for (int i = 0; i < 8; i++) {                                                                  \
+      const Spot s = spot(laneOfThread(), i);                                                                        \
+      const int example = index * Side + s.row;                                                                      \
+      unsigned channel = block * Side + s.column;                                                                    \
+      const int x = left * stride + take(channel, p.kernelWidth) - p.padding;                                        \
+      const int y = top * stride + take(channel, p.kernelHeight) - (General ? p.paddingHeight : p.padding);          \
+      values.at[i] = 0;                                                                                              \
+      if (example < p.examples && int(channel) < p.channels && 0 <= y && y < p.height && 0 <= x && x < p.width) {    \
+        values.at[i] = p.inputs[((size_t(p.numbers[example]) * p.channels + channel) * p.height + y) * p.width + x]; \
+      }                                                                                                              \
+    }                                                                                                                \
+    p.output[tile].chunks[laneOfThread()] = narrow(values);                                                          \
   }
-  p.output[tile].chunks[laneOfThread()] = narrow(values);
-}
 
-KERNEL(unfold, Unfolding) { unfoldTile<false>(p); }
-KERNEL(generalUnfold, Unfolding) { unfoldTile<true>(p); }
+UNFOLD_KERNEL(unfold, false)
+UNFOLD_KERNEL(generalUnfold, true)
