@@ -37,7 +37,7 @@ func (p *pool) Show(examples compute.Examples) error {
 	for i, x := range examples.Inputs {
 		if x > largestHalf || x < -largestHalf {
 			return fmt.Errorf("example %d has the input %g, beyond FP16's %d, so no candidate could be scored; "+
-				"scale the inputs, or use --device cpu", i/p.net.Input.Size()+1, x, largestHalf)
+				"scale the inputs (standardize = true), or use --device cpu", i/p.net.Input.Size()+1, x, largestHalf)
 		}
 	}
 	if err := p.freeExamples(); err != nil {
