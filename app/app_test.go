@@ -160,7 +160,7 @@ func TestHelpListInitAndCompletion(t *testing.T) {
 			}
 		}
 	}
-	if preset, _ := succeed(t, "init", "BBOB"); !strings.Contains(preset, "bbob-f24") {
+	if preset, _ := succeed(t, "init", "BBOB"); !strings.Contains(preset, "24 BBOB functions") {
 		t.Errorf("init printed\n%s", preset)
 	}
 	for typed, want := range map[string]string{

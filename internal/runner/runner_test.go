@@ -91,7 +91,7 @@ func init() {
 }
 
 func expand(text string) (*sweep.Grid, error) {
-	s, err := sweep.Load(sweep.Source{File: "test", Text: text}, nil)
+	s, err := sweep.Load(sweep.Source{File: "test", Text: text, Edition: param.Edition}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -116,7 +116,7 @@ func minimiser(function int, in instance) []float64 {
 
 func TestTheOptimumIsReachedAndNeverBeaten(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
-		dim, number := rapid.IntRange(2, 40).Draw(r, "dim"), rapid.IntRange(1, 1_000_000).Draw(r, "instance")
+		dim, number := rapid.IntRange(2, 160).Draw(r, "dim"), rapid.IntRange(1, 1_000_000).Draw(r, "instance")
 		for function := 1; function <= len(suite); function++ {
 			p, best := build(t, function, dim, number), minimiser(function, newInstance(function, dim, uint64(number)))
 			if got := excess(t, p, best...); !(math.Abs(got) < 1e-11) {
@@ -171,7 +171,7 @@ func TestTheSeedPicksTheInstanceUnlessItIsGiven(t *testing.T) {
 
 func TestBatches(t *testing.T) {
 	for function := 1; function <= len(suite); function++ {
-		for _, dim := range []int{2, 5, 40} {
+		for _, dim := range []int{2, 5, 40, 160} {
 			t.Run(fmt.Sprintf("f%d/dim=%d", function, dim), func(t *testing.T) {
 				problemtest.CheckBatches(t, build(t, function, dim, 2))
 			})
