@@ -42,10 +42,10 @@ func TestAFolderKeepsTheDefaultsThatItWasStartedWith(t *testing.T) {
 	}
 
 	old, fresh := t.TempDir(), t.TempDir()
-	def.Params = param.Specs{param.Float("rate", 0.5, 0, 1, "")}
+	def.Params = append(param.Specs{param.Float("rate", 0.5, 0, 1, "")}, released...)
 	runFile(old, 0, "0 done")
 
-	def.Params = param.Specs{param.Float("rate", 0.1, 0, 1, "").Was(1, 0.5)}
+	def.Params = append(param.Specs{param.Float("rate", 0.1, 0, 1, "").Was(1, 0.5)}, released...)
 	runFile(old, param.Edition, "2 done, 0 to do", "random (rate); it keeps the old ones")
 	c, err := Open(old, reporter)
 	expect(c, err, "2 done, 0 to do")

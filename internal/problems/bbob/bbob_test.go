@@ -97,7 +97,7 @@ func minimiser(function int, in instance) []float64 {
 		floats.Scale(0.75, x)
 	case 9, 19:
 		for i, column := range in.q() {
-			x[i] = 0.5 * floats.Sum(column)
+			x[i] = 0.5 * floats.Sum(column) / max(1, math.Sqrt(float64(in.dim))/8)
 		}
 	case 12:
 		x = instance{in.dim, in.seed + 1_000_000}.xOpt()
@@ -116,7 +116,8 @@ func minimiser(function int, in instance) []float64 {
 
 func TestTheOptimumIsReachedAndNeverBeaten(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
-		dim, number := rapid.IntRange(2, 160).Draw(r, "dim"), rapid.IntRange(1, 1_000_000).Draw(r, "instance")
+		dim := rapid.OneOf(rapid.IntRange(2, 10), rapid.IntRange(2, 40), rapid.IntRange(2, 160)).Draw(r, "dim")
+		number := rapid.IntRange(1, 1_000_000).Draw(r, "instance")
 		for function := 1; function <= len(suite); function++ {
 			p, best := build(t, function, dim, number), minimiser(function, newInstance(function, dim, uint64(number)))
 			if got := excess(t, p, best...); !(math.Abs(got) < 1e-11) {
