@@ -13,8 +13,9 @@ const (
 	rounding = 1e-6
 	// quickEvaluation is the time under which a confirmation is worth a second evaluation.
 	quickEvaluation = time.Second
-	// cappedRepeats confirm a hit at a whole number. Counts, such as a game's score, often repeat by chance.
-	cappedRepeats = 20
+	// cappedRepeats confirm a value that another design has too, or a hit at a whole number. Noise of few
+	// values, as in a game's score or an accuracy, often repeats by chance. A slow objective gets slowTiedRepeats.
+	cappedRepeats, slowTiedRepeats = 20, 4
 	// confirmationRetries follow a confirmation that gave no value.
 	confirmationRetries = 5
 )
@@ -85,10 +86,13 @@ func (p *Problem) confirmFirst(ctx context.Context, isHit bool) error {
 // furtherConfirmations is how many evaluations follow a first that agreed and took so long.
 func (p *Problem) furtherConfirmations(best *listed, isHit bool, took time.Duration) int {
 	quick := took < quickEvaluation
-	switch value := best.Outputs[0]; {
-	case quick && isHit && value == math.Trunc(value) && p.cache.hasElsewhere(best.Design, 0, value),
-		!p.Slow() && isHit && value == math.Trunc(value):
+	value := best.Outputs[0]
+	isTied := p.cache.hasElsewhere(best.Design, 0, value)
+	switch {
+	case quick && isTied, !p.Slow() && isHit && value == math.Trunc(value):
 		return cappedRepeats
+	case isTied:
+		return slowTiedRepeats
 	case quick, best.Number <= p.firstBatch:
 		// A program that seeds its noise as it starts gives every process the same first draw.
 		return 1

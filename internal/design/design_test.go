@@ -375,3 +375,13 @@ func TestAnObjectiveThatDriftsIsNotTakenForANoisyOne(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNoiseOfFewValuesIsNotTakenForNone(t *testing.T) {
+	success := func(c call) []float64 { return []float64{-math.Floor(min(1, max(0, c.noise())))} } // one in six
+	for seed := range uint64(200) {
+		row := randomSearch(t, New(line(), &fake{f: success}, seed), 3, math.NaN())
+		if row.Repeats == 0 || row.StandardError == 0 && row.Repeats < minHitRepeats {
+			t.Fatalf("seed %d: got %+v", seed, row)
+		}
+	}
+}

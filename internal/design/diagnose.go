@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // solverTolerance is the relative difference that a solver can make by starting from its last solution.
@@ -105,9 +106,11 @@ func (p *Problem) becomeNoisy(evidence *sample) {
 	p.noisy = true
 	p.cache = newCache(p.cache.width)
 	if !p.Findings.noisy.Swap(true) && p.Warn != nil {
+		first := evidence.outputs[0]
+		other := slices.IndexFunc(evidence.outputs, func(outputs []float64) bool { return !slices.Equal(outputs, first) })
 		p.Warn(fmt.Sprintf("the objective is noisy: one point gave %s and %s. Results are means of fresh evaluations; "+
 			"say noisy = true to tell the search from its start",
-			format(evidence.outputs[0]), format(evidence.outputs[len(evidence.outputs)-1])))
+			format(first), format(evidence.outputs[other])))
 	}
 }
 

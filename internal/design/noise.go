@@ -92,6 +92,12 @@ func (p *Problem) scoreAfresh(ctx context.Context, design []float64, d draw, tar
 	if err := p.extend(ctx, d, fresh); err != nil {
 		return false, err
 	}
+	// A few values that happen to be equal would claim a standard error of 0.
+	if more := p.hitRepeats() - d.each; more > 0 && fresh.agrees(fresh.outputs[0], 0) {
+		if err := p.extend(ctx, draw{stream: d.stream, each: more, first: d.each}, fresh); err != nil {
+			return false, err
+		}
+	}
 	sum := fresh.summarize(&p.spec)
 	if sum.sound == 0 {
 		if err := p.checkWorking(ctx); err != nil {

@@ -94,7 +94,7 @@ func (b *batch) fail(w *worker, i int, cause error, took time.Duration) {
 	if b.good == nil {
 		left = min(left, minAttempts-f.count) // the program may not work at all
 		if w.node == nil {
-			b.tally.initial.add(f)
+			b.noteInitialFailure(f)
 		}
 	}
 	switch {

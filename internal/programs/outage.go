@@ -51,6 +51,16 @@ func (s *initialFailures) add(f *failure) {
 	}
 }
 
+// noteInitialFailure shows the first cause once they have taken a while, since giving up can take much longer.
+func (s *simulator) noteInitialFailure(f *failure) {
+	initial := &s.tally.initial
+	wasTold := initial.took >= costlyEvaluation
+	initial.add(f)
+	if !wasTold && initial.took >= costlyEvaluation {
+		s.warn(fmt.Sprintf("no value yet, so other points are tried; the first failure: %v", initial.first))
+	}
+}
+
 // hopeless returns an error while it is unlikely that any design works. One that is under way may still do so.
 func (s *simulator) hopeless() error {
 	initial := &s.tally.initial

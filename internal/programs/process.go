@@ -121,7 +121,7 @@ func (p *process) awaitLine(ctx context.Context) ([]byte, error) {
 			return nil, fmt.Errorf("printed no line within the %w of %v; if it is not just slow, %s",
 				errTimeout, timeout, flushAdvice)
 		case waited > timeout:
-			return nil, fmt.Errorf("printed no further line within the %w of %v", errTimeout, timeout)
+			return nil, fmt.Errorf("gave no further answer within the %w of %v", errTimeout, timeout)
 		}
 	}
 	return nil, ctx.Err()

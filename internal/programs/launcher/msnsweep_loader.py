@@ -94,7 +94,8 @@ def check_signature(function: Function, positional: str, named: Dict[str, Any]) 
         signature.bind(*positional.split(","), **named)
     except TypeError as error:
         call = ", ".join([positional, *(f"{name}={value!r:.40}" for name, value in named.items())])
-        raise Mistake(f"takes {signature}, but is called with ({call}): {error}") from None
+        hint = "; x holds all the variables, as a dict if they have names" if positional == "x" else ""
+        raise Mistake(f"takes {signature}, but is called with ({call}): {error}{hint}") from None
 
 
 def takes_seed(function: Function) -> bool:
