@@ -143,7 +143,7 @@ func TestRunsWithoutATargetReadAsFinishedAndNeedNoDataLater(t *testing.T) {
 			t.Errorf("it speaks of solving:\n%.3000s", output)
 		}
 	}
-	p.wantCells("out/s", 4, map[string]string{"runs": "1", "solved": ""})
+	p.wantCells("out/s", 4, map[string]string{"runs": "1", "success_rate": "", "ert_lower_bound": ""})
 	if page := outputs[5]; !strings.Contains(tables, "Validation loss") ||
 		strings.Count(page, ">validation loss<") != 2 || strings.Count(page, ">validation accuracy (%)<") != 1 {
 		t.Errorf("the page or these tables lack the validation:\n%s", tables)

@@ -106,7 +106,11 @@ func (u *user) runs(dir string) (runs map[string]string, duplicates int) {
 	})
 	u.check(err)
 	_, err = folder.ScanTraces(func(cell string, seed int64, trace []results.Improvement) error {
-		runs[results.RunID(cell, seed)] += fmt.Sprint(trace)
+		steps := make([]string, len(trace))
+		for i, step := range trace { // as release 0.1.0 had them, without validation
+			steps[i] = fmt.Sprintf("{%d %d %v}", step.Step, step.Evaluations, step.BestValue)
+		}
+		runs[results.RunID(cell, seed)] += fmt.Sprint(steps)
 		return nil
 	})
 	u.check(err)

@@ -32,12 +32,14 @@ func TestEveryUsualWayToSaveATableGivesTheSameCells(t *testing.T) {
 	_, body, _ := strings.Cut(plants, "\n")
 	for name, text := range map[string]string{
 		"plain": plants, "no last line end": strings.TrimSpace(plants), "byte-order mark": "\ufeff" + plants,
-		"UTF-16 with tabs": utf16, "bars": replaced(",", "|"), "spaces": replaced(",", " "), "padded": replaced(",", " , "),
+		"UTF-16 with tabs": utf16, "bars": replaced(",", "|"), "spaces": replaced(",", " "),
+		"padded":                       replaced(",", " , "),
 		"decimal commas":               replaced(",", ";", ".", ","),
 		"decimal commas, no header":    strings.NewReplacer(",", ";", ".", ",").Replace(body),
 		"decimal commas inside quotes": replaced("1.5", `"1,5"`, "2.25", `"2,25"`, "0.5", `"0,5"`),
-		"CRLF":                         replaced("\n", "\r\n"), "CR": replaced("\n", "\r"), "empty rows": replaced("\n", "\n\n,,\n  \n"),
-		"title": "My plants\n\n" + plants, "padded title": "My plants,,\n" + plants, "comment": "# a, b\n" + plants,
+		"CRLF":                         replaced("\n", "\r\n"), "CR": replaced("\n", "\r"),
+		"empty rows": replaced("\n", "\n\n,,\n  \n"),
+		"title":      "My plants\n\n" + plants, "padded title": "My plants,,\n" + plants, "comment": "# a, b\n" + plants,
 		"no header": body, "numbered header": "0,1,2\n" + body, "trailing separators": replaced("\n", ",\n"),
 		"quoted": `"` + strings.TrimSuffix(replaced(",", `","`, "\n", "\"\n\""), `"`),
 		"index":  ",height,leaves,kind\n0,1.5,3,fern\n1,2.25,4,moss\n2,0.5,7,fern\n3,3,2,moss\n4,1,1,fern\n",
@@ -96,7 +98,8 @@ func TestPiecesJoinUp(t *testing.T) {
 	check(t, err)
 	numbers, notes := table.Columns[0], table.Columns[1]
 	for row := range rows {
-		if numbers.Numbers[row] != float64(row) || notes.Words[notes.Codes[row]] != fmt.Sprint("note\nof kind ", row/1000) {
+		if numbers.Numbers[row] != float64(row) ||
+			notes.Words[notes.Codes[row]] != fmt.Sprint("note\nof kind ", row/1000) {
 			t.Fatalf("row %d is %v, %q", row, numbers.Numbers[row], notes.Words[notes.Codes[row]])
 		}
 	}

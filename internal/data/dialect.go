@@ -97,7 +97,8 @@ func findSeparator(text []byte) (rune, error) {
 		}
 	}
 	if best == 0 {
-		return 0, errors.New("it has only one column; columns are separated by commas, semicolons, tabs, bars or spaces")
+		return 0, errors.New("it has only one column; " +
+			"columns are separated by commas, semicolons, tabs, bars or spaces")
 	}
 	return best, nil
 }
@@ -143,7 +144,7 @@ func findDialect(text []byte, options TableOptions) (d dialect, err error) {
 	return d, nil
 }
 
-// withoutTitles drops titles and comments above the table: rows that have a single cell, or begin with # and do not fit.
+// withoutTitles drops the rows above the table that have a single cell, or begin with # and do not fit.
 func withoutTitles(sample []record, width int) []record {
 	for len(sample) > 1 {
 		first := sample[0]

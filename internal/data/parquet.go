@@ -73,7 +73,8 @@ func indexColumns(parquet *file.Reader) []any {
 func readParquetColumn(reader *pqarrow.FileReader, j int, kind Kind) (*Column, error) {
 	field, rows := reader.Manifest.Fields[j], int(reader.ParquetReader().NumRows())
 	name := field.Field.Name
-	unusable := fmt.Errorf("column %q holds %s, want numbers, booleans or strings; convert it, or list it under `ignore`",
+	unusable := fmt.Errorf("column %q holds %s, want numbers, booleans or strings; "+
+		"convert it, or list it under `ignore`",
 		name, field.Field.Type)
 	if len(field.Children) > 0 {
 		return nil, unusable

@@ -33,7 +33,7 @@ func (l *loop) work() int64 {
 	return work
 }
 
-// validationIsDue says that the latest step has improved the run, and that it is the first or enough work has been done.
+// validationIsDue says that the latest step has improved the run, for the first time or after enough work.
 func (l *loop) validationIsDue(validator problems.Validator) bool {
 	if len(l.trace) == 0 || l.trace[len(l.trace)-1].Step != l.Steps {
 		return false

@@ -112,7 +112,8 @@ func (e *encoding) encodeArray(s *source, rows []int32) ([]float32, error) {
 	case !slices.Equal(sizes, x.Shape) || s.x.Len() != s.rows*size:
 		return nil, fmt.Errorf("%s: an example has the shape %v, want %v as in training", s.path, sizes, x.Shape)
 	case s.x.IsBytes() != x.Bytes:
-		return nil, fmt.Errorf("%s: x must be uint8 here and in training or in neither, or their scales would differ", s.path)
+		return nil, fmt.Errorf("%s: x must be uint8 here and in training or in neither, or their scales would differ",
+			s.path)
 	}
 	inputs := make([]float32, len(rows)*size)
 	values, scratch := make([]float64, size), make([]float64, size)

@@ -47,8 +47,10 @@ func (l *loader) fitColumns() (compute.Shape, error) {
 			l.leftOut = append(l.leftOut, column.Name)
 			continue
 		case !asked && (distinct > maxCategories || distinct >= leastIDs && 2*distinct > column.Len()):
-			return shape, fmt.Errorf("column %q has %d different texts in %d rows, such as %.40q, which are hardly categories; "+
-				"list it under `ignore`, or if they are, under `categorical`", column.Name, distinct, column.Len(), column.Words[0])
+			return shape, fmt.Errorf("column %q has %d different texts in %d rows, such as %.40q, "+
+				"which are hardly categories; "+
+				"list it under `ignore`, or if they are, under `categorical`",
+				column.Name, distinct, column.Len(), column.Words[0])
 		case column.IsText():
 			in.Categories = categoriesIn(column, l.trainingRows)
 		default:

@@ -119,8 +119,9 @@ func inspect(params param.Values) (problems.Inspection, error) {
 		identity["holdout"] = j.holdout
 	}
 	found, err := json.Marshal(findings{
-		Digests: j.digests, Stamp: stamp, Network: j.net.String(), Input: j.net.Input, Classifies: j.encoding.Classes != nil,
-		Training: len(j.trainingRows), Validation: j.validationCount, ReadingBytes: j.readingBytes,
+		Digests: j.digests, Stamp: stamp, Network: j.net.String(), Input: j.net.Input,
+		Classifies: j.encoding.Classes != nil,
+		Training:   len(j.trainingRows), Validation: j.validationCount, ReadingBytes: j.readingBytes,
 	})
 	summary := j.summary(filepath.Base(params.Text("train")))
 	return problems.Inspection{Identity: identity, Findings: string(found), Summary: summary}, err

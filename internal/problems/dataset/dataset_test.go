@@ -79,7 +79,8 @@ func build(t testing.TB, given keys) problems.Problem {
 
 func TestTheEncodingComesFromTheTrainingPartAlone(t *testing.T) {
 	j := must(t, keys{
-		"train":      file(t, "size,fixed,town,price\n1,0.1,Oslo,10.5\n3,0.1,Bern,14.5\n1,0.1,Oslo,10.5\n3,0.1,Bern,14.5\n"),
+		"train": file(t,
+			"size,fixed,town,price\n1,0.1,Oslo,10.5\n3,0.1,Bern,14.5\n1,0.1,Oslo,10.5\n3,0.1,Bern,14.5\n"),
 		"validation": file(t, "price;note;town;fixed;size\n20,5;;Rome;1,1;100\n"),
 	})
 	if want := []float32{-1, 0, 0, 1, 1, 0, 1, 0}; !slices.Equal(j.training.Inputs[:8], want) ||
@@ -143,7 +144,10 @@ func TestTheTaskIsNeededOnlyWhereTheColumnLeavesItOpen(t *testing.T) {
 		{values: "a", fault: "nothing to learn"},
 	} {
 		values := strings.Fields(c.values)
-		given := keys{"train": table(t, "x,y", 30, func(i int) string { return fmt.Sprint(i, ",", values[i%len(values)]) })}
+		given := keys{"train": table(t, "x,y", 30, func(i int) string {
+			return fmt.Sprint(i, ",",
+				values[i%len(values)])
+		})}
 		maps.Copy(given, c.given)
 		j, err := try(t, given)
 		if c.fault != "" {
@@ -222,7 +226,8 @@ func TestRunsShareTheDataAndRefuseChangedFiles(t *testing.T) {
 }
 
 func TestAStartOfOursKeepsItsEncoding(t *testing.T) {
-	first := build(t, keys{"train": file(t, "x,y\n1,a\n3,b\n5,c\n"), "validation": file(t, "x,y\n1,a\n"), "network": "dense 3"})
+	first := build(t, keys{"train": file(t, "x,y\n1,a\n3,b\n5,c\n"),
+		"validation": file(t, "x,y\n1,a\n"), "network": "dense 3"})
 	var saved strings.Builder
 	check(t, first.(problems.WeightsWriter).WriteWeights(&saved, first.Space().Start.Upper))
 	other := file(t, "y,x\nc,3\nb,3\n")
@@ -247,11 +252,14 @@ func TestWhatPythonSavesIsRead(t *testing.T) {
 		same(in("plain.npz"), in("same-"+name+".npz"))
 	}
 	same(in("table.csv"), in("table.parquet"))
-	if j := must(t, keys{"train": in("keras.npz")}); j.validationCount != 4 || slices.Max(j.training.Inputs) != 99.0/255 {
-		t.Errorf("Keras's arrays gave %d for validation, and up to %v", j.validationCount, slices.Max(j.training.Inputs))
+	if j := must(t, keys{"train": in("keras.npz")}); j.validationCount != 4 ||
+		slices.Max(j.training.Inputs) != 99.0/255 {
+		t.Errorf("Keras's arrays gave %d for validation, and up to %v",
+			j.validationCount, slices.Max(j.training.Inputs))
 	}
 	for name, want := range map[string]string{
-		"pickled.npz": "pickled", "unnamed.npz": `"arr_0", "arr_1"`, "short.npz": "y has 29", "nan.npz": "x[7] holds NaN",
+		"pickled.npz": "pickled", "unnamed.npz": `"arr_0", "arr_1"`, "short.npz": "y has 29",
+		"nan.npz":      "x[7] holds NaN",
 		"null.parquet": `row 12, column "b": the value is missing`, "lists.parquet": `column "b" holds list`,
 	} {
 		_, err := try(t, keys{"train": in(name)})

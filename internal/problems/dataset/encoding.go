@@ -184,7 +184,8 @@ func scaleColumn(column *data.Column, s scaling, rows []int32, values []float32,
 	for i, row := range rows {
 		value := s.apply(column.Numbers[row])
 		if !isFinite(value) {
-			return fmt.Errorf("row %d, column %q: %v is too large for a network", row+1, column.Name, column.Numbers[row])
+			return fmt.Errorf("row %d, column %q: %v is too large for a network",
+				row+1, column.Name, column.Numbers[row])
 		}
 		values[i*stride] = value
 	}

@@ -54,7 +54,8 @@ func (s *set) fitNetwork(layers string) (*compute.Network, error) {
 	net, err := compute.Parse(layers, input)
 	if err != nil {
 		if input.Size() == input.Channels && strings.Contains(err.Error(), "does not fit") {
-			err = fmt.Errorf("%w; an example is a row of %d values, unless `shape` makes it an image", err, input.Size())
+			err = fmt.Errorf("%w; an example is a row of %d values, unless `shape` makes it an image",
+				err, input.Size())
 		}
 		return nil, fmt.Errorf("network: %w", err)
 	}

@@ -34,7 +34,8 @@ const (
 var specs = slices.Concat(param.Specs{
 	param.Path("train", "the training data: CSV, Parquet, .npz with arrays x and y, or a folder of IDX files"),
 	validationSpec(),
-	optional(param.Float("holdout", 0, 0.001, 0.9, "the share of train that is held out for validation; auto is a fifth"),
+	optional(param.Float("holdout", 0, 0.001, 0.9,
+		"the share of train that is held out for validation; auto is a fifth"),
 		auto),
 	param.Int("split", 0, 0, math.MaxInt32, "picks the rows that are held out, whatever the seed").AsBefore(0),
 	namesSpec("column", "what to predict in a table, by default its last column"),

@@ -79,7 +79,8 @@ func (l *loader) load() (*set, error) {
 	l.trainingRows = allRows(l.train.rows)
 	if l.validationPath == "" && (validation == nil || l.share > 0 || l.split > 0) {
 		if l.train.rows < 2 {
-			return nil, named(l.train.path, errors.New("it has one example, so none can be held out; name validation data"))
+			return nil, named(l.train.path,
+				errors.New("it has one example, so none can be held out; name validation data"))
 		}
 		l.holdout = cmp.Or(l.share, defaultHoldout)
 		l.trainingRows, validationRows = holdOut(l.train.rows, labels, l.holdout, l.split)
@@ -229,7 +230,8 @@ func (l *loader) findAnswers() error {
 	names := splitNames(l.column)
 	switch {
 	case l.inherited != nil && names != nil && !slices.Equal(names, l.inherited.Predicted):
-		return fmt.Errorf("column is %s, but the weights of start predict %s", listed(names), listed(l.inherited.Predicted))
+		return fmt.Errorf("column is %s, but the weights of start predict %s",
+			listed(names), listed(l.inherited.Predicted))
 	case l.inherited != nil:
 		names = l.inherited.Predicted
 	case names == nil && len(table.Columns) > 0:
@@ -263,7 +265,8 @@ func (j *job) summary(name string) string {
 	if shape := e.shape(); shape.Size() == shape.Channels {
 		inputs = words.Count(shape.Size(), "input")
 	}
-	parts := []string{fmt.Sprintf("%d examples for training and %d for validation", len(j.trainingRows), j.validationCount)}
+	parts := []string{fmt.Sprintf("%d examples for training and %d for validation",
+		len(j.trainingRows), j.validationCount)}
 	what := "y"
 	if e.Predicted != nil {
 		what = listed(e.Predicted)
@@ -273,7 +276,8 @@ func (j *job) summary(name string) string {
 		parts = append(parts, fmt.Sprintf("%s, %d classes of %s", inputs, len(e.Classes), what))
 	case len(e.Targets) == 1 && e.Targets[0].Scale != 1:
 		variance := e.Targets[0].Scale * e.Targets[0].Scale
-		parts = append(parts, fmt.Sprintf("%s, regression of %s, whose variance of %.4g is a loss of 1", inputs, what, variance))
+		parts = append(parts, fmt.Sprintf("%s, regression of %s, whose variance of %.4g is a loss of 1",
+			inputs, what, variance))
 	default:
 		parts = append(parts, fmt.Sprintf("%s, regression of %s", inputs, what))
 	}

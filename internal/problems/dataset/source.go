@@ -132,7 +132,8 @@ func arraySource(path string, x, y *data.Array) (s *source, err error) {
 	case x.IsText():
 		return nil, errors.New("x holds strings, want numbers; give a table as CSV or Parquet")
 	case len(x.Shape) < 1 || len(x.Shape) > 4 || x.Len() == 0:
-		return nil, fmt.Errorf("x has the shape %v, want N, N x values, N x H x W, N x C x H x W or N x H x W x C", x.Shape)
+		return nil, fmt.Errorf("x has the shape %v, want N, N x values, N x H x W, N x C x H x W or N x H x W x C",
+			x.Shape)
 	case len(y.Shape) < 1 || len(y.Shape) > 2 || y.Len() == 0:
 		return nil, fmt.Errorf("y has the shape %v, want N or N x outputs", y.Shape)
 	case x.Shape[0] != y.Shape[0]:

@@ -94,8 +94,8 @@ func (l *loader) areClasses(values []float64) (bool, error) {
 	case l.outputs == 1 && !(numbered && count <= fewClasses), count > max(fewClasses, l.train.rows/5):
 		return false, nil
 	}
-	return false, fmt.Errorf(`column %q holds %d different whole numbers, from %v to %v, which may be classes or amounts; `+
-		`set task = "classify", with %d outputs, or task = "regress", with 1`,
+	return false, fmt.Errorf(`column %q holds %d different whole numbers, from %v to %v, `+
+		`which may be classes or amounts; set task = "classify", with %d outputs, or task = "regress", with 1`,
 		l.train.answers[0].Name, count, lowest, highest, count)
 }
 
@@ -139,7 +139,8 @@ func firstNotOneHot(columns []*data.Column) int {
 }
 
 func notOneHot(row int) error {
-	return fmt.Errorf("row %d is not one-hot: of several columns that give a class, one is 1 and the others are 0", row+1)
+	return fmt.Errorf("row %d is not one-hot: of several columns that give a class, one is 1 and the others are 0",
+		row+1)
 }
 
 // labels returns the class of every row, or nil in a regression.
@@ -160,7 +161,8 @@ func (e *encoding) labels(s *source) ([]int32, error) {
 	for row, code := range column.Codes {
 		label, known := byName[column.Words[code]]
 		if !known {
-			return nil, fmt.Errorf("%s: row %d, column %q: the class %.40q is not among those that the network learns: %s",
+			return nil, fmt.Errorf("%s: row %d, column %q: the class %.40q "+
+				"is not among those that the network learns: %s",
 				s.path, row+1, column.Name, column.Words[code], listed(e.Classes))
 		}
 		labels[row] = label

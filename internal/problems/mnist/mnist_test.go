@@ -147,3 +147,27 @@ func TestPyTorchLoadsTheWeightsAndAgrees(t *testing.T) {
 		t.Errorf("PyTorch got %+v, and we got %g and %g", torch, accuracy, loss)
 	}
 }
+
+func TestAStartIsTheGuessUntilItsFileChanges(t *testing.T) {
+	fresh, path := open(t, "dense 10", 10), filepath.Join(t.TempDir(), "start.safetensors")
+	save := func(point []float64) {
+		var file bytes.Buffer
+		check(t, fresh.(problems.WeightsWriter).WriteWeights(&file, point))
+		write(t, path, file.Bytes())
+	}
+	weights := descend(t, fresh, 10, 3)
+	save(weights)
+	params := resolve(t, map[string]any{"network": "dense 10", "images": 10, "start": path})
+	inspection, err := inspect(params)
+	check(t, err)
+	params[problems.FindingsKey] = inspection.Findings
+	setup := problems.Setup{Params: params, Backend: cpu.New(1), Cores: 1, DataDir: computetest.MNIST(t)}
+	started, err := newProblem(setup)
+	check(t, err)
+	if !slices.Equal(started.Space().Guess, weights) {
+		t.Error("the guess is not the saved weights")
+	}
+	save(fresh.Space().Start.Upper)
+	_, err = newProblem(setup)
+	wantError(t, err, path+" has changed")
+}

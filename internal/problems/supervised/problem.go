@@ -53,8 +53,10 @@ func New(setup problems.Setup, task Task) (problems.Problem, error) {
 		return nil, err
 	}
 	p := &problem{
-		Setup: setup, net: net, training: task.Training, validation: task.Validation, metadata: task.Metadata, kept: task.Keep,
-		samples: sampler{images: count, seed: setup.Seed}, space: newSpace(net), vector: make([]float32, net.Parameters),
+		Setup: setup, net: net, training: task.Training, validation: task.Validation,
+		metadata: task.Metadata, kept: task.Keep,
+		samples: sampler{images: count, seed: setup.Seed},
+		space:   newSpace(net), vector: make([]float32, net.Parameters),
 	}
 	if task.Start != nil {
 		err = p.centreOn(task.Start)

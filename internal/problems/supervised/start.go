@@ -151,7 +151,8 @@ func choose(left []module, layer compute.Layer, inOrder bool) (int, error) {
 	case inOrder && !left[0].fits(layer):
 		return 0, fmt.Errorf("it needs weights of shape %s, and its tensor is %v", want, left[0])
 	case len(fitting) == 0:
-		return 0, fmt.Errorf("it needs weights of shape %s, and the tensors left are %v", want, left[:min(len(left), 8)])
+		return 0, fmt.Errorf("it needs weights of shape %s, and the tensors left are %v",
+			want, left[:min(len(left), 8)])
 	case !areNumbered(fitting):
 		return 0, fmt.Errorf("the tensors %v all fit it, and their names do not tell their order; "+
 			"number them, or save an nn.Sequential", fitting[:min(len(fitting), 8)])

@@ -18,7 +18,9 @@ type Band struct {
 }
 
 // add takes a run's latest validation at each cost.
-func (b *Band) add(costs []float64, trace []results.Improvement, cost study.Cost, of func(*results.Validation) float64) {
+func (b *Band) add(
+	costs []float64, trace []results.Improvement, cost study.Cost, of func(*results.Validation) float64,
+) {
 	has := func(step results.Improvement) bool { return step.Validation != nil && !math.IsNaN(of(step.Validation)) }
 	if !slices.ContainsFunc(trace, has) {
 		return

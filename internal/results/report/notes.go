@@ -254,7 +254,8 @@ func (r *Report) budgetNote() string {
 	}
 	return fmt.Sprintf("Some algorithms stopped%s after fewer %s than others spent (%s). "+
 		"%s and the rank test favour the longer runs; --budget cuts all at one cost.",
-		r.ifTargeted(", unsolved,"), r.cost, some(uneven, "; "), cmp.Or(r.ifTargeted("Success, best values"), "Best values"))
+		r.ifTargeted(", unsolved,"), r.cost, some(uneven, "; "),
+		cmp.Or(r.ifTargeted("Success, best values"), "Best values"))
 }
 
 // ifTargeted returns words about solving only if some run could be solved. Without a target a run just finishes.

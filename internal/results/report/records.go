@@ -27,9 +27,8 @@ type record []field
 func (r *Report) cellRecord(c *cell, b *bootstrap, into record) record {
 	f, speedup, unknown := c.figures(), c.ratio(), math.NaN()
 	ertInterval, speedupInterval := b.intervals(c)
-	success, solved, rate, cappedMean := stats.NoInterval, unknown, unknown, unknown
+	success, rate, cappedMean := stats.NoInterval, unknown, unknown
 	if c.HasTarget() {
-		solved = float64(c.solved())
 		success = stats.SuccessInterval(c.solved(), len(c.Runs))
 		rate = float64(c.solved()) / float64(len(c.Runs))
 		cappedMean = f.costs.CappedMean()
@@ -44,7 +43,7 @@ func (r *Report) cellRecord(c *cell, b *bootstrap, into record) record {
 	return append(into[:0], record{
 		{"algorithm", c.Algorithm}, {"algorithm_label", c.PlainLabel()},
 		{"problem", c.Problem}, {"problem_label", c.ProblemLabel}, {"dim", float64(c.Dim)},
-		{"runs", float64(len(c.Runs))}, {"solved", solved}, {"cost", string(r.cost)},
+		{"runs", float64(len(c.Runs))}, {"solved", float64(c.solved())}, {"cost", string(r.cost)},
 		{"ert", f.ert.If(stats.Point)}, {"ert_ci_low", ertInterval.Lo}, {"ert_ci_high", ertInterval.Hi},
 		{"ert_lower_bound", f.ert.If(stats.Above)},
 		{"reference", strings.TrimSuffix(r.reference, selection.RoundedMark)},

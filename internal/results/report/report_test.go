@@ -329,7 +329,7 @@ func TestALooserToleranceBringsSweepsTogether(t *testing.T) {
 func TestRunsThatSpentTheirWholeBudgetTakeAnyTolerance(t *testing.T) {
 	runs := rt.Runs(rt.Cell("msn", "ackley", func(c *results.Cell) { c.Tolerance = math.Inf(-1) }), 10, 30, -5)
 	dir := rt.Folder(t, paperNotes, runs)
-	wantCells(t, build(t, Options{}, dir), map[string]string{"msn/ackley": "solved= ert= ranked_by=value tolerance="})
+	wantCells(t, build(t, Options{}, dir), map[string]string{"msn/ackley": "solved=0 ert= ranked_by=value tolerance="})
 	wantCells(t, build(t, Options{Tolerance: new(0.0)}, dir),
 		map[string]string{"msn/ackley": "solved=2 ert=2520 ranked_by=cost"})
 }

@@ -21,7 +21,9 @@ func (p *chartMaker) validation(problem *study.Problem) []plots.Chart {
 				})
 			}
 		}
-		chart := plots.Chart{Title: problem.Label, X: plots.Axis{Label: string(p.trainingUnit)}, Y: plots.Axis{Label: label}}
+		chart := plots.Chart{
+			Title: problem.Label, X: plots.Axis{Label: string(p.trainingUnit)}, Y: plots.Axis{Label: label},
+		}
 		if !fitAxes(&chart, all) {
 			return nil
 		}
