@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 	"msnsweep/internal/outputs"
 	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/report"
+	"msnsweep/internal/rule"
 	"msnsweep/internal/words"
 	"msnsweep/param"
 )
@@ -53,7 +55,10 @@ func reportCommand() *cli.Command {
 				Name: "tolerance", Usage: "count a run as solved within this looser `GAP` to the optimal value",
 				DefaultText: "the runs' own",
 			},
-			&cli.Float64Flag{Name: "budget", Usage: "compare best values at this `COST`", DefaultText: "none"},
+			&cli.StringFlag{
+				Name: "budget", Usage: "compare best values at this `COST`: a number, or a rule such as 100*dim",
+				DefaultText: "the whole budget",
+			},
 			&cli.BoolFlag{
 				Name: "details", Usage: "in text, print every table, also of a large study or a paper's",
 				DisableDefaultText: true,
@@ -177,6 +182,18 @@ func reportFormats(c *cli.Context) (format string, plotFormats []string, err err
 	return cmp.Or(reportExtensions[extension], "text"), plotFormats, nil
 }
 
+func parseBudget(text string) (*rule.Rule, error) {
+	// A rule is rounded down, but a plain fraction is a slip.
+	if number, err := strconv.ParseFloat(text, 64); err == nil && math.Mod(number, 1) != 0 {
+		return nil, refuse("the budget is %s, want a whole number from 1 up", text)
+	}
+	budget, err := rule.Parse(text)
+	if err != nil {
+		return nil, refuse("--budget: %q is neither a number nor %s: %v", text, rule.Example, err)
+	}
+	return &budget, nil
+}
+
 func parseTargets(list string) (targets []float64, err error) {
 	for word := range strings.SplitSeq(list, ",") {
 		target, err := strconv.ParseFloat(strings.TrimSpace(word), 64)
@@ -206,7 +223,9 @@ func buildReport(c *cli.Context) (*report.Report, error) {
 		options.Tolerance = new(c.Float64("tolerance"))
 	}
 	if c.IsSet("budget") {
-		options.Budget = new(c.Float64("budget"))
+		if options.Budget, err = parseBudget(c.String("budget")); err != nil {
+			return nil, err
+		}
 	}
 	return report.Build(dirs, options)
 }

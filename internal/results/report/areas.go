@@ -19,20 +19,33 @@ func (r *Report) traceCost() study.Cost {
 	return r.cost
 }
 
-// setBudgets needs the runs as they were stored, from which the size of a step is known.
-func (r *Report) setBudgets() {
+// setBudgets gives each problem its horizon.
+func (r *Report) setBudgets() error {
+	r.budgets = map[int64]float64{}
 	for _, p := range r.problems {
-		p.horizon = math.Inf(1)
-		for _, c := range p.row {
-			allowed := c.Allowed(r.traceCost())
-			p.horizon = min(p.horizon, allowed)
-			p.largestBudget = max(p.largestBudget, allowed)
+		if r.options.Budget == nil {
+			p.horizon, p.largestBudget = r.allowed(p.row)
+			continue
 		}
-		if r.options.Budget != nil {
-			p.horizon = r.budgetOf(p.row[0].Cell)
-			p.largestBudget = p.horizon
+		dim := p.row[0].Dim
+		budget := r.options.Budget.At(int(dim))
+		if !(budget >= 1) || math.IsInf(budget, 1) {
+			return study.Refuse("the budget %s is %v on %s, want a whole number from 1 up",
+				*r.options.Budget, budget, p.label)
 		}
+		r.budgets[dim], p.horizon, p.largestBudget = budget, budget, budget
 	}
+	return nil
+}
+
+// allowed is the range of the cells' own budgets.
+func (r *Report) allowed(cells []*cell) (least, most float64) {
+	least = math.Inf(1)
+	for _, c := range cells {
+		allowed := c.Allowed(r.traceCost())
+		least, most = min(least, allowed), max(most, allowed)
+	}
+	return least, most
 }
 
 // readTraces gives the cells their areas and their ERTs by target. A cell that lacks a trace has neither.

@@ -136,7 +136,7 @@ func TestNoisyRunsShowTheirStandardError(t *testing.T) {
 		t.Errorf("a mean that is under the optimum by chance gives %q", warnings)
 	}
 	wantText(t, written(t, r, "html"), "A noisy run has one value", "<svg")
-	wantText(t, prose(t, build(t, Options{Budget: new(10.0)}, dir)), "scored at its end only")
+	wantText(t, prose(t, build(t, Options{Budget: budgetAt(10)}, dir)), "scored at its end only")
 }
 
 func TestATargetWithoutAnOptimumShowsValues(t *testing.T) {

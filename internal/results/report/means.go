@@ -72,12 +72,7 @@ func (r *Report) shownBudgets(p *problem) (least, most float64) {
 	if p.horizon == p.largestBudget {
 		return p.horizon, p.horizon
 	}
-	least = math.Inf(1)
-	for _, c := range p.cells {
-		allowed := c.Allowed(r.traceCost())
-		least, most = min(least, allowed), max(most, allowed)
-	}
-	return least, most
+	return r.allowed(p.cells)
 }
 
 // meanTables are the field's tables at a fixed budget. Errors and best values never share one.

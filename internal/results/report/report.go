@@ -15,6 +15,7 @@ import (
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/rule"
 	"msnsweep/internal/selection"
 	"msnsweep/param"
 )
@@ -43,8 +44,8 @@ type Options struct {
 	Filter selection.Filter
 	// Tolerance, if not nil, replaces the runs' own with a looser one.
 	Tolerance *float64
-	// Budget, if not nil, cuts the runs at that cost and compares their best values.
-	Budget *float64
+	// Budget, if not nil, cuts the runs at that cost, which may depend on the dimension, and compares their best values.
+	Budget *rule.Rule
 	// Targets are the gaps to the optimal value in the table of ERT by target; by default COCO's.
 	Targets []float64
 	// Details keeps in the text format the tables that the ranking or the published tables summarise.
@@ -61,6 +62,8 @@ type Report struct {
 	resampler stats.Resampler
 	// stepsCompare says that the algorithms make as many evaluations in a step.
 	stepsCompare bool
+	// budgets has the value of the options' Budget in each dimension.
+	budgets map[int64]float64
 	// isLarge says that there are more than ManyCells.
 	isLarge bool
 	// missingTraces is nil if every run has its trace.
@@ -85,7 +88,9 @@ func Build(dirs []string, options Options) (*Report, error) {
 		return nil, err
 	}
 	r.gather()
-	r.setBudgets()
+	if err := r.setBudgets(); err != nil {
+		return nil, err
+	}
 	if err := r.rewind(); err != nil {
 		return nil, err
 	}
@@ -166,9 +171,6 @@ func (r *Report) rewind() error {
 		return study.Refuse("traces hold no times, " +
 			"so another tolerance or a budget needs a cost in steps or evaluations")
 	}
-	if budget != nil && !(*budget >= 1 && math.Mod(*budget, 1) == 0) {
-		return study.Refuse("the budget is %v, want a whole number from 1 up", *budget)
-	}
 	if r.cost == study.Seconds {
 		if err := r.checkSeconds(); err != nil {
 			return err
@@ -183,17 +185,17 @@ func (r *Report) rewind() error {
 	// Only now: another tolerance gives targets to runs that had none.
 	r.forgetWherePartial(func(run *study.Run) *float64 { return &run.Target })
 	if budget != nil {
-		return r.study.Cut(r.cost, *budget)
+		return r.study.Cut(r.cost, r.budgetOf)
 	}
 	return nil
 }
 
 // budgetOf is the cost at which a cell's runs were cut, or NaN.
-func (r *Report) budgetOf(*study.Cell) float64 {
+func (r *Report) budgetOf(c *study.Cell) float64 {
 	if r.options.Budget == nil {
 		return math.NaN()
 	}
-	return *r.options.Budget
+	return r.budgets[c.Dim]
 }
 
 // Formats are those that Write knows.

@@ -160,14 +160,14 @@ func TestFiguresWorkedByHand(t *testing.T) {
 	wantCells(t, build(t, Options{Tolerance: new(2.0)}, dir), map[string]string{
 		"sa/ackley": "solved=2 ert=7510 tolerance=2 mean_seconds=",
 	})
-	wantCells(t, build(t, Options{Budget: new(25.0)}, dir), map[string]string{
+	wantCells(t, build(t, Options{Budget: budgetAt(25)}, dir), map[string]string{
 		"msn/ackley": "solved=2 ert=52.5 best_value_median=1000 budget=25 ranked_by=value",
 		"sa/ackley":  "best_value_median=3",
 	})
 }
 
 func TestABudgetDoesNotChangeTheSizeOfSteps(t *testing.T) {
-	text := prose(t, build(t, Options{Budget: new(25.0)}, rt.Folder(t, paperNotes, paperFiles()...)))
+	text := prose(t, build(t, Options{Budget: budgetAt(25)}, rt.Folder(t, paperNotes, paperFiles()...)))
 	if strings.Contains(text, "per step") {
 		t.Errorf("got %s", text)
 	}
@@ -301,7 +301,7 @@ func TestWrongOptionsAreInputErrors(t *testing.T) {
 		`nearest: "steps"`:  {Cost: "step"},
 		"too tight":         {Tolerance: new(0.01)},
 		"no times":          {Tolerance: new(1.0), Cost: "seconds"},
-		"whole number":      {Budget: new(0.5)},
+		"whole number":      {Budget: budgetAt(0.5)},
 		"uses a tolerance":  {Tolerance: new(1.0), Filter: selection.Filter{Problems: "mnist,profit"}},
 		"no run on these":   {Reference: "sgd", Filter: selection.Filter{Problems: "ackley"}},
 	} {
@@ -348,7 +348,7 @@ func TestDoubtfulFiguresAreNoted(t *testing.T) {
 	}
 	dir = rt.Folder(t, paperNotes, paperFiles()...)
 	for budget, want := range map[float64]bool{rt.Cap: false, rt.Cap + 1: true} {
-		r := build(t, Options{Budget: &budget}, dir)
+		r := build(t, Options{Budget: budgetAt(budget)}, dir)
 		if strings.Contains(prose(t, r), short) != want || len(r.Warnings()) > 0 {
 			t.Errorf("at a budget of %v: %s", budget, prose(t, r))
 		}

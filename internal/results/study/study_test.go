@@ -171,7 +171,7 @@ func TestLoosenAndCutOnAMaximisedProblem(t *testing.T) {
 		runs[1].Solved || runs[2].Solved {
 		t.Errorf("at tolerance 1 the runs are %+v", runs)
 	}
-	if err := s.Cut(Evaluations, 199); err != nil {
+	if err := s.Cut(Evaluations, func(*Cell) float64 { return 199 }); err != nil {
 		t.Fatal(err)
 	}
 	if r := runs[0]; r.Solved || r.Evaluations != 199 || r.Best != -9 || runs[1].Best != -3 ||

@@ -147,8 +147,9 @@ func (c *Cell) loosen(run *Run, trace []results.Improvement, tolerance float64) 
 }
 
 // Cut makes each run what it would have been with a budget in steps or evaluations.
-func (s *Study) Cut(cost Cost, budget float64) error {
-	return s.Traces(func(_ *Cell, run *Run, trace []results.Improvement) {
+func (s *Study) Cut(cost Cost, budgetOf func(*Cell) float64) error {
+	return s.Traces(func(cell *Cell, run *Run, trace []results.Improvement) {
+		budget := budgetOf(cell)
 		if cost.Of(run) <= budget {
 			if run.Solved && cost == Evaluations { // its last step may have gone on beyond the budget
 				run.Best = BestAt(trace, cost, budget)
