@@ -73,8 +73,8 @@ func (r *Report) cellRecord(c *cell, b *bootstrap, into record) record {
 		{"repeats", f.noise.repeats}, {"standard_error", f.noise.standardError},
 		{"diagnostics", strings.Join(f.faults.diagnostics, " ")},
 		{"validation_loss", f.mean.validationLoss},
-		{"best_value_mean", f.best.Mean}, {"best_value_std", f.best.Deviation}, {"ecdf_area", c.area},
 		{"evaluation_counts", c.Counts()},
+		{"best_value_mean", f.best.Mean}, {"best_value_std", f.best.Deviation}, {"ecdf_area", c.area},
 	}...)
 }
 
