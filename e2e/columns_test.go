@@ -44,7 +44,7 @@ func TestNoAbsentColumnChangesAFigure(t *testing.T) {
 	wantLong := u.expect(0, "msnsweep report longer --details")
 	// These are null on built-in problems, and go together.
 	const ofDesigns = "violation,repeats,standard_error,failed_points,clipped_points,diagnostics,constraints"
-	dispensable := strings.Fields("run_id max_evaluations images validation_accuracy seconds " +
+	dispensable := strings.Fields("run_id max_evaluations images validation_accuracy validation_loss seconds " +
 		"best_x device host slurm_job version " + ofDesigns)
 	columns := strings.Fields(u.expect(0, "cp -r whole all && "+rewrite+"all/runs run_id"))
 	columns = slices.DeleteFunc(columns, func(column string) bool {
