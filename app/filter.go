@@ -13,7 +13,9 @@ func filterFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "algorithms", Usage: "only these `LABELS` or names, with commas between"},
 		&cli.StringSliceFlag{Name: "problems", Usage: "only these `LABELS` or names, likewise"},
-		&cli.StringSliceFlag{Name: "dims", Aliases: []string{"dim"}, Usage: "only these `DIMENSIONS`, such as 2,5 or 10-40"},
+		&cli.StringSliceFlag{
+			Name: "dims", Aliases: []string{"dim"}, Usage: "only these `DIMENSIONS`, such as 2,5 or 10-40",
+		},
 		&cli.StringSliceFlag{
 			Name: "functions", Aliases: []string{"groups"},
 			Usage: "only these BBOB `FUNCTIONS` or groups, such as 1-5,10 or separable",

@@ -59,7 +59,8 @@ func listings() (all []listing) {
 	}
 	first, _ := problems.Registry.Find(suite.Problem(1))
 	all = append(all, listing{
-		"problems", suite.Name, "the 24 BBOB functions as a suite", append(param.Specs{sweep.Functions}, first.Params...),
+		"problems", suite.Name, "the 24 BBOB functions as a suite",
+		append(param.Specs{sweep.Functions}, first.Params...),
 	}, listing{
 		"problems", "(any)", "settings of every problem, or of the whole sweep", param.Specs{sweep.Tolerance},
 	})

@@ -49,7 +49,8 @@ func TestAllCommandsSelectAlike(t *testing.T) {
 	u.write("s.toml", shortStudy)
 	u.expect(0, "msnsweep run s.toml --out all")
 	const algorithms = " --algorithms 'cma, auto,de population=10*dim' "
-	for i, flags := range []string{algorithms + "--problems 'bbob-f8 dim=2'", algorithms + "--dims 2 --groups moderate"} {
+	for i, flags := range []string{"--problems 'bbob-f8 dim=2'", "--dims 2 --groups moderate"} {
+		flags = algorithms + flags
 		part := []string{"first", "second"}[i]
 		u.expect(0, "msnsweep run s.toml --out "+part+flags, "2 algorithms x 1 problem")
 		ran := u.column("msnsweep report --format csv "+part, "cell_id")

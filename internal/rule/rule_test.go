@@ -8,7 +8,8 @@ import (
 func TestRulesFollowArithmeticAndRoundDown(t *testing.T) {
 	for text, want := range map[string]float64{
 		"1000*dim": 100_000, "4 + 3*ln(DIM)": 17, "10*dim^2": 100_000, "2^3^2": 512, "0.29*dim": 29, "-2^2+dim": 96,
-		"1e4*dim/2/5": 100_000, "dim-10-20": 70, "max(4, min(dim, 40))": 40, "ceil(log2(dim))": 7, "1_000*(dim+1)": 101_000,
+		"1e4*dim/2/5": 100_000, "dim-10-20": 70, "max(4, min(dim, 40))": 40, "ceil(log2(dim))": 7,
+		"1_000*(dim+1)": 101_000,
 	} {
 		r, err := Parse(text)
 		if err != nil || r.At(100) != want {

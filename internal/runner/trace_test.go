@@ -24,7 +24,8 @@ func (p prober) Ask(context.Context) (optimizers.Batch, error) {
 
 func init() {
 	optimizers.Register(optimizers.Definition{
-		Name: "prober", Params: param.Specs{param.Float("x", 9, math.Inf(-1), math.Inf(1), ""), param.Bool("nan", false, "")},
+		Name:   "prober",
+		Params: param.Specs{param.Float("x", 9, math.Inf(-1), math.Inf(1), ""), param.Bool("nan", false, "")},
 		New: func(s optimizers.Setup) (optimizers.Optimizer, error) {
 			if s.Params.Bool("nan") {
 				return prober{math.NaN()}, nil
@@ -50,7 +51,8 @@ func TestACapAtAnEntryGivesItsValueAndOneBeforeDoesNot(t *testing.T) {
 	for _, name := range []string{"msn", "ga", "sa", "cmaes", "surrogate", "de"} {
 		under := func(evaluations int64) results.Result {
 			top := fmt.Sprint("tolerance = -inf\npopulation = 12\nmax_evaluations = ", evaluations)
-			return replay(t, grid(t, top, "name = '"+name+"'", "name = 'rosenbrock', shift = true").Run(0), func(Frame) {})
+			g := grid(t, top, "name = '"+name+"'", "name = 'rosenbrock', shift = true")
+			return replay(t, g.Run(0), func(Frame) {})
 		}
 		trace := under(120).Trace
 		if len(trace) < 3 || trace[0].Evaluations != 1 {

@@ -131,7 +131,8 @@ func parseDims(list string, atHand iter.Seq[Shape]) (dims []int, err error) {
 		}
 		named := slices.DeleteFunc(slices.Clone(present), func(dim int) bool { return dim < first || dim > last })
 		if len(named) == 0 {
-			return nil, fmt.Errorf("no problem here has dimension %s; they have %v", part, present[:min(len(present), maxListed)])
+			return nil, fmt.Errorf("no problem here has dimension %s; they have %v",
+				part, present[:min(len(present), maxListed)])
 		}
 		dims = append(dims, named...)
 	}

@@ -41,8 +41,7 @@ func (s *Source) SetFlags(flags map[string]string) {
 		s.Binding = ""
 	}
 	maps.Copy(s.Flags, flags)
-	spec, _ := Budget.Find(maxEvaluations)
-	value, _ := spec.Parse(text) // Load refuses what is wrong
+	value, _ := Budget[evaluationsAt].Parse(text) // Load refuses what is wrong
 	switch capsEvaluations := hasEvaluations && value != 0; {
 	case hasSteps && !capsEvaluations:
 		s.Binding = maxSteps

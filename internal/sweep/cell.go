@@ -232,8 +232,10 @@ func algorithmOf(row *results.Cell) (*Algorithm, error) {
 	params, err := storedParams(def.Params, row.AlgorithmParams)
 	return &Algorithm{
 		Def: def, clipped: !row.Unclipped(),
-		settings: [...]setting{{value: int(row.Population)}, {value: int(row.MaxSteps)}, {value: int(row.MaxEvaluations)}},
-		entry:    &entry{label: row.AlgorithmLabel, specs: def.Params}, given: params,
+		settings: [...]setting{
+			{value: int(row.Population)}, {value: int(row.MaxSteps)}, {value: int(row.MaxEvaluations)},
+		},
+		entry: &entry{label: row.AlgorithmLabel, specs: def.Params}, given: params,
 	}, err
 }
 

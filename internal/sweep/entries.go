@@ -148,7 +148,9 @@ func unknownKey(key string, allowed []string) error {
 }
 
 // each calls add for every point of every entry's grid.
-func (k kind[D]) each(l loader, entries []entry, add func(e *entry, def D, axes []axis, point param.Values) error) error {
+func (k kind[D]) each(
+	l loader, entries []entry, add func(e *entry, def D, axes []axis, point param.Values) error,
+) error {
 	count := 0
 	for i := range entries {
 		e := &entries[i]

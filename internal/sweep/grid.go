@@ -19,7 +19,8 @@ type Grid struct {
 	*Sweep
 	// Cells are in the sweep's order, algorithm by algorithm.
 	Cells []Cell
-	// Aliases are the cells in which an algorithm's rule comes to the settings of an earlier algorithm. They are not run again.
+	// Aliases are the cells in which an algorithm's rule comes to the settings of an earlier algorithm.
+	// They are not run again.
 	Aliases []Cell
 }
 

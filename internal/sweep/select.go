@@ -85,7 +85,7 @@ func (a *Algorithm) names() (names []string) {
 		}
 	}
 	names = slices.Compact(names)
-	for _, i := range []int{2, 1, 0} { // as reports order them
+	for _, i := range []int{evaluationsAt, stepsAt, populationAt} { // as reports order them
 		value := a.settings[i].value
 		if value == nil {
 			value = Budget[i].Default
@@ -130,7 +130,8 @@ func (p picker[V]) pick(l loader, entries []entry) ([]V, error) {
 			}
 		}
 		if names, unknown = selection.Split(list, isKnown); unknown != "" {
-			return nil, flagError(p.kind+"s", param.Unknown(p.kind, unknown, append(allowed, selection.Some(labels)...)))
+			allowed = append(allowed, selection.Some(labels)...)
+			return nil, flagError(p.kind+"s", param.Unknown(p.kind, unknown, allowed))
 		}
 	}
 	if len(names) == 0 {

@@ -10,6 +10,13 @@ import (
 	"msnsweep/param"
 )
 
+// The places of Budget's keys.
+const (
+	populationAt = iota
+	stepsAt
+	evaluationsAt
+)
+
 // auto is the population that the algorithm's own convention gives.
 const auto rule.Rule = "auto"
 
@@ -98,12 +105,15 @@ func (r *resolution) sizesOn(p *Problem) (sizes, error) {
 			}
 		}
 	}
-	s := sizes{counts[0], results.Budget{Steps: int64(counts[1]), Evaluations: int64(counts[2])}, strings.Join(rules, " ")}
+	s := sizes{
+		population: counts[populationAt], rules: strings.Join(rules, " "),
+		budget: results.Budget{Steps: int64(counts[stepsAt]), Evaluations: int64(counts[evaluationsAt])},
+	}
 	if s.population == 0 {
-		s.population = Budget[0].Default.(int)
+		s.population = Budget[populationAt].Default.(int)
 	}
 	if s.budget == (results.Budget{}) { // the default on steps holds only where there is no cap
-		s.budget.Steps = int64(Budget[1].Default.(int))
+		s.budget.Steps = int64(Budget[stepsAt].Default.(int))
 	}
 	return s, nil
 }

@@ -78,7 +78,8 @@ func TestWrongRulesAndSuitesAreRefusedAtTheirLine(t *testing.T) {
 		`dim = 161`:                 "from 2 to 160",
 	} {
 		text := "algorithm = [{name = 'de'}]\n[[problem]]\nname = 'bbob'\n" + line
-		if _, err := expand(Source{File: "test", Text: text}, false); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := expand(Source{File: "test", Text: text}, false)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %s", line, err, want)
 		}
 	}

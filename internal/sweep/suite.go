@@ -53,7 +53,8 @@ func (e *entry) members() (members []entry, err error) {
 	if err != nil {
 		return nil, e.errorAt("name", err)
 	}
-	allowed := slices.Concat([]string{Functions.Name, "name", "label", Tolerance.Name}, first.Params.Names(), Budget.Names())
+	allowed := slices.Concat([]string{Functions.Name, "name", "label", Tolerance.Name},
+		first.Params.Names(), Budget.Names())
 	for _, key := range e.keys() {
 		if !slices.Contains(allowed, key) {
 			return nil, e.errorAt(key, unknownKey(key, allowed))

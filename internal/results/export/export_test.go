@@ -84,7 +84,8 @@ func TestCOCOFiles(t *testing.T) {
 	for _, extension := range []string{".dat", ".tdat"} {
 		data := read("data_f3/bbobexp_f3_DIM2" + extension)
 		if !strings.Contains(data[4], "Fopt (1.000000000000e+02)") ||
-			!strings.HasPrefix(data[1], "1 0 ") || data[8] != "450 0 +2.000000000e+00 +1.020000000e+02 +1.020000000e+02" {
+			!strings.HasPrefix(data[1], "1 0 ") ||
+			data[8] != "450 0 +2.000000000e+00 +1.020000000e+02 +1.020000000e+02" {
 			t.Errorf("%s is %q", extension, data)
 		}
 	}

@@ -152,7 +152,8 @@ func TestFiguresWorkedByHand(t *testing.T) {
 		"pso/bukin6": "ert=200 speedup= speedup_upper_bound=0.008 speedup_ci_low= verdict=better",
 		"sa/bukin6":  "speedup= speedup_lower_bound= speedup_upper_bound= verdict=better",
 	})
-	wantCells(t, build(t, Options{Reference: "PSO", Cost: "Evaluations", Filter: selection.Filter{Algorithms: "msn"}}, dir),
+	onlyMSN := selection.Filter{Algorithms: "msn"}
+	wantCells(t, build(t, Options{Reference: "PSO", Cost: "Evaluations", Filter: onlyMSN}, dir),
 		map[string]string{
 			"msn/ackley": "cost=evaluations ert=1500 speedup=0.0226415 reference=pso", "pso/bukin6": "speedup=1",
 		})

@@ -54,7 +54,8 @@ func TestRulesHoldAnAlgorithmTogetherAndClippingPartsIt(t *testing.T) {
 		return rt.Cell("a", problem, func(c *results.Cell) { c.Population, c.Rules = population, "population=10*dim" })
 	}
 	unclipped := rt.Cell("b", "bbob-f2", func(c *results.Cell) { c.Revision += results.UnclippedMark })
-	s := studyOf(t, ruled("bbob-f1", 20), ruled("bbob-f2", 50), rt.Cell("b", "bbob-f1"), unclipped, rt.Cell("b", "ackley"))
+	s := studyOf(t, ruled("bbob-f1", 20), ruled("bbob-f2", 50),
+		rt.Cell("b", "bbob-f1"), unclipped, rt.Cell("b", "ackley"))
 	if want := []string{"a", "b", "b clipped"}; !slices.Equal(s.Algorithms, want) || len(s.Problems) != 3 {
 		t.Errorf("got %q on %d problems, want %q on 3", s.Algorithms, len(s.Problems), want)
 	}

@@ -143,7 +143,8 @@ func TestSelectTakesLabelsWithCommasAndNames(t *testing.T) {
 	for list, want := range map[string]string{"PSO, ring,de": "de|pso, ring", "pso": "pso|pso, ring",
 		"es, de": "de|es"} {
 		s := fresh()
-		if err := s.Select(selection.Filter{Algorithms: list}, ""); err != nil || strings.Join(s.Algorithms, "|") != want {
+		err := s.Select(selection.Filter{Algorithms: list}, "")
+		if err != nil || strings.Join(s.Algorithms, "|") != want {
 			t.Errorf("%q selects %q (%v), want %s", list, s.Algorithms, err, want)
 		}
 	}
