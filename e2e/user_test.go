@@ -98,6 +98,28 @@ func (u *user) status(dir string) (status campaign.Status) {
 // runs returns what must not depend on how a folder's runs were done, and how many are stored twice.
 func (u *user) runs(dir string) (runs map[string]string, duplicates int) {
 	u.Helper()
+	return u.runsWith(dir, wholeTrace)
+}
+
+func wholeTrace(trace []results.Improvement) (text string) {
+	for _, at := range trace {
+		text += fmt.Sprintln(at.Step, at.Evaluations, at.BestValue)
+	}
+	return text
+}
+
+// bestBySteps is what a trace has in common with that of release 0.1.0.
+func bestBySteps(trace []results.Improvement) (text string) {
+	for i, at := range trace {
+		if i+1 == len(trace) || trace[i+1].Step != at.Step {
+			text += fmt.Sprintln(at.Step, at.BestValue)
+		}
+	}
+	return text
+}
+
+func (u *user) runsWith(dir string, write func([]results.Improvement) string) (runs map[string]string, duplicates int) {
+	u.Helper()
 	folder, runs := results.Folder{Dir: u.path(dir)}, map[string]string{}
 	_, err := folder.ScanRuns(results.Everything, func(r *results.Row) error {
 		runs[results.RunID(r.CellID, r.Seed)] = fmt.Sprint(*r.Cell, r.Optimum, r.Solved, r.Steps, r.Evaluations,
@@ -106,11 +128,7 @@ func (u *user) runs(dir string) (runs map[string]string, duplicates int) {
 	})
 	u.check(err)
 	_, err = folder.ScanTraces(func(cell string, seed int64, trace []results.Improvement) error {
-		steps := make([]string, len(trace))
-		for i, step := range trace { // as release 0.1.0 had them, without validation
-			steps[i] = fmt.Sprintf("{%d %d %v}", step.Step, step.Evaluations, step.BestValue)
-		}
-		runs[results.RunID(cell, seed)] += fmt.Sprint(steps)
+		runs[results.RunID(cell, seed)] += write(trace)
 		return nil
 	})
 	u.check(err)
@@ -122,8 +140,12 @@ func (u *user) runs(dir string) (runs map[string]string, duplicates int) {
 // expectSameRuns checks that a folder holds the reference's runs, each once.
 func (u *user) expectSameRuns(dir, reference string) {
 	u.Helper()
-	got, duplicates := u.runs(dir)
-	want, _ := u.runs(reference)
+	write := wholeTrace
+	if strings.HasPrefix(reference, "undisturbed/") { // the release's own
+		write = bestBySteps
+	}
+	got, duplicates := u.runsWith(dir, write)
+	want, _ := u.runsWith(reference, write)
 	if len(want) == 0 || duplicates > 0 || !maps.Equal(got, want) {
 		for id := range want {
 			if got[id] != want[id] {
