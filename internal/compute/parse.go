@@ -66,6 +66,13 @@ var syntaxes = [...]syntax{
 	Sigmoid: {[]string{"sigmoid", "logistic"}, `"sigmoid"`, regexp.MustCompile(`^$`)},
 }
 
+// needless are layers that a network from PyTorch often has.
+var needless = map[string]string{
+	"softmax":    "the loss applies the softmax itself",
+	"logsoftmax": "the loss applies the softmax itself",
+	"dropout":    "there is no dropout, and weights that were trained with it need none",
+}
+
 var layerWord = regexp.MustCompile(`^[\pL_ -]*(?:[12]d)?`)
 
 // Parse builds "paper", "small" or a list of layers such as
@@ -110,6 +117,12 @@ func parseLayer(item string, signal bool) (Layer, error) {
 	kind := slices.IndexFunc(syntaxes[:], func(s syntax) bool { return slices.Contains(s.words, word) })
 	if _, isName := named[item]; isName {
 		return Layer{}, errors.New("a name stands alone, and cannot be one of several layers")
+	}
+	if reason, isNeedless := needless[word]; isNeedless {
+		return Layer{}, fmt.Errorf("leave it out: %s", reason)
+	}
+	if strings.HasSuffix(word, "1d") && kind >= 0 && !signal {
+		return Layer{}, errors.New("it takes a signal, whose shape is [channels, 1, length], and its input is an image")
 	}
 	if kind < 0 {
 		return Layer{}, param.Unknown("layer or network", word, knownWords())

@@ -33,7 +33,14 @@ func ReadCSV(content []byte, options TableOptions) (*Table, error) {
 	if bytes.IndexByte(text, '\n') < 0 { // Excel's "CSV (Macintosh)"
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
-	d, err := findDialect(text, options)
+	separator, err := findSeparator(text)
+	if err != nil {
+		return nil, err
+	}
+	if separator == ' ' {
+		text = withSingleSpaces(text)
+	}
+	d, err := findDialect(text, separator, options)
 	if err != nil {
 		return nil, err
 	}

@@ -41,8 +41,12 @@ func TestEveryUsualWayToSaveATableGivesTheSameCells(t *testing.T) {
 		"empty rows": replaced("\n", "\n\n,,\n  \n"),
 		"title":      "My plants\n\n" + plants, "padded title": "My plants,,\n" + plants, "comment": "# a, b\n" + plants,
 		"no header": body, "numbered header": "0,1,2\n" + body, "trailing separators": replaced("\n", ",\n"),
-		"quoted": `"` + strings.TrimSuffix(replaced(",", `","`, "\n", "\"\n\""), `"`),
-		"index":  ",height,leaves,kind\n0,1.5,3,fern\n1,2.25,4,moss\n2,0.5,7,fern\n3,3,2,moss\n4,1,1,fern\n",
+		"quoted":             `"` + strings.TrimSuffix(replaced(",", `","`, "\n", "\"\n\""), `"`),
+		"title with a comma": "Plants, 2024\n" + plants, "titles of two cells": "Plants,,\nSeen,May,\n,,\n" + plants,
+		"wide comment": "# a, b, c\n# d\n" + plants, "aligned": "  " + replaced(",", "   ", "\n", " \n "),
+		"separators after rows": "height,leaves,kind\n" + strings.ReplaceAll(body, "\n", ",\n"),
+		"R's row names":         "height leaves kind\n1 1.5 3 fern\n2 2.25 4 moss\n3 0.5 7 fern\n4 3 2 moss\n5 1 1 fern\n",
+		"index":                 ",height,leaves,kind\n0,1.5,3,fern\n1,2.25,4,moss\n2,0.5,7,fern\n3,3,2,moss\n4,1,1,fern\n",
 	} {
 		table, err := ReadCSV([]byte(text), TableOptions{})
 		if err != nil {
@@ -75,7 +79,9 @@ func TestFaultsAreNamedByRowAndColumn(t *testing.T) {
 		{"4,moss", `4,mo"ss`, "line 3 (row 2): bare"},
 		{"4,moss", "4,m\xf6ss", "UTF-8"},
 		{"leaves", "height", `columns 1 and 2 are both called "height"`},
-		{"height,", "Plants, 2024\nheight,", "if it is a title"},
+		{"height,leaves,kind", "Plants, 2024", "line 1 has 2 fields"},
+		{"kind\n", "kind\ncm,each,name\n", `line 2 (row 1), column "height": "cm"`},
+		{"height,leaves,kind\n1.5,3", "height,kind\ntall,few", "line 1 has 2 fields"},
 		{"height,leaves", "400,410", "set header = true"},
 	} {
 		_, err := ReadCSV([]byte(strings.Replace(plants, fault.old, fault.new, 1)), TableOptions{})

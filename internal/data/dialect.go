@@ -88,6 +88,9 @@ func usualWidth(sample []record) (width, rows int) {
 
 // findSeparator takes the one that cuts the most rows alike. A comma loses ties, since it may be a decimal mark.
 func findSeparator(text []byte) (rune, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return 0, errNoRows
+	}
 	const rows = 100
 	best, bestRows := rune(0), 0
 	for _, separator := range "\t;|, " {
@@ -103,25 +106,42 @@ func findSeparator(text []byte) (rune, error) {
 	return best, nil
 }
 
-func findDialect(text []byte, options TableOptions) (d dialect, err error) {
-	if len(bytes.TrimSpace(text)) == 0 {
-		return d, errNoRows
+// withSingleSpaces undoes the alignment of columns: outside quotes, it keeps one space between cells and no other.
+func withSingleSpaces(text []byte) []byte {
+	kept := make([]byte, 0, len(text))
+	quoted, inLine, gap := false, false, false
+	for _, c := range text {
+		if c == ' ' && !quoted {
+			gap = inLine
+			continue
+		}
+		inLine = c != '\n' && c != '\r'
+		if gap && inLine {
+			kept = append(kept, ' ')
+		}
+		kept, gap = append(kept, c), false
+		quoted = quoted != (c == '"')
 	}
-	if d.separator, err = findSeparator(text); err != nil {
-		return d, err
-	}
+	return kept
+}
+
+func findDialect(text []byte, separator rune, options TableOptions) (d dialect, err error) {
+	d.separator = separator
 	sample := readSample(text, d.separator, sampleRows)
 	width, _ := usualWidth(sample)
 	if err := checkSize(0, width); err != nil {
 		return d, err
 	}
+	if options.Header == nil || *options.Header {
+		sample = fromHeader(sample, width)
+	}
 	sample = withoutTitles(sample, width)
-	first := sample[0]
+	columns := transpose(sample[1:], width)
+	first := widened(sample[0], columns)
 	if len(first.cells) != width {
 		return d, fmt.Errorf("line %d has %d fields, and most lines have %d; "+
 			"mend it, or if it is a title, delete it", first.line, len(first.cells), width)
 	}
-	columns := transpose(sample[1:], width)
 	if options.Header != nil {
 		d.hasHeader = *options.Header
 	} else if d.hasHeader, err = isHeader(first, columns); err != nil {
@@ -144,20 +164,6 @@ func findDialect(text []byte, options TableOptions) (d dialect, err error) {
 	return d, nil
 }
 
-// withoutTitles drops the rows above the table that have a single cell, or begin with # and do not fit.
-func withoutTitles(sample []record, width int) []record {
-	for len(sample) > 1 {
-		first := sample[0]
-		isComment := strings.HasPrefix(first.cells[0], "#") && len(first.cells) != width
-		isLoneValue := len(first.cells) == width && (first.cells[0] == "" || numberLike.MatchString(first.cells[0]))
-		if !isComment && (first.filled() > 1 || isLoneValue) {
-			break
-		}
-		sample = sample[1:]
-	}
-	return sample
-}
-
 // transpose leaves out ragged rows, which are named when the data is read.
 func transpose(sample []record, width int) [][]string {
 	columns := make([][]string, width)
@@ -170,44 +176,6 @@ func transpose(sample []record, width int) [][]string {
 		}
 	}
 	return columns
-}
-
-// isHeader tells names from data by whether they fit in with the cells below them.
-func isHeader(first record, columns [][]string) (bool, error) {
-	numbers, strangers, regulars := 0, 0, 0
-	for j, cell := range first.cells {
-		switch below := columns[j]; {
-		case IsMissing(cell):
-		case guessKind(below) == Numbers:
-			if !numberLike.MatchString(cell) {
-				return true, nil
-			}
-			numbers++
-		case slices.Contains(below, cell):
-			regulars++
-		case 2*len(slices.Compact(slices.Sorted(slices.Values(below)))) <= len(below) || len(below) == 0:
-			strangers++ // among categories that come again and again
-		}
-	}
-	switch {
-	case isNumbering(first.cells), numbers == 0 && regulars == 0:
-		return true, nil
-	case strangers == 0:
-		return false, nil
-	}
-	return false, fmt.Errorf("line %d may name the columns or be data; set header = true or header = false", first.line)
-}
-
-// isNumbering knows the header 0,1,2 that pandas gives to columns without names, also between an index and a label.
-func isNumbering(cells []string) bool {
-	if cells[0] == "" {
-		cells = cells[1:]
-	}
-	counted := 0
-	for counted < len(cells) && cells[counted] == strconv.Itoa(counted) {
-		counted++
-	}
-	return counted >= max(len(cells)-1, 3)
 }
 
 var pandasIndex = regexp.MustCompile(`^(Unnamed: 0(\.\d+)?|__index_level_\d+__)$`)
@@ -230,7 +198,7 @@ func (d *dialect) nameColumns(columns [][]string, options TableOptions) {
 		case pandasIndex.MatchString(d.names[j]):
 			kind = Skipped
 			d.index = append(d.index, d.names[j])
-		case unnamed && strings.Join(cells, "") == "": // a separator at the end of each line
+		case unnamed && isEmpty(cells): // a separator at the end of each line
 			kind = Skipped
 		default:
 			kind = guessKind(cells)

@@ -39,13 +39,9 @@ func (a *Archive) Names() []string {
 	return names
 }
 
-// Array reads the array of that name, in any letter case. It returns nil if there is none.
+// Array reads the array that has one of the Names.
 func (a *Archive) Array(name string) (*Array, error) {
-	i := slices.IndexFunc(a.Names(), func(other string) bool { return strings.EqualFold(other, name) })
-	if i < 0 {
-		return nil, nil
-	}
-	array, err := readMember(a.files[i])
+	array, err := readMember(a.files[slices.Index(a.Names(), name)])
 	if err != nil {
 		return nil, fmt.Errorf("array %s: %w", name, err)
 	}

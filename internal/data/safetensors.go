@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // MetadataKey is the entry of a safetensors header that is no tensor.
@@ -45,6 +46,9 @@ func DecodeSafetensors(content []byte) (tensors map[string]*Array, metadata map[
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		if name == MetadataKey {
 			err = json.Unmarshal(header[name], &metadata)
+		} else if strings.HasSuffix(name, "num_batches_tracked") {
+			err = errors.New("it is of a batch normalisation, which networks here cannot have; " +
+				"fold it into the layer before, as torch.nn.utils.fusion does")
 		} else {
 			tensors[name], err = decodeTensor(header[name], rest[length:])
 		}

@@ -112,7 +112,7 @@ func checkNames(names []string) error {
 }
 
 func notUTF8(text string) error {
-	return fmt.Errorf("%.40q is not in UTF-8; save the file in that encoding", text)
+	return fmt.Errorf(`%.40q is not in UTF-8; save the file in that encoding, in Excel as "CSV UTF-8"`, text)
 }
 
 // IsMissing says that a cell is how some program writes a missing value. "None" and "-" are often true categories.

@@ -12,7 +12,7 @@ import (
 type arrayEncoding struct {
 	// Shape is that of an example in the file.
 	Shape []int `json:"shape"`
-	// ChannelsLast says that its axes are height, width and channel, and are brought into PyTorch's order.
+	// ChannelsLast says that the channels are its last axis, and are brought into PyTorch's order.
 	ChannelsLast bool `json:"channels_last"`
 	// Bytes says that the file's values are unsigned bytes.
 	Bytes bool `json:"bytes"`
@@ -20,21 +20,45 @@ type arrayEncoding struct {
 	Scalings []scaling `json:"scalings"`
 }
 
-// natural is the shape of an example, with its channels first.
-func (x *arrayEncoding) natural() compute.Shape {
-	switch sizes := x.Shape; {
-	case len(sizes) == 0:
-		return compute.Shape{Channels: 1, Height: 1, Width: 1}
-	case len(sizes) == 3 && x.ChannelsLast:
-		return compute.Shape{Channels: sizes[2], Height: sizes[0], Width: sizes[1]}
-	default:
-		return shapeOf(data.ShapeText(sizes))
+// colours is the most channels that are known for such by their number.
+const colours = 4
+
+// layout returns the shape of an example whose axes have these sizes, and whether its channels are the last of them.
+func (l *loader) layout(sizes []int) (shape compute.Shape, channelsLast bool) {
+	const shortestSignal = 16
+	if len(sizes) == 0 {
+		return compute.Shape{Channels: 1, Height: 1, Width: 1}, false
 	}
+	first, last, wanted := sizes[0], sizes[len(sizes)-1], 0
+	if l.shape != auto {
+		wanted = shapeOf(l.shape).Channels
+	}
+	switch {
+	case len(sizes) == 1:
+		return shapeOf(data.ShapeText(sizes)), false
+	case l.channels != auto:
+		channelsLast = l.channels == "last"
+	case wanted > 1 && (wanted == first) != (wanted == last):
+		channelsLast = wanted == last
+	case len(sizes) == 3:
+		channelsLast = hasChannelsLast(sizes)
+	case l.shape == auto && min(first, last) <= colours && max(first, last) >= shortestSignal:
+		channelsLast = last < first
+	default:
+		return shapeOf(data.ShapeText(sizes)), false // a grey image
+	}
+	channels, extent := first, sizes[1:]
+	if channelsLast {
+		channels, extent = last, sizes[:len(sizes)-1]
+	}
+	if len(extent) == 1 {
+		return compute.Shape{Channels: channels, Height: 1, Width: extent[0]}, channelsLast
+	}
+	return compute.Shape{Channels: channels, Height: extent[0], Width: extent[1]}, channelsLast
 }
 
 // hasChannelsLast takes the channels to be the axis that is unlike the other two, or the only one that is short.
 func hasChannelsLast(sizes []int) bool {
-	const colours = 4
 	first, middle, last := sizes[0], sizes[1], sizes[2]
 	if (first <= colours) != (last <= colours) {
 		return last <= colours
@@ -49,7 +73,7 @@ func (x *arrayEncoding) read(array *data.Array, row int, values, scratch []float
 		return
 	}
 	array.Read(row*len(values), scratch)
-	channels := x.Shape[2]
+	channels := x.Shape[len(x.Shape)-1]
 	pixels := len(values) / channels
 	for channel := range channels {
 		for pixel := range pixels {
@@ -60,12 +84,11 @@ func (x *arrayEncoding) read(array *data.Array, row int, values, scratch []float
 
 func (l *loader) fitArray() (compute.Shape, error) {
 	array := l.train.x
-	x := &arrayEncoding{Shape: array.Shape[1:], Bytes: array.IsBytes(), Scalings: []scaling{{Scale: 1}}}
-	l.encoding.X = x
-	if len(x.Shape) == 3 {
-		x.ChannelsLast = l.channels == "last" || l.channels == auto && hasChannelsLast(x.Shape)
+	shape, channelsLast := l.layout(array.Shape[1:])
+	x := &arrayEncoding{
+		Shape: array.Shape[1:], ChannelsLast: channelsLast, Bytes: array.IsBytes(), Scalings: []scaling{{Scale: 1}},
 	}
-	shape := x.natural()
+	l.encoding.X = x
 	if !l.standardizes() {
 		if x.Bytes && l.hasShades() {
 			x.Scalings[0].Scale = 255

@@ -17,7 +17,8 @@ const (
 	maxCategories = 1000
 )
 
-var idName = regexp.MustCompile(`^(?i:id|index|idx|row|no\.?|nr\.?|#)$|[ _.-](?i:id)$|[a-z]I[dD]$`)
+var idName = regexp.MustCompile(
+	`^(?i:id|index|idx|row|row_?names?|level_0|no\.?|nr\.?|#|\.\.\.1)$|[ _.-](?i:id)$|[a-z]I[dD]$`)
 
 // holdsIDs says that a column only names its rows. A network could learn those by heart, and
 // where rows are sorted by class, their numbers would give the validation labels away.
@@ -33,6 +34,21 @@ func holdsIDs(column *data.Column) bool {
 	return len(slices.Compact(slices.Sorted(slices.Values(column.Numbers)))) == column.Len()
 }
 
+// holdsRowNames knows what R's read.csv makes of the row names that write.csv has saved.
+// In a regression, or as the only input, X may well be a quantity.
+func (l *loader) holdsRowNames(column *data.Column) bool {
+	columns := l.train.table.Columns
+	if column != columns[0] || column.Name != "X" || column.IsText() || l.encoding.Classes == nil || len(columns) < 3 {
+		return false
+	}
+	for i, number := range column.Numbers {
+		if number != float64(i+1) {
+			return false
+		}
+	}
+	return column.Len() >= leastIDs
+}
+
 func (l *loader) fitColumns() (compute.Shape, error) {
 	shape := compute.Shape{Height: 1, Width: 1}
 	categorical := splitNames(l.categorical)
@@ -43,7 +59,7 @@ func (l *loader) fitColumns() (compute.Shape, error) {
 		switch distinct := len(column.Words); {
 		case slices.Contains(l.train.answers, column):
 			continue
-		case !asked && holdsIDs(column):
+		case !asked && (holdsIDs(column) || l.holdsRowNames(column)):
 			l.leftOut = append(l.leftOut, column.Name)
 			continue
 		case !asked && (distinct > maxCategories || distinct >= leastIDs && 2*distinct > column.Len()):

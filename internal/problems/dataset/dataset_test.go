@@ -170,6 +170,34 @@ func TestIDsAreNoInputs(t *testing.T) {
 	}
 }
 
+func TestRowNumbersAreNeitherLearntNorPredicted(t *testing.T) {
+	row := func(i int) string { return fmt.Sprintf("%d,%d,%d", i+1, i%7, i/30) }
+	for _, name := range []string{"X", "...1"} {
+		if j := must(t, keys{"train": table(t, name+",x,y", 60, row)}); !slices.Equal(j.leftOut, []string{name}) {
+			t.Errorf("%v were left out, want %s", j.leftOut, name)
+		}
+	}
+	_, err := try(t, keys{"train": table(t, "x,id", 60, func(i int) string { return fmt.Sprint(i%7, ",", i) })})
+	wantError(t, err, `"id", only numbers the rows`)
+}
+
+func TestManyNumberedClassesAreNotTakenForAmounts(t *testing.T) {
+	_, err := try(t, keys{"train": table(t, "x,y", 90, func(i int) string { return fmt.Sprint(i, ",", i%30) })})
+	wantError(t, err, "may be classes or amounts")
+}
+
+func TestLayersFromPyTorchThatDoNotApplyAreExplained(t *testing.T) {
+	path := table(t, "a,b,c,d,y", 30, func(i int) string { return fmt.Sprint(i, ",1,2,3,", i%2) })
+	for network, want := range map[string]string{
+		"dense 2, softmax":     `layer 2 ("softmax"): leave it out`,
+		"conv1d 2 4, dense 2":  `layer 1 ("conv1d 2 4"): it takes a signal`,
+		"dropout 0.5, dense 2": "there is no dropout",
+	} {
+		_, err := try(t, keys{"train": path, "shape": "2x2", "network": network})
+		wantError(t, err, want)
+	}
+}
+
 func TestValidationMustMatchTraining(t *testing.T) {
 	train := file(t, "x,town,y\n1,Oslo,a\n2,Bern,b\n")
 	for text, want := range map[string]string{
@@ -252,6 +280,17 @@ func TestWhatPythonSavesIsRead(t *testing.T) {
 		same(in("plain.npz"), in("same-"+name+".npz"))
 	}
 	same(in("table.csv"), in("table.parquet"))
+	same(in("signals.npz"), in("signals-last.npz"))
+	shaped := must(t, keys{"train": in("signals-last.npz"), "shape": "3x1x20"})
+	if !reflect.DeepEqual(shaped.training, must(t, keys{"train": in("signals.npz")}).training) {
+		t.Error("shape has mixed up the channels")
+	}
+	if j := must(t, keys{"train": in("parts.npz")}); j.validationCount != 5 {
+		t.Errorf("%d examples are for validation, want the 5 of X_valid", j.validationCount)
+	}
+	if j := must(t, keys{"train": in("letters.npz")}); len(j.encoding.Classes) != 26 {
+		t.Errorf("the labels 1 to 26 gave the classes %v", j.encoding.Classes)
+	}
 	if j := must(t, keys{"train": in("keras.npz")}); j.validationCount != 4 ||
 		slices.Max(j.training.Inputs) != 99.0/255 {
 		t.Errorf("Keras's arrays gave %d for validation, and up to %v",

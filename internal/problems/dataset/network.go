@@ -53,9 +53,9 @@ func (s *set) fitNetwork(layers string) (*compute.Network, error) {
 	}
 	net, err := compute.Parse(layers, input)
 	if err != nil {
-		if input.Size() == input.Channels && strings.Contains(err.Error(), "does not fit") {
-			err = fmt.Errorf("%w; an example is a row of %d values, unless `shape` makes it an image",
-				err, input.Size())
+		if size := input.Size(); size == input.Channels && strings.Contains(err.Error(), "does not fit") {
+			err = fmt.Errorf("%w; an example is a row of %d values, "+
+				"unless `shape` makes it an image, or as [1, 1, %[2]d] a signal", err, size)
 		}
 		return nil, fmt.Errorf("network: %w", err)
 	}

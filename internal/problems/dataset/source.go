@@ -86,47 +86,6 @@ func readTable(path string, content []byte, format data.Format, options data.Tab
 	return d, nil
 }
 
-func readNPZ(path string, content []byte) (d delivery, err error) {
-	archive, err := data.OpenArchive(content)
-	if err != nil {
-		return d, err
-	}
-	if d.train, err = readPair(path, archive, "", "_train"); err != nil {
-		return d, err
-	}
-	if d.test, err = readPair(path, archive, "_val", "_test"); err != nil {
-		return d, err
-	}
-	if d.train == nil && d.test == nil {
-		return d, fmt.Errorf("its arrays are %s; it needs x and y, as numpy.savez(path, x=x, y=y) writes them",
-			listed(archive.Names()))
-	}
-	for _, part := range []*source{d.train, d.test} {
-		if part != nil {
-			d.bytes += 2*int64(len(part.x.Bytes)) + 16*int64(part.rows*len(part.answers))
-		}
-	}
-	return d, nil
-}
-
-// readPair returns the arrays x and y with the first of the suffixes that they have, or nil.
-func readPair(path string, archive *data.Archive, suffixes ...string) (*source, error) {
-	for _, suffix := range suffixes {
-		x, err := archive.Array("x" + suffix)
-		if err != nil {
-			return nil, err
-		}
-		y, err := archive.Array("y" + suffix)
-		if err != nil {
-			return nil, err
-		}
-		if x != nil && y != nil {
-			return arraySource(path, x, y)
-		}
-	}
-	return nil, nil
-}
-
 func arraySource(path string, x, y *data.Array) (s *source, err error) {
 	switch {
 	case x.IsText():

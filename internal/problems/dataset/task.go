@@ -36,6 +36,8 @@ func (l *loader) chooseTask() error {
 		}
 	}
 	switch first := answers[0]; {
+	case l.column == "" && !first.IsText() && holdsIDs(first):
+		return fmt.Errorf("its last column, %q, only numbers the rows; name the one to predict with `column`", first.Name)
 	case l.task == regress:
 		return nil
 	case len(answers) > 1 && firstNotOneHot(answers) < 0:
@@ -86,12 +88,13 @@ func allWhole(values []float64) bool {
 func (l *loader) areClasses(values []float64) (bool, error) {
 	count, lowest, highest := len(values), values[0], values[len(values)-1]
 	numbered := (lowest == 0 || lowest == 1) && highest-lowest == float64(count-1)
+	likeLabels := numbered && 2*count <= l.train.rows
 	switch {
 	case l.task == classify, l.train.labelled, l.outputs > 1, count <= 2:
 		return true, nil
-	case numbered && count <= fewClasses && 2*count <= l.train.rows && l.outputs == 0:
+	case likeLabels && (count <= fewClasses || l.train.table == nil) && l.outputs == 0:
 		return true, nil
-	case l.outputs == 1 && !(numbered && count <= fewClasses), count > max(fewClasses, l.train.rows/5):
+	case l.outputs == 1 && !(numbered && count <= fewClasses), !likeLabels && count > max(fewClasses, l.train.rows/5):
 		return false, nil
 	}
 	return false, fmt.Errorf(`column %q holds %d different whole numbers, from %v to %v, `+
