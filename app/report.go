@@ -69,6 +69,10 @@ func reportCommand() *cli.Command {
 			},
 			&cli.StringFlag{Name: "tables", Usage: "also write each table as a LaTeX file in `DIR`"},
 			&cli.StringFlag{Name: "plots", Usage: "also write each plot as a file in `DIR`"},
+			&cli.StringSliceFlag{
+				Name: "axes", Usage: "draw tuning plots over these one or two `SETTINGS`, with a comma between",
+				DefaultText: "the axes of the grid",
+			},
 			&cli.StringFlag{
 				Name: "plot-formats", Usage: "the `FORMATS` of those files", Value: strings.Join(plots.Formats, ","),
 			},
@@ -126,6 +130,9 @@ func writeReport(c *cli.Context) error {
 	format, plotFormats, err := reportFormats(c)
 	if err != nil {
 		return err
+	}
+	if c.IsSet("axes") && format != "html" && c.String("plots") == "" {
+		return refuse("--axes is for plots, so it needs --plots DIR or the format html")
 	}
 	built, err := buildReport(c)
 	if err != nil {
@@ -218,6 +225,7 @@ func buildReport(c *cli.Context) (*report.Report, error) {
 			return nil, err
 		}
 	}
+	options.Axes = c.StringSlice("axes")
 	options.Details = c.Bool("details")
 	if c.IsSet("tolerance") {
 		options.Tolerance = new(c.Float64("tolerance"))

@@ -29,7 +29,7 @@ func NewScale(p *study.Problem, cost study.Cost, horizon float64) *Scale {
 		s.targets = quantileTargets(p)
 		return s
 	}
-	s.targets = targets(first.TargetGap())
+	s.targets = targetsOf(first)
 	if !first.IsObjective() {
 		return s
 	}

@@ -4,7 +4,6 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -17,22 +16,17 @@ const MaxSeries = 8
 // dashes tell the series apart without colour, too.
 var dashes = [MaxSeries][]vg.Length{nil, {6, 2}, {2, 1.5}, {7, 2, 1.5, 2}, nil, {4, 3}, {10, 2}, {1.2, 2.5}}
 
-// An Axis has a range that the caller chooses, so that related charts can share it.
-// On a Log axis that range is positive.
-type Axis struct {
-	Label string
-	// Whole asks for ticks at whole numbers only.
-	Log, Whole bool
-	Min, Max   float64
-}
-
 // A Series is a line, with a band from Low to High if those are given.
-// It starts at its first finite Y.
+// It starts at its first finite Y, and has a gap where Y is NaN.
 type Series struct {
 	Label string
 	// Style is under MaxSeries.
 	Style           int
 	X, Y, Low, High []float64
+	// Bounds, unless nil or NaN, say that the value at each X is above that.
+	Bounds []float64
+	// Budget, if above 0, is the X at which the line has a cross.
+	Budget float64
 }
 
 // A Chart is some series over common axes. What lies outside their range is drawn at its edge.
@@ -42,6 +36,10 @@ type Chart struct {
 	Series []Series
 	// Target, if not nil, is marked with a level line.
 	Target *float64
+	// Marked says that the series are a few points, each with a mark and its band as a bar.
+	Marked bool
+	// Yardstick, if not nil, is a broad line behind the others.
+	Yardstick *Series
 }
 
 // Figure draws the chart.
@@ -49,10 +47,24 @@ func (c Chart) Figure() *Figure {
 	p := newPlot()
 	c.X.apply(&p.X)
 	c.Y.apply(&p.Y)
+	if c.Marked {
+		p.X.Padding, p.Y.Padding = margin, 2*margin // room for the marks at the edges
+	}
 	p.Add(lines{c})
-	f := &Figure{title: c.Title, panels: [][]*plot.Plot{{p}}, panel: vg.Point{X: 340, Y: 215}}
+	f := &Figure{title: c.Title, panels: [][]panel{{p}}, panel: vg.Point{X: 340, Y: 215}}
 	for _, s := range c.Series {
-		f.entries = append(f.entries, lineEntry(s.Label, lineStyle(s.Style)))
+		if s.Label != "" {
+			f.entries = append(f.entries, c.entryOf(s))
+		}
+	}
+	if c.Yardstick != nil {
+		f.entries = append(f.entries, lineEntry(c.Yardstick.Label, yardstickStyle))
+	}
+	if slices.ContainsFunc(c.Series, func(s Series) bool { return s.Bounds != nil }) {
+		f.entries = append(f.entries, boundMark.entry())
+	}
+	if slices.ContainsFunc(c.Series, func(s Series) bool { return s.Budget > 0 }) {
+		f.entries = append(f.entries, budgetMark.entry())
 	}
 	if c.Target != nil {
 		f.entries = append(f.entries, lineEntry("target", targetStyle))
@@ -60,9 +72,21 @@ func (c Chart) Figure() *Figure {
 	return f
 }
 
+func (c Chart) entryOf(s Series) entry {
+	line := lineEntry(s.Label, lineStyle(s.Style))
+	if !c.Marked {
+		return line
+	}
+	return entry{s.Label, func(c draw.Canvas, at vg.Point) {
+		line.sample(c, at)
+		markOf(s.Style).draw(c, []vg.Point{at})
+	}}
+}
+
 var (
-	gridStyle   = draw.LineStyle{Color: color.Gray{0xe8}, Width: 0.5}
-	targetStyle = draw.LineStyle{Color: color.Gray{0x60}, Width: 0.4}
+	yardstickStyle = draw.LineStyle{Color: color.NRGBA{0xd9, 0xcc, 0xa8, 0xff}, Width: 4}
+	gridStyle      = draw.LineStyle{Color: color.Gray{0xe8}, Width: 0.5}
+	targetStyle    = draw.LineStyle{Color: color.Gray{0x60}, Width: 0.4}
 )
 
 func lineStyle(style int) draw.LineStyle {
@@ -75,120 +99,76 @@ func lineEntry(label string, style draw.LineStyle) entry {
 	}}
 }
 
-// scale clamps a value and, on a log axis, takes its logarithm: the plot itself is always linear.
-func (a Axis) scale(x float64) float64 {
-	x = min(max(x, a.Min), a.Max)
-	if a.Log {
-		return math.Log10(x)
-	}
-	return x
-}
-
-func (a Axis) apply(to *plot.Axis) {
-	to.Label.Text = a.Label
-	to.Min = a.scale(a.Min)
-	to.Max = a.scale(a.Max)
-	// Ticks need a range well above rounding error.
-	if least := max(1e-7*math.Abs(to.Min), 1e-100); to.Max-to.Min < least {
-		to.Min -= max(0.5, least)
-		to.Max += max(0.5, least)
-	}
-	if a.Log {
-		to.Tick.Marker = plot.ConstantTicks(decades(to.Min, to.Max))
-		return
-	}
-	to.Tick.Marker = plot.ConstantTicks(slices.DeleteFunc(evenTicks(to.Min, to.Max), func(tick plot.Tick) bool {
-		return a.Whole && math.Abs(tick.Value-math.Round(tick.Value)) > 1e-6
-	}))
-}
-
-// evenTicks marks multiples of 1, 2 or 5 times a power of ten.
-func evenTicks(from, to float64) (ticks []plot.Tick) {
-	const most = 7
-	least := to/most - from/most
-	step := math.Pow10(int(math.Floor(math.Log10(least))))
-	for _, multiple := range []float64{1, 2, 5, 10} {
-		if step*multiple >= least {
-			step *= multiple
-			break
-		}
-	}
-	for i := int(math.Ceil(from/step - 1e-6)); float64(i) <= to/step+1e-6; i++ {
-		ticks = append(ticks, plot.Tick{
-			Value: float64(i) * step, Label: strconv.FormatFloat(float64(i)*step, 'g', 10, 64),
-		})
-	}
-	return ticks
-}
-
-// decades marks powers of ten, fewer on a long axis and with their multiples on a short one.
-func decades(from, to float64) (ticks []plot.Tick) {
-	multiples, stride := []int{1}, int((to-from)/7)+1
-	if to-from < 1 {
-		multiples = []int{1, 2, 3, 4, 5, 6, 7, 8, 9}
-	} else if to-from < 2.5 {
-		multiples = []int{1, 2, 5}
-	}
-	for power := int(math.Floor(from)); float64(power) <= to; power++ {
-		for _, m := range multiples {
-			at, label := float64(power)+math.Log10(float64(m)), strconv.Itoa(m)+"e"+strconv.Itoa(power)
-			if power > -4 && power < 5 {
-				label = strconv.FormatFloat(float64(m)*math.Pow10(power), 'f', max(0, -power), 64)
-			}
-			if at >= from-1e-9 && at <= to+1e-9 && power%stride == 0 {
-				ticks = append(ticks, plot.Tick{Value: at, Label: label})
-			}
-		}
-	}
-	return ticks
-}
-
-func drawGrid(c draw.Canvas, p *plot.Plot) {
-	toX, toY := p.Transforms(&c)
-	var grid vg.Path
-	for _, tick := range p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max) {
-		grid.Move(vg.Point{X: toX(tick.Value), Y: c.Min.Y})
-		grid.Line(vg.Point{X: toX(tick.Value), Y: c.Max.Y})
-	}
-	for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
-		grid.Move(vg.Point{X: c.Min.X, Y: toY(tick.Value)})
-		grid.Line(vg.Point{X: c.Max.X, Y: toY(tick.Value)})
-	}
-	c.SetLineStyle(gridStyle)
-	c.Stroke(grid)
-}
-
 // lines plots a chart's grid, bands and lines.
 type lines struct{ Chart }
 
 func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
 	drawGrid(c, p)
 	toX, toY := p.Transforms(&c)
-	points := func(s Series, ys []float64) []vg.Point {
-		var path []vg.Point
-		for i, y := range ys {
-			if len(path) > 0 || !math.IsInf(s.Y[i], 0) {
-				path = extend(path, vg.Point{X: toX(l.X.scale(s.X[i])), Y: toY(l.Y.scale(y))})
-			}
-		}
-		return path
+	place := func(x, y float64) vg.Point { return vg.Point{X: toX(l.X.scale(x)), Y: toY(l.Y.scale(y))} }
+	if l.Yardstick != nil {
+		c.StrokeLines(yardstickStyle, l.Yardstick.stretches(l.Yardstick.Y, place)...)
 	}
 	for _, s := range l.Series {
-		shade, back := palette[s.Style], points(s, s.High)
-		shade.A = 0x20
-		slices.Reverse(back)
-		c.FillPolygon(shade, append(points(s, s.Low), back...))
+		if !l.Marked {
+			s.drawBand(c, place)
+		}
 	}
 	if l.Target != nil {
 		y := toY(l.Y.scale(*l.Target))
 		c.StrokeLine2(targetStyle, c.Min.X, y, c.Max.X, y)
 	}
-	for _, s := range slices.Backward(l.Series) {
-		if path := points(s, s.Y); len(path) == 1 {
-			c.DrawGlyphNoClip(draw.GlyphStyle{Color: palette[s.Style], Radius: 2, Shape: draw.CircleGlyph{}}, path[0])
-		} else {
-			c.StrokeLines(lineStyle(s.Style), path)
+	for i, s := range slices.Backward(l.Series) {
+		for _, path := range s.stretches(s.Y, place) {
+			if len(path) > 1 {
+				c.StrokeLines(lineStyle(s.Style), path)
+			} else if !l.Marked {
+				c.DrawGlyphNoClip(draw.GlyphStyle{Color: palette[s.Style], Radius: 2, Shape: draw.CircleGlyph{}}, path[0])
+			}
 		}
+		if l.Marked {
+			s.drawMarks(c, place)
+		}
+		// Equal budgets give equal bounds, which would hide each other.
+		s.drawBounds(c, place, 3*vg.Length(i)-1.5*vg.Length(len(l.Series)-1))
+		if s.Budget > 0 {
+			budgetMark.in(s.Style).draw(c, []vg.Point{place(s.Budget, s.at(s.Budget))})
+		}
+	}
+}
+
+// A placer finds a pair of values on the canvas.
+type placer func(x, y float64) vg.Point
+
+// stretches are the paths between the series' gaps, through its Y or an edge of its band.
+func (s Series) stretches(ys []float64, place placer) (paths [][]vg.Point) {
+	var path []vg.Point
+	for i, y := range ys {
+		if math.IsNaN(s.Y[i]) {
+			paths = append(paths, path)
+			path = nil
+		} else if len(path) > 0 || !math.IsInf(s.Y[i], 0) {
+			path = extend(path, place(s.X[i], y))
+		}
+	}
+	return slices.DeleteFunc(append(paths, path), func(path []vg.Point) bool { return path == nil })
+}
+
+// at interpolates the series.
+func (s Series) at(x float64) float64 {
+	i, _ := slices.BinarySearch(s.X, x)
+	if i == 0 || i == len(s.X) {
+		return s.Y[max(0, i-1)]
+	}
+	return s.Y[i-1] + (s.Y[i]-s.Y[i-1])*(x-s.X[i-1])/(s.X[i]-s.X[i-1])
+}
+
+func (s Series) drawBand(c draw.Canvas, place placer) {
+	shade, highs := palette[s.Style], s.stretches(s.High, place)
+	shade.A = 0x20
+	for i, low := range s.stretches(s.Low, place) {
+		slices.Reverse(highs[i])
+		c.FillPolygon(shade, append(low, highs[i]...))
 	}
 }
 

@@ -46,10 +46,13 @@ var palette = []color.NRGBA{
 // A Figure is some plots under a title, with a legend below them.
 type Figure struct {
 	title   string
-	panels  [][]*plot.Plot
+	panels  [][]panel
 	panel   vg.Point // the size of each
 	entries []entry
 }
+
+// A panel draws itself over a canvas.
+type panel interface{ Draw(draw.Canvas) }
 
 // An entry of the legend has a sample, which draws itself around a point.
 type entry struct {
@@ -151,6 +154,12 @@ func (c pdfCanvas) SetColor(paint color.Color) {
 func textStyle(size vg.Length) text.Style {
 	sans := font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
 	return text.Style{Color: color.Black, Font: sans, YAlign: draw.YTop, Handler: plot.DefaultTextHandler}
+}
+
+func aligned(size vg.Length, x text.XAlignment, y text.YAlignment) text.Style {
+	style := textStyle(size)
+	style.XAlign, style.YAlign = x, y
+	return style
 }
 
 func newPlot() *plot.Plot {

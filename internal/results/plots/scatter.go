@@ -16,8 +16,6 @@ type Dot struct{ X, Y float64 }
 type Scatter struct {
 	Title string
 	X, Y  Axis
-	// Categories, if any, name the whole numbers from 0 on the X axis.
-	Categories []string
 	// Best has at most one dot.
 	Feasible, Infeasible, Best []Dot
 }
@@ -45,6 +43,9 @@ var (
 )
 
 func (s dotStyle) draw(c draw.Canvas, centres []vg.Point) {
+	if len(centres) == 0 {
+		return
+	}
 	var path vg.Path
 	for _, centre := range centres {
 		for _, stroke := range s.strokes {
@@ -67,12 +68,9 @@ func (s Scatter) Figure() *Figure {
 	p := newPlot()
 	s.X.apply(&p.X)
 	s.Y.apply(&p.Y)
-	if s.Categories != nil {
-		p.X.Tick.Marker = plot.ConstantTicks(categoryTicks(s.Categories))
-	}
 	p.X.Padding, p.Y.Padding = margin, margin // room for the marks at the edges
 	p.Add(dots{s})
-	f := &Figure{title: s.Title, panels: [][]*plot.Plot{{p}}, panel: vg.Point{X: 340, Y: 190}}
+	f := &Figure{title: s.Title, panels: [][]panel{{p}}, panel: vg.Point{X: 340, Y: 190}}
 	if len(s.Infeasible) > 0 {
 		f.entries = append(f.entries, feasibleDots.entry(), infeasibleDots.entry())
 	}
@@ -80,21 +78,6 @@ func (s Scatter) Figure() *Figure {
 		f.entries = append(f.entries, bestDot.entry())
 	}
 	return f
-}
-
-// categoryTicks cuts the names to the room that each has, and of many labels only some.
-func categoryTicks(names []string) (ticks []plot.Tick) {
-	const mostLabels, letters = 12, 60
-	stride := (len(names) + mostLabels - 1) / mostLabels
-	room := letters * stride / len(names)
-	for i := 0; i < len(names); i += stride {
-		label := []rune(names[i])
-		if len(label) > room {
-			label = append(label[:room-1], '…')
-		}
-		ticks = append(ticks, plot.Tick{Value: float64(i), Label: string(label) + " "}) // no label makes a minor tick
-	}
-	return ticks
 }
 
 // dots plots a scatter's grid and marks.

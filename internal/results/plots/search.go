@@ -73,7 +73,7 @@ func (s Search) Figure() *Figure {
 	f := &Figure{title: s.Title, panel: vg.Point{X: 230, Y: 225}}
 	box := s.Landscape
 	contours := plotter.NewImage(box.contours(), box.Lower[0], box.Lower[1], box.Upper[0], box.Upper[1])
-	var panels []*plot.Plot
+	var panels []panel
 	seen := map[int]bool{}
 	for _, snapshot := range s.Snapshots {
 		p := newPlot()

@@ -19,7 +19,20 @@ type gallery struct {
 	// name starts the names of their files.
 	name, title, caption string
 	charts               []drawing
+	place                place
 }
+
+// A place is a part of the page.
+type place int8
+
+const (
+	afterTables place = iota
+	beforeTables
+	besideRanking
+)
+
+// fewProblems is the most whose convergence comes before the tables.
+const fewProblems = 3
 
 // A drawing is a chart of any kind, which is drawn on demand.
 type drawing struct {
@@ -36,12 +49,23 @@ func drawings(charts []plots.Chart) (all []drawing) {
 	return all
 }
 
+// named gives the files of some charts a name, and a number if there are several.
+func named(name string, charts []plots.Chart) []drawing {
+	all := drawings(charts)
+	for i := range all {
+		all[i].name = name
+		if len(all) > 1 {
+			all[i].name += fmt.Sprintf(" %d of %d", i+1, len(all))
+		}
+	}
+	return all
+}
+
 // A chartMaker makes the charts of a report.
 type chartMaker struct {
 	*Report
 	curves map[*study.Cell]*curves.Curve
-	// unit and trainingUnit are the costs along the charts.
-	unit, trainingUnit study.Cost
+	units  curves.Units
 	// placements has an entry for each algorithm but the reference, and pages counts the charts that they need.
 	placements map[string]placement
 	pages      int
@@ -52,43 +76,50 @@ type placement struct{ page, style int }
 
 // galleries reads the traces. With a *study.MissingTraces error the charts show the other runs.
 func (r *Report) galleries() ([]gallery, error) {
-	p := chartMaker{Report: r, unit: r.cost, trainingUnit: study.Steps}
-	if r.cost == study.Seconds {
-		p.unit = study.Evaluations
-	}
-	if r.options.Budget != nil {
-		p.trainingUnit = r.cost
-	}
+	p := chartMaker{Report: r, units: r.chartUnits()}
 	var err error
-	p.curves, err = curves.Collect(r.study, p.unit, p.trainingUnit)
+	p.curves, err = curves.Collect(r.study, p.units)
 	p.placeAlgorithms()
 	const bands = "A line is the median over the runs, and its band spans the quartiles. " +
 		"A run that has ended keeps its last value."
-	ofNoise := ""
-	if slices.ContainsFunc(r.cells(), (*cell).IsNoisy) {
-		ofNoise = " A noisy run has one value, its score, from its end on."
+	training := gallery{
+		name: "training", title: "Training loss", place: beforeTables,
+		caption: "The lowest loss so far on the training examples. " + bands,
 	}
-	targets := fmt.Sprintf("The share of (run, target) pairs that were reached within a cost; higher is better. "+
-		"The targets are gaps to the optimal value, %d to a decade, "+
-		"from the tolerance up to 100 (or over two decades, if that is more).", curves.TargetsPerDecade)
-	all := []gallery{
-		{"training", "Training loss", "The lowest loss so far on the training examples. " + bands, nil},
-		{
-			"ecdf-pooled", "Runtime distributions across problems", targets + " Each problem has the same weight.",
-			drawings(p.pooledDistributions()),
-		},
-		{"convergence", "Convergence", "The best value so far. " + bands + ofNoise, nil},
-		{"ecdf", "Runtime distributions by problem", targets, nil},
+	convergence := gallery{name: "convergence", title: "Convergence", caption: "The best value so far. " + bands}
+	if slices.ContainsFunc(r.cells(), (*cell).IsNoisy) {
+		convergence.caption += " A noisy run has one value, its score, from its end on."
+	}
+	if len(r.problems) <= fewProblems {
+		convergence.place = beforeTables
 	}
 	for _, problem := range r.study.Problems {
 		if problem.Cells[0].DataSet {
-			all[0].addTraining(p.convergence(problem), p.validation(problem))
-			continue
+			training.addTraining(p.convergence(problem), p.validation(problem))
+		} else {
+			convergence.charts = append(convergence.charts, drawings(p.convergence(problem))...)
 		}
-		all[2].charts = append(all[2].charts, drawings(p.convergence(problem))...)
-		all[3].charts = append(all[3].charts, drawings(p.distributions(problem.Label, []*study.Problem{problem}))...)
+	}
+	all := []gallery{
+		p.pooledDistribution(), training, p.distributionsByDimension(), p.tuning(), p.ranks(),
+		p.distributionsByGroup(), p.scaling(), convergence, p.distributionsByProblem(),
 	}
 	return slices.DeleteFunc(all, func(g gallery) bool { return len(g.charts) == 0 }), err
+}
+
+// chartUnits are the report's cost, but BBOB is drawn over evaluations unless another cost was asked for.
+func (r *Report) chartUnits() curves.Units {
+	units := curves.Units{Cost: r.traceCost(), Training: study.Steps}
+	switch {
+	case r.options.Budget != nil:
+		units.Training = r.cost
+	case r.options.Cost == "" && r.study.Cost == "" && slices.ContainsFunc(r.problems, (*problem).isBBOB):
+		units.Cost = study.Evaluations
+	}
+	units.COCO = units.Cost == study.Evaluations && slices.ContainsFunc(r.problems, func(p *problem) bool {
+		return p.cells[0].HasOptimum() && !p.cells[0].IsObjective()
+	})
+	return units
 }
 
 // placeAlgorithms spreads the algorithms evenly over as few charts as can tell them apart. The reference is in each.
@@ -132,7 +163,7 @@ func (p *chartMaker) spread(chart plots.Chart, all []plots.Series) (charts []plo
 func (p *chartMaker) convergence(problem *study.Problem) []plots.Chart {
 	first := problem.Cells[0]
 	chart := plots.Chart{
-		Title: problem.Label, X: plots.Axis{Label: string(p.unit), Log: true}, Y: plots.Axis{Label: "best value"},
+		Title: problem.Label, X: plots.Axis{Label: string(p.units.Cost), Log: true}, Y: plots.Axis{Label: "best value"},
 	}
 	var all []plots.Series
 	for _, cell := range problem.Cells {
@@ -154,7 +185,7 @@ func (p *chartMaker) convergence(problem *study.Problem) []plots.Chart {
 	}
 	switch target := first.Runs[0].Target; {
 	case first.DataSet:
-		chart.X = plots.Axis{Label: string(p.trainingUnit), Max: chart.X.Max}
+		chart.X = plots.Axis{Label: string(p.units.Training), Max: chart.X.Max}
 		chart.Y.Label = "training loss"
 		chart.Y.Min = 0
 		if first.HasTarget() {
@@ -208,51 +239,6 @@ func fitAxes(chart *plots.Chart, all []plots.Series) bool {
 	return y.Min <= y.Max
 }
 
-// pooledDistributions pools the problems of each dimension on which all algorithms have runs.
-func (p *chartMaker) pooledDistributions() (charts []plots.Chart) {
-	byDim := map[int64][]*study.Problem{}
-	for _, problem := range p.study.Problems {
-		first := problem.Cells[0]
-		if first.HasOptimum() && first.Dim > 0 && len(problem.Cells) == len(p.study.Algorithms) {
-			byDim[first.Dim] = append(byDim[first.Dim], problem)
-		}
-	}
-	for _, dim := range slices.Sorted(maps.Keys(byDim)) {
-		if problems := byDim[dim]; len(problems) > 1 {
-			charts = append(charts,
-				p.distributions(fmt.Sprintf("%d problems in %d-D", len(problems), dim), problems)...)
-		}
-	}
-	return charts
-}
-
-// distributions takes problems that have the same algorithms.
-func (p *chartMaker) distributions(title string, problems []*study.Problem) []plots.Chart {
-	chart := plots.Chart{
-		Title: title,
-		X:     plots.Axis{Label: string(p.unit), Log: true, Min: math.Inf(1)},
-		Y:     plots.Axis{Label: "share of targets reached", Max: 1},
-	}
-	pools := make([][]*curves.Curve, len(problems[0].Cells))
-	for _, problem := range problems {
-		for i, cell := range problem.Cells {
-			if curve := p.curves[cell]; curve != nil && curve.Reached != nil {
-				pools[i] = append(pools[i], curve)
-				chart.X.Max = max(chart.X.Max, slices.Max(curve.Costs))
-				chart.X.Min = min(chart.X.Min, curve.Costs[max(0, slices.IndexFunc(curve.Low, isFinite))])
-			}
-		}
-	}
-	var all []plots.Series
-	for i, pool := range pools {
-		if len(pool) == len(problems) {
-			costs, reached := curves.Pool(pool, chart.X.Max)
-			all = append(all, plots.Series{Label: problems[0].Cells[i].AlgorithmLabel, X: costs, Y: reached})
-		}
-	}
-	return p.spread(chart, all)
-}
-
 // WritePlots writes every chart into a folder, in each of the formats, and returns the number of files.
 func (r *Report) WritePlots(dir string, formats []string) (int, error) {
 	galleries, err := r.galleries()
@@ -277,8 +263,9 @@ func (r *Report) WritePlots(dir string, formats []string) (int, error) {
 	}
 	failures := make([]error, len(charts))
 	inParallel(len(charts), func(i int) {
+		figure := charts[i].chart.Figure()
 		for _, format := range formats {
-			failures[i] = charts[i].chart.Figure().Save(filepath.Join(dir, names[i]+"."+format), format)
+			failures[i] = figure.Save(filepath.Join(dir, names[i]+"."+format), format)
 			if failures[i] != nil {
 				return
 			}

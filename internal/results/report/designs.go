@@ -122,7 +122,7 @@ func variableGallery(sample *designs.Sample, best *designs.Best) gallery {
 		chart := plots.Scatter{Title: label + ": " + name, X: variableAxis(&v, points, i), Y: y}
 		chart.X.Label = name
 		for _, choice := range v.Choices {
-			chart.Categories = append(chart.Categories, study.Printable(fmt.Sprint(choice)))
+			chart.X.Categories = append(chart.X.Categories, study.Printable(fmt.Sprint(choice)))
 		}
 		for n, p := range points {
 			dot := plots.Dot{X: p.X[i], Y: p.Value}

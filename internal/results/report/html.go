@@ -25,9 +25,11 @@ var pageTemplate string
 
 type page struct {
 	*table.Document
-	Designs, Sections []section
-	Galleries         []shownGallery
-	Sweep             string
+	// Ranking has the table that sums up the Sections, if there is one.
+	Ranking, Designs, Sections []section
+	// The galleries are beside the ranking, before the tables or after them.
+	Beside, Before, After []shownGallery
+	Sweep                 string
 	// Provenance has the settings of the algorithms and problems, and where the runs took place.
 	Provenance []section
 }
@@ -40,9 +42,11 @@ type section struct {
 }
 
 type shownGallery struct {
-	Title, Caption string
-	Charts         []shownChart
-	Omitted        int
+	ID, Title, Caption string
+	Charts             []shownChart
+	Omitted            int
+	// Folded galleries are long, and start closed.
+	Folded bool
 }
 
 type shownChart struct {
@@ -68,14 +72,23 @@ func (r *Report) writeHTML(w io.Writer) error {
 	}
 	room := pageBytes
 	p.Designs = sections(designTables(best), &room)
-	p.Sections = sections(p.Tables, &room)
+	tables := p.Tables
+	if len(tables) > 0 && tables[0].Headline {
+		p.Ranking, tables = sections(tables[:1], &room), tables[1:]
+	}
+	p.Sections = sections(tables, &room)
 	p.Provenance = sections(provenance, &room)
-	for _, g := range append(galleries, byVariable...) {
+	galleries = append(galleries, byVariable...)
+	// What comes first on the page has the first claim on its room.
+	slices.SortStableFunc(galleries, func(a, b gallery) int { return cmp.Compare(b.place, a.place) })
+	places := [...]*[]shownGallery{besideRanking: &p.Beside, beforeTables: &p.Before, afterTables: &p.After}
+	for i, g := range galleries {
 		shown, err := show(g, &room)
 		if err != nil {
 			return err
 		}
-		p.Galleries = append(p.Galleries, shown)
+		shown.ID = fmt.Sprint("charts-", i)
+		*places[g.place] = append(*places[g.place], shown)
 	}
 	out := bufio.NewWriter(w)
 	if err := template.Must(template.New("page").Parse(pageTemplate)).Execute(out, p); err != nil {
@@ -97,7 +110,8 @@ func sections(tables []table.Table, room *int) (all []section) {
 
 // show draws a gallery's charts for as long as the page has room.
 func show(g gallery, room *int) (shownGallery, error) {
-	shown := shownGallery{Title: g.title, Caption: g.caption, Omitted: len(g.charts)}
+	const longest = 30
+	shown := shownGallery{Title: g.title, Caption: g.caption, Omitted: len(g.charts), Folded: len(g.charts) > longest}
 	for charts := range slices.Chunk(g.charts, 4*runtime.GOMAXPROCS(0)) {
 		if *room <= 0 {
 			break

@@ -48,6 +48,8 @@ type Options struct {
 	Budget *rule.Rule
 	// Targets are the gaps to the optimal value in the table of ERT by target; by default COCO's.
 	Targets []float64
+	// Axes name the one or two settings of the tuning plots; by default the grid's own are chosen.
+	Axes []string
 	// Details keeps in the text format the tables that the ranking or the published tables summarise.
 	Details bool
 }
@@ -95,6 +97,9 @@ func Build(dirs []string, options Options) (*Report, error) {
 		return nil, err
 	}
 	if err := r.checkTargets(); err != nil {
+		return nil, err
+	}
+	if err := r.checkAxes(); err != nil {
 		return nil, err
 	}
 	if err := r.readTraces(); err != nil {

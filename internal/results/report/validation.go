@@ -22,7 +22,7 @@ func (p *chartMaker) validation(problem *study.Problem) []plots.Chart {
 			}
 		}
 		chart := plots.Chart{
-			Title: problem.Label, X: plots.Axis{Label: string(p.trainingUnit)}, Y: plots.Axis{Label: label},
+			Title: problem.Label, X: plots.Axis{Label: string(p.units.Training)}, Y: plots.Axis{Label: label},
 		}
 		if !fitAxes(&chart, all) {
 			return nil
