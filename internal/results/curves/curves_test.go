@@ -20,7 +20,7 @@ func TestQuartilesAndTargets(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	found, err := Collect(s, study.Evaluations, study.Steps)
+	found, err := Collect(s, Units{Cost: study.Evaluations})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,19 +30,10 @@ func TestQuartilesAndTargets(t *testing.T) {
 		3500: {50, 99, 249.5, 12},
 	} {
 		i := slices.Index(curve.Costs, cost)
-		got := [4]float64{curve.Low[i], curve.Median[i], curve.High[i], math.Round(33 * curve.Reached[i])}
+		_, reached := Pool([]*Runtimes{curve.Runtimes}, cost)
+		got := [4]float64{curve.Low[i], curve.Median[i], curve.High[i], math.Round(33 * reached[len(reached)-1])}
 		if got != want {
 			t.Errorf("at %v evaluations: %v, want %v", cost, got, want)
 		}
-	}
-}
-
-func TestPoolKeepsTheLastShareOfAShorterCurve(t *testing.T) {
-	short, long := &Curve{Costs: []float64{1, 2}, Reached: []float64{0, 1}}, &Curve{
-		Costs: []float64{1, 2, 3, 4}, Reached: []float64{0, 0, 0, 0.5},
-	}
-	costs, reached := Pool([]*Curve{short, long}, 4)
-	if !slices.Equal(costs, long.Costs) || !slices.Equal(reached, []float64{0, 0.5, 0.5, 0.75}) {
-		t.Errorf("got %v at %v", reached, costs)
 	}
 }

@@ -17,7 +17,6 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
@@ -29,7 +28,6 @@ import (
 var Formats = []string{"svg", "png", "pdf"}
 
 const (
-	pngDPI     = 200
 	margin     = vg.Length(6)
 	lineHeight = vg.Length(12)
 	// slack is the room for an SVG whose reader has only a wider font.
@@ -81,15 +79,17 @@ func (f *Figure) Write(w io.Writer, format string) error {
 	case "svg":
 		canvas = svgCanvas{vgsvg.New(width, height)}
 	case "png":
-		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(pngDPI))}
+		canvas = newPNGCanvas(width, height)
 	case "pdf":
 		canvas = pdfCanvas{vgpdf.New(width, height)}
 	default:
 		return CheckFormat(format)
 	}
 	c := draw.New(canvas)
-	c.SetColor(color.White)
-	c.Fill(c.Path())
+	if format != "png" { // which starts white
+		c.SetColor(color.White)
+		c.Fill(c.Path())
+	}
 	c = draw.Crop(c, margin, -margin, margin, -margin)
 	for i, line := range title {
 		c.FillText(textStyle(11), vg.Point{X: c.Min.X, Y: c.Max.Y - 1.2*lineHeight*vg.Length(i)}, line)

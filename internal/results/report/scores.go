@@ -22,7 +22,7 @@ type problemSet struct {
 	byArea bool
 }
 
-// problemSets pools the problems that have an optimum. The areas of others are relative to their own runs,
+// problemSets pools the benchmarks that have an optimum. The areas of others may be relative to their own runs,
 // and any area ends at the smallest budget, so it cannot compare budgets.
 func (p *chartMaker) problemSets(v variants, axes []gridAxis) (all []problemSet) {
 	keys := keysOf(axes, true)
@@ -41,7 +41,7 @@ func (p *chartMaker) problemSets(v variants, axes []gridAxis) (all []problemSet)
 		set := problemSet{problems: family}
 		switch {
 		case !varyIn(set.variants(), axes, true):
-		case !overBudget && set.anyCell().HasOptimum() && p.missingTraces == nil:
+		case !overBudget && set.anyCell().HasOptimum() && !set.anyCell().IsObjective() && p.missingTraces == nil:
 			pool.problems = append(pool.problems, family...)
 		default:
 			all = append(all, set.parted(keys)...)
@@ -90,7 +90,7 @@ func (set problemSet) sharedBy(algorithms []grid.Variant) problemSet {
 			return slices.ContainsFunc(algorithms, func(a grid.Variant) bool { return p.cells[a.Label] == nil })
 		})
 	}
-	return f
+	return set
 }
 
 func (set problemSet) title(axes []gridAxis) string {
