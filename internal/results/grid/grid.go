@@ -15,7 +15,7 @@ import (
 	"msnsweep/param"
 )
 
-// The settings that are no parameters.
+// The settings that many algorithms or problems have.
 const (
 	Dim            = "dim"
 	Tolerance      = "tolerance"
@@ -38,7 +38,6 @@ func Problem(c *study.Cell) Variant {
 	_, v.Settings[revision], _ = strings.Cut(c.Revision, ".")
 	v.Settings[revision], _, _ = strings.Cut(v.Settings[revision], "+") // what follows depends on the algorithm
 	v.Settings[Tolerance] = fmt.Sprint(c.Tolerance)
-	v.Settings[Dim] = fmt.Sprint(c.Dim)
 	return v
 }
 
@@ -55,7 +54,7 @@ func Algorithm(cells []*study.Cell) Variant {
 	} {
 		v.Settings[key] = fmt.Sprint(of(first))
 		if slices.ContainsFunc(cells, func(c *study.Cell) bool { return of(c) != of(first) }) {
-			v.Settings[key] = cmp.Or(v.InLabel(key), "by problem")
+			v.Settings[key] = cmp.Or(v.inLabel(key), "by problem")
 		}
 	}
 	return v
@@ -77,8 +76,8 @@ func newVariant(name, label, params string) Variant {
 	return v
 }
 
-// InLabel is the value that the label gives a setting, or empty.
-func (v Variant) InLabel(key string) string {
+// inLabel is the value that the label gives a setting, or empty.
+func (v Variant) inLabel(key string) string {
 	_, rest, _ := strings.Cut(v.Label, " "+key+"=")
 	value, _, _ := strings.Cut(rest, " ")
 	return value
@@ -170,18 +169,18 @@ func Varying(variants []Variant) []string {
 	})
 }
 
-// untuned are the settings that say how long runs go on or what code they are of.
-var untuned = []string{Tolerance, MaxSteps, MaxEvaluations, revision, "files", "command", "variables"}
+// untuned are the settings that say how hard a problem is, how long runs go on or what code they are of.
+var untuned = []string{Dim, Tolerance, MaxSteps, MaxEvaluations, revision, "files", "command", "variables"}
 
 // Axes are those of the Varying settings that a grid was laid over: labels name them, and some variants
-// differ in nothing else. A problem's dimension may follow from the setting, as a network's does.
+// differ in nothing else.
 func Axes(variants []Variant) []string {
 	return slices.DeleteFunc(Varying(variants), func(key string) bool {
-		labelled := slices.ContainsFunc(variants, func(v Variant) bool { return v.InLabel(key) != "" })
+		labelled := slices.ContainsFunc(variants, func(v Variant) bool { return v.inLabel(key) != "" })
 		if !labelled || slices.Contains(untuned, key) {
 			return true
 		}
-		families := Families(variants, func(v Variant) Variant { return v }, key, Dim)
+		families := Families(variants, func(v Variant) Variant { return v }, key)
 		return !slices.ContainsFunc(families, func(family []Variant) bool { return len(Values(family, key)) > 1 })
 	})
 }

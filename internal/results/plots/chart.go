@@ -130,7 +130,7 @@ func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
 			s.drawMarks(c, place)
 		}
 		// Equal budgets give equal bounds, which would hide each other.
-		s.drawBounds(c, place, 3*vg.Length(i)-1.5*vg.Length(len(l.Series)-1))
+		s.drawBounds(c, place, 4*vg.Length(i)-2*vg.Length(len(l.Series)-1))
 		if s.Budget > 0 {
 			budgetMark.in(s.Style).draw(c, []vg.Point{place(s.Budget, s.at(s.Budget))})
 		}

@@ -127,7 +127,7 @@ func (c svgCanvas) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	// Quotes in labels are escaped, so this matches attributes only.
-	const given = `style="font-family:Liberation Sans;font-variant:none;font-weight:normal;font-style:normal;`
+	const given = `style="font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal;`
 	svg := strings.ReplaceAll(out.String(), given, `style="`)
 	n, err := io.WriteString(w,
 		strings.Replace(svg, "<svg ", `<svg font-family="Liberation Sans,Arial,Helvetica,sans-serif" `, 1))
@@ -139,7 +139,14 @@ type pdfCanvas struct{ *vgpdf.Canvas }
 
 func (c pdfCanvas) FillString(face font.Face, at vg.Point, s string) {
 	encoded, _ := encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).String(s)
-	c.Canvas.FillString(face, at, strings.ReplaceAll(encoded, string(encoding.ASCIISub), "?"))
+	// vgpdf prepares the font anew for each size, so there is only one, which is scaled.
+	const size = 10
+	c.Push()
+	defer c.Pop()
+	c.Translate(at)
+	c.Scale(float64(face.Font.Size/size), float64(face.Font.Size/size))
+	face.Font.Size = size
+	c.Canvas.FillString(face, vg.Point{}, strings.ReplaceAll(encoded, string(encoding.ASCIISub), "?"))
 }
 
 // SetColor undoes the multiplication by alpha, with which vgpdf would paint every band grey.
@@ -172,6 +179,7 @@ func newPlot() *plot.Plot {
 		axis.Tick.Label.Font = textStyle(8).Font
 		axis.Tick.Length = 4
 		axis.Padding = 2
+		axis.Label.Padding = 2
 	}
 	return p
 }
@@ -184,7 +192,7 @@ func wrap(s string, style text.Style, width vg.Length) (lines []string) {
 		for n > 1 && style.Width(string(rest[:n])) > width {
 			n = min(n-1, int(float64(n)*float64(width/style.Width(string(rest[:n]))))+1)
 		}
-		for space := n; n < len(rest) && space > n/2; space-- {
+		for space := n; n < len(rest) && space > n/3; space-- {
 			if rest[space] == ' ' {
 				n = space
 				break

@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"math"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -27,7 +28,8 @@ type Ranks struct {
 }
 
 const (
-	ranksWidth = vg.Length(340)
+	// A diagram is ranksWidth wide, or more where its labels leave less than axisWidth between them.
+	ranksWidth, axisWidth, widestLabel = vg.Length(340), vg.Length(180), vg.Length(170)
 	// ranksHead is the room above the axis, and barPitch that for each bar below it.
 	ranksHead, barPitch = vg.Length(44), vg.Length(6)
 )
@@ -53,15 +55,16 @@ func (r Ranks) Figure() *Figure {
 	longest := 1
 	for i, label := range r.Labels {
 		label = fmt.Sprintf("%s (%.2f)", label, r.Means[i])
-		d.side = min(max(d.side, slack*textStyle(9).Width(label)+1), 0.3*ranksWidth)
-		d.lines = append(d.lines, wrap(label, textStyle(9), 0.3*ranksWidth))
+		d.side = min(max(d.side, slack*textStyle(9).Width(label)+1), widestLabel)
+		d.lines = append(d.lines, wrap(label, textStyle(9), widestLabel))
 		longest = max(longest, len(d.lines[i]))
 	}
-	d.pitch = lineHeight*vg.Length(longest) + margin
+	d.pitch = lineHeight*vg.Length(longest) + margin/2
 	rows := (len(r.Labels) + 1) / 2
 	height := ranksHead + barPitch*vg.Length(len(d.cliques)+1) + d.pitch*vg.Length(rows) +
 		lineHeight*vg.Length(len(d.note)) + 3*margin
-	return &Figure{title: r.Title, panels: [][]panel{{d}}, panel: vg.Point{X: ranksWidth, Y: height}}
+	width := max(ranksWidth, 2*d.side+axisWidth)
+	return &Figure{title: r.Title, panels: [][]panel{{d}}, panel: vg.Point{X: width, Y: height}}
 }
 
 // A rankDiagram has the better half of its labels on the left, and the others on the right.
@@ -86,7 +89,7 @@ func (d rankDiagram) Draw(c draw.Canvas) {
 		c.StrokeLine2(thin, x, axis, x, axis+4)
 		c.FillText(above, vg.Point{X: x, Y: axis + 5}, strconv.Itoa(rank))
 	}
-	c.FillText(aligned(8, draw.XRight, draw.YBottom), vg.Point{X: left - 2*margin, Y: axis + 5}, "mean rank")
+	c.FillText(aligned(8, draw.XRight, draw.YBottom), vg.Point{X: left - 2.5*margin, Y: axis + 5}, "mean rank")
 
 	// With few problems the critical difference is longer than the axis, and only its figure is given.
 	ruler, end := axis+24, toX(1+math.Min(d.Critical, float64(d.Worst-1)))
@@ -99,15 +102,18 @@ func (d rankDiagram) Draw(c draw.Canvas) {
 
 	top := axis - barPitch*vg.Length(len(d.cliques)+1) - d.pitch/2
 	for i, lines := range d.lines {
-		row, edge, gap, align := i, left-margin, -margin/2, draw.XRight
+		row, edge, start := i, left-margin, c.Min.X
 		if i >= (len(d.lines)+1)/2 {
-			row, edge, gap, align = len(d.lines)-1-i, right+margin, margin/2, draw.XLeft
+			row, edge, start = len(d.lines)-1-i, right+margin, right+1.5*margin
 		}
 		x, y := toX(d.Means[i]), top-d.pitch*vg.Length(row)
+		if start < left { // the line leads up to the label
+			edge = min(edge, start+slack*textStyle(9).Width(strings.Join(lines, "\n"))+margin/2)
+		}
 		c.StrokeLines(thin, []vg.Point{{X: x, Y: axis}, {X: x, Y: y}, {X: edge, Y: y}})
 		for j, line := range lines {
-			at := vg.Point{X: edge + gap, Y: y + lineHeight*(vg.Length(len(lines)-1)/2-vg.Length(j))}
-			c.FillText(aligned(9, align, draw.YCenter), at, line)
+			at := vg.Point{X: start, Y: y + lineHeight*(vg.Length(len(lines)-1)/2-vg.Length(j))}
+			c.FillText(aligned(9, draw.XLeft, draw.YCenter), at, line)
 		}
 	}
 	for i, clique := range d.cliques {

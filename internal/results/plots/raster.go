@@ -26,7 +26,7 @@ const (
 type workbench struct {
 	pixels    []byte
 	lettering map[words]*image.Alpha
-	encoder   pngEncoder
+	zlib      sparseZlib
 }
 
 var workbenches = sync.Pool{New: func() any { return &workbench{lettering: map[words]*image.Alpha{}} }}
@@ -59,8 +59,7 @@ func newPNGCanvas(width, height vg.Length) *pngCanvas {
 	c.context.SetLineCapButt()
 	c.context.SetLineJoinBevel()
 	c.context.InvertY()
-	c.Canvas = vgimg.NewWith(vgimg.UseDPI(pngDPI), vgimg.UseImageWithContext(c.picture, c.context))
-	draw.Draw(c.picture, c.picture.Rect, image.White, image.Point{}, draw.Src)
+	c.Canvas = vgimg.NewWith(vgimg.UseDPI(pngDPI), vgimg.UseImageWithContext(c.picture, c.context)) // paints it white
 	return c
 }
 
@@ -107,6 +106,6 @@ func (w words) render(face font.Face) *image.Alpha {
 
 func (c *pngCanvas) WriteTo(w io.Writer) (int64, error) {
 	defer workbenches.Put(c.workbench)
-	n, err := w.Write(c.encoder.encode(c.picture))
+	n, err := w.Write(encodePNG(c.picture, &c.zlib))
 	return int64(n), err
 }

@@ -145,9 +145,7 @@ func (v variants) usualPlots() (all []tuningPlot) {
 		}
 	}
 	for axis := range slices.Chunk(ofProblems, 1) {
-		if axis[0].key != grid.Dim { // which has plots of its own
-			all = append(all, tuningPlot{axis, v.subjects(axis)})
-		}
+		all = append(all, tuningPlot{axis, v.subjects(axis)})
 	}
 	return all
 }

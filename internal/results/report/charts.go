@@ -8,10 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"msnsweep/internal/results/curves"
 	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/suite"
 )
 
 // A gallery is the charts of one kind.
@@ -74,8 +76,17 @@ type chartMaker struct {
 // A placement says which of several charts shows an algorithm, and in which style.
 type placement struct{ page, style int }
 
-// galleries reads the traces. With a *study.MissingTraces error the charts show the other runs.
+// galleries reads the traces, once for the page and the files.
+// With a *study.MissingTraces error the charts show the other runs.
 func (r *Report) galleries() ([]gallery, error) {
+	if r.charts == nil {
+		r.charts = sync.OnceValues(r.makeGalleries)
+	}
+	all, err := r.charts()
+	return slices.Clone(all), err
+}
+
+func (r *Report) makeGalleries() ([]gallery, error) {
 	p := chartMaker{Report: r, units: r.chartUnits()}
 	var err error
 	p.curves, err = curves.Collect(r.study, p.units)
@@ -101,8 +112,8 @@ func (r *Report) galleries() ([]gallery, error) {
 		}
 	}
 	all := []gallery{
-		p.pooledDistribution(), training, p.distributionsByDimension(), p.tuning(), p.ranks(),
-		p.distributionsByGroup(), p.scaling(), convergence, p.distributionsByProblem(),
+		p.pooledDistribution(), p.ranks(), training, p.tuning(), p.distributionsByDimension(), p.ranksByDimension(),
+		p.distributionOfAll(), p.distributionsByGroup(), p.scaling(), convergence, p.distributionsByProblem(),
 	}
 	return slices.DeleteFunc(all, func(g gallery) bool { return len(g.charts) == 0 }), err
 }
@@ -163,7 +174,7 @@ func (p *chartMaker) spread(chart plots.Chart, all []plots.Series) (charts []plo
 func (p *chartMaker) convergence(problem *study.Problem) []plots.Chart {
 	first := problem.Cells[0]
 	chart := plots.Chart{
-		Title: problem.Label, X: plots.Axis{Label: string(p.units.Cost), Log: true}, Y: plots.Axis{Label: "best value"},
+		Title: chartTitle(first), X: plots.Axis{Label: string(p.units.Cost), Log: true}, Y: plots.Axis{Label: "best value"},
 	}
 	var all []plots.Series
 	for _, cell := range problem.Cells {
@@ -204,6 +215,14 @@ func (p *chartMaker) convergence(problem *study.Problem) []plots.Chart {
 		chart.Y.Min, chart.Y.Max = min(chart.Y.Min, target), max(chart.Y.Max, target)
 	}
 	return p.spread(chart, all)
+}
+
+// chartTitle names a cell's problem. A BBOB function's label lacks the default dimension, which a plot must state.
+func chartTitle(c *study.Cell) string {
+	if suite.Function(c.ProblemLabel) > 0 {
+		return fmt.Sprintf("%s dim=%d", c.ProblemLabel, c.Dim)
+	}
+	return c.ProblemLabel
 }
 
 func negated(values []float64) []float64 {

@@ -13,6 +13,8 @@ import (
 	"msnsweep/internal/words"
 )
 
+const pooledName = "ecdf-pooled-all"
+
 // function is the problem's number in the BBOB suite, or 0.
 func (p *problem) function() int {
 	if p.cells[0].IsObjective() {
@@ -60,7 +62,7 @@ func (p *chartMaker) distributionMeans() string {
 		"The targets are gaps to the optimal value, %d to a decade, from the tolerance up to 100 "+
 		"(or over two decades, if that is more).", curves.TargetsPerDecade)
 	if p.units.COCO {
-		means += " Beyond a line's cross, its budget, runs that failed are restarted in simulation, as in COCO."
+		means += " A cross is at the median budget. Beyond a budget, failed runs are restarted in simulation, as in COCO."
 	}
 	return means
 }
@@ -70,14 +72,52 @@ func (p *chartMaker) pooledDistribution() gallery {
 		title: "Runtime distribution across problems", place: besideRanking,
 		caption: p.distributionMeans() + " Each problem has the same weight.",
 	}
-	if problems := p.poolable(); len(problems) > 1 {
-		g.charts = named("ecdf-pooled-all", p.distributions(poolTitle(problems), problems))
+	problems := p.poolable()
+	switch {
+	case len(problems) < 2:
+	case p.pages == 1:
+		g.charts = named(pooledName, p.distributions(poolTitle(problems), problems))
+	default:
+		g.charts = p.distributionOfLeaders(problems)
+	}
+	return g
+}
+
+// distributionOfLeaders has the reference, and as many of the best others as one chart can show.
+func (p *chartMaker) distributionOfLeaders(problems []*problem) []drawing {
+	chart, all := p.pool(poolTitle(problems), problems)
+	places := map[string]int{p.reference: -1}
+	for place, s := range p.overallOf(problems, 1).algorithms {
+		if s.label != p.reference {
+			places[s.label] = place
+		}
+	}
+	slices.SortFunc(all, func(a, b plots.Series) int { return places[a.Label] - places[b.Label] })
+	chart.Series = all[:min(len(all), plots.MaxSeries)]
+	for i := range chart.Series {
+		chart.Series[i].Style = i
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	chart.Title += fmt.Sprintf(": the reference and the best %d of %d others", len(chart.Series)-1, len(places)-1)
+	return named("ecdf-pooled-best", []plots.Chart{chart})
+}
+
+// distributionOfAll has the algorithms that one chart has no room for.
+func (p *chartMaker) distributionOfAll() gallery {
+	g := gallery{title: "Runtimes of all algorithms", caption: p.distributionMeans()}
+	if problems := p.poolable(); len(problems) > 1 && p.pages > 1 {
+		g.charts = named(pooledName, p.distributions(poolTitle(problems), problems))
 	}
 	return g
 }
 
 func (p *chartMaker) distributionsByDimension() gallery {
-	g := gallery{title: "Runtimes by dimension", caption: p.distributionMeans(), place: beforeTables}
+	g := gallery{title: "Runtimes by dimension", caption: p.distributionMeans()}
+	if p.pages == 1 {
+		g.place = beforeTables
+	}
 	groups := dimensions(p.poolable())
 	for _, same := range groups {
 		if len(groups) > 1 && len(same.problems) > 1 && same.dim > 0 {
@@ -113,7 +153,7 @@ func (p *chartMaker) distributionsByGroup() gallery {
 func (p *chartMaker) distributionsByProblem() gallery {
 	g := gallery{name: "ecdf", title: "Runtimes by problem", caption: p.distributionMeans()}
 	for i, problem := range p.problems {
-		g.charts = append(g.charts, drawings(p.distributions(problem.label, p.problems[i:i+1]))...)
+		g.charts = append(g.charts, drawings(p.distributions(chartTitle(problem.cells[0].Cell), p.problems[i:i+1]))...)
 	}
 	return g
 }
@@ -126,8 +166,12 @@ func (p *chartMaker) runtimesOf(c *cell) *curves.Runtimes {
 	return nil
 }
 
-// distributions takes problems that have the same algorithms.
 func (p *chartMaker) distributions(title string, problems []*problem) []plots.Chart {
+	return p.spread(p.pool(title, problems))
+}
+
+// pool takes problems that have the same algorithms, and gives a series for each.
+func (p *chartMaker) pool(title string, problems []*problem) (plots.Chart, []plots.Series) {
 	chart := plots.Chart{
 		Title: title,
 		X:     plots.Axis{Label: string(p.units.Cost), Log: true, Min: math.Inf(1), Max: 1},
@@ -161,7 +205,7 @@ func (p *chartMaker) distributions(title string, problems []*problem) []plots.Ch
 			all = append(all, series)
 		}
 	}
-	return p.spread(chart, all)
+	return chart, all
 }
 
 // restartsFrom is the median cost at which restarts begin, or 0 if there are none.

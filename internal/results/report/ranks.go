@@ -13,14 +13,18 @@ import (
 // mostRanked is the most algorithms in a critical-difference diagram.
 const mostRanked = 30
 
-const ranksMean = "Each algorithm's mean rank over the problems, by area; 1 is the best. " +
+const ranksMean = "Each algorithm's mean rank over the problems, as in the ranking; 1 is the best. " +
 	"A bar joins algorithms that Nemenyi's test cannot tell apart, as their mean ranks are within the " +
 	"critical difference (CD). That is no proof that they are equal."
 
-// ranks has the diagram of all problems, and one for each dimension.
 func (p *chartMaker) ranks() gallery {
-	g := gallery{title: "Critical differences", caption: ranksMean, place: beforeTables}
-	g.charts = p.rankDiagram("all", p.problems)
+	return gallery{
+		title: "Critical difference", caption: ranksMean, place: besideRanking, charts: p.rankDiagram("all", p.problems),
+	}
+}
+
+func (p *chartMaker) ranksByDimension() gallery {
+	g := gallery{title: "Ranks by dimension", caption: ranksMean, place: beforeTables}
 	for _, same := range byDimension(p.problems) {
 		if same.dim > 0 {
 			g.charts = append(g.charts, p.rankDiagram(fmt.Sprintf("%dd", same.dim), same.problems)...)

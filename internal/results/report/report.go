@@ -68,6 +68,8 @@ type Report struct {
 	budgets map[int64]float64
 	// isLarge says that there are more than ManyCells.
 	isLarge bool
+	// charts is nil until galleries is first called.
+	charts func() ([]gallery, error)
 	// missingTraces is nil if every run has its trace.
 	missingTraces *study.MissingTraces
 	// partial labels the problems on which only some rows have an optimum or a target.

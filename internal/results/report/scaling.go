@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -69,7 +70,7 @@ func (p *chartMaker) scalingCharts(label string, family []*problem) []plots.Char
 				series.Bounds[i] = runtimes.ERT.Value
 			}
 			values = append(values, runtimes.ERT.Value)
-			chart.Title = label + ", to a gap of " + value(runtimes.Targets[0], 3)
+			chart.Title = fmt.Sprintf("%s, to a gap of %.3g", label, runtimes.Targets[0])
 			best.Y[i] = problem.best2009(runtimes.Targets[0]) / dims[i]
 		}
 	}

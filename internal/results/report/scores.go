@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -36,37 +37,27 @@ func (p *chartMaker) problemSets(v variants, axes []gridAxis) (all []problemSet)
 			problems[i].cells[c.AlgorithmLabel] = c
 		}
 	}
-	pool := problemSet{byArea: true}
-	for _, family := range grid.Families(problems, func(p gridProblem) grid.Variant { return p.Variant }, withDim(keys)...) {
+	var poolable []problemSet
+	for _, family := range grid.Families(problems, func(p gridProblem) grid.Variant { return p.Variant }, keys...) {
 		set := problemSet{problems: family}
-		switch {
+		switch c := set.anyCell(); {
 		case !varyIn(set.variants(), axes, true):
-		case !overBudget && set.anyCell().HasOptimum() && !set.anyCell().IsObjective() && p.missingTraces == nil:
-			pool.problems = append(pool.problems, family...)
+		case !overBudget && c.HasOptimum() && !c.IsObjective() && p.missingTraces == nil:
+			poolable = append(poolable, set)
 		default:
-			all = append(all, set.parted(keys)...)
+			all = append(all, set)
 		}
 	}
-	if pool.problems != nil {
-		all = slices.Insert(all, 0, pool)
-	}
-	return all
-}
-
-// withDim adds the dimension, which may follow from other settings.
-func withDim(keys []string) []string { return append(slices.Clip(keys), grid.Dim) }
-
-// parted has a set for each dimension that the labels name and that is not among the axes.
-func (set problemSet) parted(keys []string) (all []problemSet) {
-	for _, problems := range grid.GroupBy(set.problems, func(p gridProblem) string {
-		if slices.Contains(keys, grid.Dim) {
-			return ""
+	// Each point of a pool must stand for the same families.
+	var pools []problemSet
+	for _, sets := range grid.GroupBy(poolable, func(set problemSet) string { return set.coverage(axes) }) {
+		pool := problemSet{byArea: true}
+		for _, set := range sets {
+			pool.problems = append(pool.problems, set.problems...)
 		}
-		return p.InLabel(grid.Dim)
-	}) {
-		all = append(all, problemSet{problems: problems})
+		pools = append(pools, pool)
 	}
-	return all
+	return append(pools, all...)
 }
 
 func (set problemSet) variants() (all []grid.Variant) {
@@ -83,9 +74,10 @@ func (set problemSet) anyCell() *cell {
 	return nil
 }
 
-// sharedBy leaves out the problems on which one of the algorithms has no runs, unless each is shown by itself.
-func (set problemSet) sharedBy(algorithms []grid.Variant) problemSet {
-	if set.byArea {
+// sharedBy leaves out of a pool the problems on which one of the algorithms has no runs.
+// Along an axis of the problems that would make the points unlike, so there it has a gap instead.
+func (set problemSet) sharedBy(algorithms []grid.Variant, axes []gridAxis) problemSet {
+	if set.byArea && keysOf(axes, true) == nil {
 		set.problems = slices.DeleteFunc(slices.Clone(set.problems), func(p gridProblem) bool {
 			return slices.ContainsFunc(algorithms, func(a grid.Variant) bool { return p.cells[a.Label] == nil })
 		})
@@ -121,6 +113,9 @@ type score struct{ low, middle, high float64 }
 var noScore = score{math.NaN(), math.NaN(), math.NaN()}
 
 func (set problemSet) score(algorithm string, problems []gridProblem) score {
+	if slices.ContainsFunc(problems, func(p gridProblem) bool { return p.cells[algorithm] == nil }) {
+		return noScore
+	}
 	if set.byArea {
 		var area stats.MeanOfMeans
 		for _, p := range problems {
@@ -130,9 +125,6 @@ func (set problemSet) score(algorithm string, problems []gridProblem) score {
 		return score{max(0, within.Lo), area.Mean(), min(1, within.Hi)}
 	}
 	c := problems[0].cells[algorithm]
-	if c == nil {
-		return noScore
-	}
 	values := c.figures().best
 	if c.HasOptimum() {
 		values = c.figures().distance
@@ -158,24 +150,39 @@ func (p gridPoint) at(v grid.Variant, axes []gridAxis, ofProblem bool) (_ gridPo
 	return p, true
 }
 
-// scores has, for each point, that of the best of the algorithms there.
-func (set problemSet) scores(algorithms []grid.Variant, axes []gridAxis) map[gridPoint]score {
+func (set problemSet) byPoint(axes []gridAxis) map[gridPoint][]gridProblem {
 	byPoint := map[gridPoint][]gridProblem{}
 	for _, p := range set.problems {
 		if point, has := (gridPoint{}).at(p.Variant, axes, true); has {
 			byPoint[point] = append(byPoint[point], p)
 		}
 	}
+	return byPoint
+}
+
+// coverage is the same for sets that have problems at the same points.
+func (set problemSet) coverage(axes []gridAxis) string {
+	var points []string
+	for point := range set.byPoint(axes) {
+		points = append(points, fmt.Sprintf("%q", point))
+	}
+	slices.Sort(points)
+	return fmt.Sprint(points)
+}
+
+// scores has, for each point, that of the best of the algorithms there.
+func (set problemSet) scores(algorithms []grid.Variant, axes []gridAxis) map[gridPoint]score {
 	_, lowerIsBetter := set.measure()
 	best := map[gridPoint]score{}
-	for part, problems := range byPoint {
+	for part, problems := range set.byPoint(axes) {
 		for _, a := range algorithms {
 			point, has := part.at(a, axes, false)
 			s := set.score(a.Label, problems)
 			if !has || math.IsNaN(s.middle) {
 				continue
 			}
-			if other, seen := best[point]; !seen || s.middle != other.middle && s.middle < other.middle == lowerIsBetter {
+			other, seen := best[point]
+			if !seen || lowerIsBetter && s.middle < other.middle || !lowerIsBetter && s.middle > other.middle {
 				best[point] = s
 			}
 		}

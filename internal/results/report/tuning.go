@@ -38,16 +38,12 @@ func (p *chartMaker) drawTuning(plot tuningPlot, set problemSet) (all []drawing)
 	axes := plot.axes
 	over := strings.Join(slices.Concat(keysOf(axes, false), keysOf(axes, true)), " ")
 	if len(axes) == 1 && axes[0].ofProblem {
-		algorithms := slices.Concat(plot.subjects...)
-		if set = set.sharedBy(algorithms); len(set.problems) == 0 {
-			return nil
-		}
 		chart, series := set.curves(plot.subjects, axes[0])
 		chart.Title = set.title(axes)
 		return named("tuning-curve "+over+" on "+chart.Title, p.spread(chart, series))
 	}
 	for _, subject := range plot.subjects {
-		set := set.sharedBy(subject)
+		set := set.sharedBy(subject, axes)
 		if len(set.problems) == 0 || !varyIn(subject, axes, false) || len(set.scores(subject, axes)) == 0 {
 			continue
 		}
@@ -68,7 +64,7 @@ func (p *chartMaker) drawTuning(plot tuningPlot, set problemSet) (all []drawing)
 			continue
 		}
 		chart, series := set.curves([][]grid.Variant{subject}, axes[0])
-		series[0].Label, series[0].Style = "", 1
+		series[0].Label = ""
 		chart.Title, chart.Series = title, series
 		all = append(all, drawing{title, chart, "tuning-curve " + name})
 	}
