@@ -1,17 +1,19 @@
 package plots
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// axisLetters is how many letters fit along the X axis.
-const axisLetters = 60
+// axisLength is about that of an X axis, along which axisLetters fit.
+const axisLength, axisLetters = 320, 60
 
 // An Axis has a range that the caller chooses, so that related charts can share it.
 // On a Log axis that range is positive.
@@ -50,7 +52,7 @@ func (a Axis) apply(to *plot.Axis) {
 func (a Axis) ticks(from, to float64) []plot.Tick {
 	switch {
 	case a.Categories != nil:
-		return categoryTicks(a.Categories, axisLetters)
+		return categoryTicks(a.Categories, sideBySide(axisLength))
 	case a.Ticks != nil:
 		return a.givenTicks(to - from)
 	case a.Log:
@@ -74,19 +76,26 @@ func (a Axis) givenTicks(span float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-// categoryTicks cuts the names to their share of so many letters, and of many labels only some.
-func categoryTicks(names []string, letters int) (ticks []plot.Tick) {
+// categoryTicks labels only some of many names. room gives the width and the lines that each of so many labels has.
+func categoryTicks(names []string, room func(labels int) (vg.Length, int)) (ticks []plot.Tick) {
 	const mostLabels = 12
 	stride := (len(names) + mostLabels - 1) / mostLabels
-	room := max(2, letters*stride/len(names))
+	width, most := room((len(names) + stride - 1) / stride)
 	for i := 0; i < len(names); i += stride {
-		label := []rune(names[i])
-		if len(label) > room {
-			label = append(label[:room-1], '…')
+		lines := wrap(names[i], textStyle(8), width)
+		if len(lines) > most {
+			lines = lines[:most]
+			lines[most-1] += "…"
 		}
-		ticks = append(ticks, plot.Tick{Value: float64(i), Label: string(label) + " "}) // no label makes a minor tick
+		label := cmp.Or(strings.Join(lines, "\n"), " ") // no label makes a minor tick
+		ticks = append(ticks, plot.Tick{Value: float64(i), Label: label})
 	}
 	return ticks
+}
+
+// sideBySide is the room of labels that share the length of an X axis.
+func sideBySide(length vg.Length) func(labels int) (vg.Length, int) {
+	return func(labels int) (vg.Length, int) { return length / vg.Length(labels), 3 }
 }
 
 // evenTicks marks multiples of 1, 2 or 5 times a power of ten.

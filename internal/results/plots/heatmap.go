@@ -28,8 +28,8 @@ var heatStops = [][3]float64{{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 20
 const (
 	// barRoom is the width of the colour bar with its labels.
 	barRoom, barWidth = vg.Length(62), vg.Length(9)
-	// rowLetters is the longest label of a row.
-	rowLetters = 14
+	// The rows' labels are at most so wide, and have so many lines among them.
+	rowLabelWidth, rowLines = 80, 18
 )
 
 // Figure draws the map, with its best tile in a frame.
@@ -45,8 +45,10 @@ func (t tiles) Draw(c draw.Canvas) {
 	t.Y.Min, t.Y.Max = -0.5, float64(len(t.Y.Categories))-0.5
 	t.X.apply(&p.X)
 	t.Y.apply(&p.Y)
-	p.X.Tick.Marker = plot.ConstantTicks(categoryTicks(t.X.Categories, 0.75*axisLetters))
-	p.Y.Tick.Marker = plot.ConstantTicks(categoryTicks(t.Y.Categories, rowLetters*min(12, len(t.Y.Categories))))
+	p.X.Tick.Marker = plot.ConstantTicks(categoryTicks(t.X.Categories, sideBySide(axisLength-barRoom)))
+	p.Y.Tick.Marker = plot.ConstantTicks(categoryTicks(t.Y.Categories, func(labels int) (vg.Length, int) {
+		return rowLabelWidth, min(3, rowLines/labels)
+	}))
 	p.Add(t)
 	p.Draw(draw.Crop(c, 0, -barRoom, 0, -margin))
 }

@@ -56,7 +56,7 @@ func (r Ranks) Figure() *Figure {
 	for i, label := range r.Labels {
 		label = fmt.Sprintf("%s (%.2f)", label, r.Means[i])
 		d.side = min(max(d.side, slack*textStyle(9).Width(label)+1), widestLabel)
-		d.lines = append(d.lines, wrap(label, textStyle(9), widestLabel))
+		d.lines = append(d.lines, wrap(label, textStyle(9), widestLabel-3*margin))
 		longest = max(longest, len(d.lines[i]))
 	}
 	d.pitch = lineHeight*vg.Length(longest) + margin/2

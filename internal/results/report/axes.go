@@ -83,6 +83,10 @@ func (v variants) parse(names []string) (axes []gridAxis, err error) {
 	if !slices.ContainsFunc(v.subjects(axes), func(s []grid.Variant) bool { return varyIn(s, axes, false) }) {
 		return nil, study.Refuse("axes: no one algorithm varies in both %s", strings.Join(names, " and "))
 	}
+	families := grid.Families(v.problems, func(p grid.Variant) grid.Variant { return p }, keysOf(axes, true)...)
+	if !slices.ContainsFunc(families, func(family []grid.Variant) bool { return varyIn(family, axes, true) }) {
+		return nil, study.Refuse("axes: no problems differ in just %s", strings.Join(keysOf(axes, true), " and "))
+	}
 	return axes, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,7 +80,8 @@ func TestThePageInChromium(t *testing.T) {
 		t.Fatalf("%v: %s", err, dom)
 	}
 	// The training loss, and three charts each for the pooled problems and twice for each of the four.
-	want := "charts 28; foreign 0; unreadable []; overflow false; " + hostile + "; " + hostile
+	// One more has the best of the pooled, and one the ranks.
+	want := "charts 30; foreign 0; unreadable []; overflow false; " + hostile + "; " + hostile
 	if got := html.UnescapeString(string(title[1])); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -90,12 +92,13 @@ func TestAFullPageSaysWhatItLeavesOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	convergence := galleries[slices.IndexFunc(galleries, func(g gallery) bool { return g.name == "convergence" })]
 	room := 50_000
-	shown, err := show(galleries[2], &room)
+	shown, err := show(convergence, &room)
 	if err != nil || len(shown.Charts) == 0 || shown.Omitted == 0 || len(shown.Charts)+shown.Omitted != 15 {
 		t.Errorf("%d charts are shown and %d left out (%v)", len(shown.Charts), shown.Omitted, err)
 	}
-	for _, d := range galleries[2].charts {
+	for _, d := range convergence.charts {
 		chart := d.chart.(plots.Chart)
 		styles := map[int]bool{}
 		for _, series := range chart.Series {
