@@ -69,7 +69,7 @@ func reportCommand() *cli.Command {
 			},
 			&cli.StringFlag{Name: "tables", Usage: "also write each table as a LaTeX file in `DIR`"},
 			&cli.StringFlag{Name: "plots", Usage: "also write each plot as a file in `DIR`"},
-			&cli.StringSliceFlag{
+			&cli.StringFlag{
 				Name: "axes", Usage: "draw tuning plots over these one or two `SETTINGS`, with a comma between",
 				DefaultText: "the axes of the grid",
 			},
@@ -225,7 +225,9 @@ func buildReport(c *cli.Context) (*report.Report, error) {
 			return nil, err
 		}
 	}
-	options.Axes = c.StringSlice("axes")
+	if c.IsSet("axes") {
+		options.Axes = strings.Split(c.String("axes"), ",")
+	}
 	options.Details = c.Bool("details")
 	if c.IsSet("tolerance") {
 		options.Tolerance = new(c.Float64("tolerance"))

@@ -69,7 +69,7 @@ func newVariant(name, label, params string) Variant {
 	for key, raw := range fields {
 		var text string
 		if json.Unmarshal(raw, &text) != nil {
-			text = string(raw)
+			text = strings.TrimSuffix(string(raw), ".0")
 		}
 		v.Settings[study.Printable(key)] = study.Printable(text)
 	}

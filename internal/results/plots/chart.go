@@ -48,7 +48,10 @@ func (c Chart) Figure() *Figure {
 	c.X.apply(&p.X)
 	c.Y.apply(&p.Y)
 	if c.Marked {
-		p.X.Padding, p.Y.Padding = margin, 2*margin // room for the marks at the edges
+		// Room for the marks at the edges.
+		wide, high := 0.06*(p.X.Max-p.X.Min), 0.04*(p.Y.Max-p.Y.Min)
+		p.X.Min, p.X.Max = p.X.Min-wide, p.X.Max+wide
+		p.Y.Min, p.Y.Max = p.Y.Min-high, p.Y.Max+high
 	}
 	p.Add(lines{c})
 	f := &Figure{title: c.Title, panels: [][]panel{{p}}, panel: vg.Point{X: 340, Y: 215}}

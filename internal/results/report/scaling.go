@@ -85,7 +85,7 @@ func (p *chartMaker) scalingCharts(label string, family []*problem) []plots.Char
 	if len(values) == 0 {
 		return nil
 	}
-	chart.X.Min, chart.X.Max = dims[0]/1.12, dims[len(dims)-1]*1.12 // room for the bounds side by side
+	chart.X.Min, chart.X.Max = dims[0], dims[len(dims)-1]
 	chart.Y.Min = math.Pow(10, math.Floor(math.Log10(slices.Min(values))))
 	chart.Y.Max = math.Pow(10, math.Floor(math.Log10(slices.Max(values)))+1)
 	var all []plots.Series
