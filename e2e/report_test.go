@@ -129,7 +129,7 @@ func TestPlotsPicturesAndExports(t *testing.T) {
 	}
 	for _, wrong := range []string{
 		"report", "report nowhere", "report out/s --format xls", "report out/s -o r.pdf",
-		"report out/s --plots p --plot-formats gif",
+		"report out/s --plots p --plot-formats gif", "report out/s --axes dim", "report out/s --plots p --axes lr",
 		"picture out/s", "picture out/s --problem bbob-f1", "picture out/s --problem easom --seed 6",
 		"picture out/s --problem easom --steps 0",
 		"picture out/s --problem easom -o x.gif", "export out/s", "export out/s --format coco -o coco",
@@ -157,5 +157,19 @@ problem = [{name = "plane", command = ["python3", "f.py"], bounds = [[0, 1], [2,
 	_, second := p.call(0, p.binary, "picture", "out/s")
 	if strings.Contains(first, "replay") || !strings.Contains(second, "The replay ends at") {
 		t.Errorf("picture says %q, and then %q", first, second)
+	}
+}
+
+func TestAHeatMapOverChosenAxes(t *testing.T) {
+	p := newProject(t, map[string]string{"s.toml": `
+seeds = 2
+max_steps = 5
+algorithm = [{name = "de", population = ["5*dim", "10*dim"]}]
+problem = [{name = "ackley", dim = [2, 3]}]`})
+	p.call(0, p.binary, "run", "s.toml")
+	p.call(0, p.binary, "report", "out/s", "--plots", "plots", "--plot-formats", "svg", "--axes", "population,dim")
+	svg, err := os.ReadFile(filepath.Join(p.dir, "plots/tuning-map-de-population-dim-on-2-problems.svg"))
+	if !strings.Contains(string(svg), ">10*dim<") {
+		t.Errorf("the heat map is %s (%v)", svg, err)
 	}
 }

@@ -169,8 +169,8 @@ func Varying(variants []Variant) []string {
 	})
 }
 
-// untuned are the settings that say how hard a problem is, how long runs go on or what code they are of.
-var untuned = []string{Dim, Tolerance, MaxSteps, MaxEvaluations, revision, "files", "command", "variables"}
+// untuned are the settings that say which problem it is, how long runs go on or what code they are of.
+var untuned = []string{Dim, "instance", Tolerance, MaxSteps, MaxEvaluations, revision, "files", "command", "variables"}
 
 // Axes are those of the Varying settings that a grid was laid over: labels name them, and some variants
 // differ in nothing else.

@@ -126,7 +126,8 @@ func (l lines) Plot(c draw.Canvas, p *plot.Plot) {
 			if len(path) > 1 {
 				c.StrokeLines(lineStyle(s.Style), path)
 			} else if !l.Marked {
-				c.DrawGlyphNoClip(draw.GlyphStyle{Color: palette[s.Style], Radius: 2, Shape: draw.CircleGlyph{}}, path[0])
+				dot := draw.GlyphStyle{Color: palette[s.Style], Radius: 2, Shape: draw.CircleGlyph{}}
+				c.DrawGlyphNoClip(dot, path[0])
 			}
 		}
 		if l.Marked {

@@ -12,7 +12,10 @@ func TestBarsJoinWhatTheTestsCannotTellApart(t *testing.T) {
 		ranks Ranks
 		want  [][2]int
 	}{
-		{Ranks{Means: []float64{1, 1.5, 2, 2.75, 5, 7, 7}, Critical: 1, Differ: true}, [][2]int{{0, 2}, {2, 3}, {5, 6}}},
+		{
+			Ranks{Means: []float64{1, 1.5, 2, 2.75, 5, 7, 7}, Critical: 1, Differ: true},
+			[][2]int{{0, 2}, {2, 3}, {5, 6}},
+		},
 		{Ranks{Means: []float64{1, 2, 3}, Critical: 0.5, Differ: true}, nil},
 		{Ranks{Means: []float64{1, 2, 3}, Critical: 0.5}, [][2]int{{0, 2}}},
 	} {

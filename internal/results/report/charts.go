@@ -174,7 +174,9 @@ func (p *chartMaker) spread(chart plots.Chart, all []plots.Series) (charts []plo
 func (p *chartMaker) convergence(problem *study.Problem) []plots.Chart {
 	first := problem.Cells[0]
 	chart := plots.Chart{
-		Title: chartTitle(first), X: plots.Axis{Label: string(p.units.Cost), Log: true}, Y: plots.Axis{Label: "best value"},
+		Title: chartTitle(first),
+		X:     plots.Axis{Label: string(p.units.Cost), Log: true},
+		Y:     plots.Axis{Label: "best value"},
 	}
 	var all []plots.Series
 	for _, cell := range problem.Cells {

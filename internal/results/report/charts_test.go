@@ -97,7 +97,8 @@ func TestASuiteGetsTheFieldsPlots(t *testing.T) {
 func TestThePageOpensWithTheRanking(t *testing.T) {
 	rest := written(t, suiteStudy(t), "html")
 	for _, heading := range []string{
-		"Ranking across 14", "Runtime distribution across", "Critical difference", "Runtimes by dim", "Tables", "Convergence",
+		"Ranking across 14", "Runtime distribution across", "Critical difference", "Runtimes by dim",
+		"Tables", "Convergence",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, "<h2>"+heading); !found {
@@ -157,7 +158,8 @@ func TestTuningKeepsTheValuesOfOtherProblems(t *testing.T) {
 func TestWrongAxesAreRefused(t *testing.T) {
 	dir := tuningFolder(t, func(*results.Result) {})
 	for axes, want := range map[string]string{
-		"lrr": "allowed: lr, mode, dim", "population": "unknown setting", "lr,lr": "twice", "lr,mode,dim": "3 are given",
+		"lrr": "allowed: lr, mode, dim", "population": "unknown setting",
+		"lr,lr": "twice", "lr,mode,dim": "3 are given",
 	} {
 		_, err := Build([]string{dir}, Options{Axes: strings.Split(axes, ",")})
 		if _, refused := errors.AsType[*InputError](err); !refused || !strings.Contains(err.Error(), want) {

@@ -48,10 +48,10 @@ func (p *chartMaker) poolable() []*problem {
 func poolTitle(problems []*problem) string {
 	title, groups := words.Count(len(problems), "problem"), dimensions(problems)
 	first, last := groups[0].dim, groups[len(groups)-1].dim
-	switch {
-	case first == 0:
+	switch first {
+	case 0:
 		return title
-	case first == last:
+	case last:
 		return fmt.Sprintf("%s in %d-D", title, first)
 	}
 	return fmt.Sprintf("%s in %d-D to %d-D", title, first, last)
@@ -62,7 +62,8 @@ func (p *chartMaker) distributionMeans() string {
 		"The targets are gaps to the optimal value, %d to a decade, from the tolerance up to 100 "+
 		"(or over two decades, if that is more).", curves.TargetsPerDecade)
 	if p.units.COCO {
-		means += " A cross is at the median budget. Beyond a budget, failed runs are restarted in simulation, as in COCO."
+		means += " A cross is at the median budget. " +
+			"Beyond a budget, failed runs are restarted in simulation, as in COCO."
 	}
 	return means
 }

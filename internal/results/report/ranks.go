@@ -19,7 +19,8 @@ const ranksMean = "Each algorithm's mean rank over the problems, as in the ranki
 
 func (p *chartMaker) ranks() gallery {
 	return gallery{
-		title: "Critical difference", caption: ranksMean, place: besideRanking, charts: p.rankDiagram("all", p.problems),
+		title: "Critical difference", caption: ranksMean, place: besideRanking,
+		charts: p.rankDiagram("all", p.problems),
 	}
 }
 

@@ -14,7 +14,8 @@ import (
 func (p *chartMaker) tuning() gallery {
 	g := gallery{
 		title: "Tuning", place: beforeTables,
-		caption: "Benchmarks with a known optimum are pooled by their mean area, with its 95% interval over the seeds. " +
+		caption: "Benchmarks with a known optimum are pooled by their mean area, " +
+			"with its 95% interval over the seeds. " +
 			"Any other has the median of its runs' best values, with their quartiles. Where an algorithm has " +
 			"further axes, the best of their settings is shown. In a heat map the best tile is the brightest, " +
 			"and has a frame. The best of many owes something to luck: try it again on other seeds.",
