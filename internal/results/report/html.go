@@ -17,8 +17,9 @@ import (
 	"msnsweep/internal/results/table"
 )
 
-// pageBytes is what the tables and charts of a page may take. Tables are never cut.
-const pageBytes = 9_000_000
+// pageBytes is what the tables and charts of a page may take. Tables are never cut,
+// but however long they are, they leave chartBytes for the first charts.
+const pageBytes, chartBytes = 9_000_000, 500_000
 
 //go:embed page.html
 var pageTemplate string
@@ -78,6 +79,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 	}
 	p.Sections = sections(tables, &room)
 	p.Provenance = sections(provenance, &room)
+	room = max(room, chartBytes)
 	galleries = append(galleries, byVariable...)
 	// What comes first on the page has the first claim on its room.
 	slices.SortStableFunc(galleries, func(a, b gallery) int { return cmp.Compare(b.place, a.place) })
