@@ -112,6 +112,23 @@ func TestAdamMeasuresOnceAnEpochAndAtTheEnd(t *testing.T) {
 	}
 }
 
+func TestABatchOfZeroTakesAllExamples(t *testing.T) {
+	for _, name := range []string{"adam", "sgd"} {
+		def, err := Registry.Find(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		params, err := def.Params.Resolve(map[string]any{"batch": 0, "check_every": 0}, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		traits, err := def.Describe(Shape{Params: params, Dim: 2, Gradients: true, Examples: 70_000})
+		if err != nil || traits.Sample != 70_000 || traits.CheckEvery != 1 {
+			t.Errorf("%s: got %+v, %v", name, traits, err)
+		}
+	}
+}
+
 func TestAdamResumesExactly(t *testing.T) {
 	c := newRippledSlope("adam", map[string]any{"decay": 0.1, "weight_decay": 0.1}, 11, 9)
 	first, second := c.optimizer(t), c.optimizer(t)

@@ -13,10 +13,18 @@ import (
 // descentParams are those of every optimizer that follows gradients.
 func descentParams(checkEvery int) param.Specs {
 	return param.Specs{
-		param.Int("batch", 64, 1, 60_000, "examples in a mini-batch"),
+		param.Int("batch", 64, 0, 1<<20, "examples in a mini-batch; 0 takes all"),
 		param.Int("check_every", checkEvery, 0, 1_000_000,
 			"steps between measurements of the loss on all training examples; 0 is an epoch"),
 	}
+}
+
+// descentBatch is the number of examples in a step.
+func descentBatch(p param.Values, examples int) int {
+	if batch := p.Int("batch"); batch > 0 {
+		return batch
+	}
+	return max(1, examples)
 }
 
 // checkPeriod is the number of steps from one measurement to the next.
@@ -24,7 +32,8 @@ func checkPeriod(p param.Values, examples int) int {
 	if steps := p.Int("check_every"); steps > 0 {
 		return steps
 	}
-	return max(1, (examples+p.Int("batch")-1)/p.Int("batch"))
+	batch := descentBatch(p, examples)
+	return max(1, (examples+batch-1)/batch)
 }
 
 func errNoGradient(name string) error {
@@ -38,7 +47,7 @@ func describeDescent(name string, shape Shape, averages int) (Traits, error) {
 	}
 	perWeight := int64(4*(averages+2) + 8) // with the weight, its gradient and the point
 	return Traits{
-		StepEvaluations: 1, MinStepEvaluations: 1, Gradients: true, Sample: shape.Params.Int("batch"),
+		StepEvaluations: 1, MinStepEvaluations: 1, Gradients: true, Sample: descentBatch(shape.Params, shape.Examples),
 		CheckEvery:    checkPeriod(shape.Params, shape.Examples),
 		IgnoresBudget: false, // the last step is always measured
 		Memory:        perWeight * int64(shape.Dim), StepSeconds: 1e-9 * float64(shape.Dim),
@@ -66,7 +75,7 @@ func newDescender(name string, setup Setup, update func(first, end int)) (descen
 	if setup.NewGradient == nil {
 		return descender{}, errNoGradient(name)
 	}
-	source, err := setup.NewGradient(setup.Params.Int("batch"))
+	source, err := setup.NewGradient(descentBatch(setup.Params, setup.Examples))
 	if err != nil {
 		return descender{}, err
 	}

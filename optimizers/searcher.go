@@ -199,7 +199,7 @@ func needPopulation(shape Shape, least int) error {
 func needCovariance(shape Shape) error {
 	const why = "it keeps a full covariance matrix"
 	if shape.Weights {
-		return fmt.Errorf("%s, so it cannot train a network; pgpe and es can", why)
+		return fmt.Errorf("%s, so it cannot train a network; sep-cmaes and openes can", why)
 	}
 	if shape.Dim > maxCovarianceDim {
 		return fmt.Errorf("dim is %d, want at most %d: %s", shape.Dim, maxCovarianceDim, why)
