@@ -18,7 +18,7 @@ func init() {
 			param.Float("parents", 0.1, 0, 1, "parents as a share of the population, at least one").ForWeights(0.05),
 			param.Float("sigma", 0.2, 1e-12, 1e6,
 				"standard deviation of a mutation, as a share of the box's width or of the range of fresh weights",
-			).ForWeights(0.04),
+			).ForWeights(0.03),
 			annealParam, restartsParam.ForWeights(false),
 		},
 		Describe: describeGA, New: newGA,
