@@ -192,6 +192,9 @@ func (r *Runtimes) Reach() float64 {
 func Pool(all []*Runtimes, last float64) (costs, reached []float64) {
 	covering, _ := slices.BinarySearch(all[0].grid, last)
 	costs = all[0].grid[:covering+1]
+	if len(all) == 1 { // a study may have a million such
+		return costs, all[0].Reached[:len(costs)]
+	}
 	reached = make([]float64, len(costs))
 	for _, r := range all {
 		floats.AddScaled(reached, 1/float64(len(all)), r.Reached[:len(costs)])
