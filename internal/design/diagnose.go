@@ -107,7 +107,8 @@ func (p *Problem) becomeNoisy(evidence *sample) {
 	p.cache = newCache(p.cache.width)
 	if !p.Findings.noisy.Swap(true) && p.Warn != nil {
 		first := evidence.outputs[0]
-		other := slices.IndexFunc(evidence.outputs, func(outputs []float64) bool { return !slices.Equal(outputs, first) })
+		differs := func(outputs []float64) bool { return !slices.Equal(outputs, first) }
+		other := slices.IndexFunc(evidence.outputs, differs)
 		p.Warn(fmt.Sprintf("the objective is noisy: one point gave %s and %s. Results are means of fresh evaluations; "+
 			"say noisy = true to tell the search from its start",
 			format(first), format(evidence.outputs[other])))

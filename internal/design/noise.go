@@ -105,9 +105,9 @@ func (p *Problem) scoreAfresh(ctx context.Context, design []float64, d draw, tar
 		}
 	}
 	if fresh.drifts() && !p.spec.Noisy {
-		return false, SpoiltError{fmt.Errorf("the point %s gave %d values in a row that only rise or fall, from %v to %v: "+
-			"the objective depends on how often it has been called. Reset its state in each evaluation",
-			p.spec.Describe(design), d.each, fresh.outputs[0][0], fresh.outputs[d.each-1][0])}
+		return false, SpoiltError{fmt.Errorf("the point %s gave %d values in a row that only rise or fall, "+
+			"from %v to %v: the objective depends on how often it has been called. Reset its state in each evaluation",
+			p.spec.Describe(design), len(fresh.outputs), fresh.outputs[0][0], fresh.outputs[len(fresh.outputs)-1][0])}
 	}
 	score := sum.scoreOf(design)
 	p.score = &score

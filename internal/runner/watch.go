@@ -129,7 +129,8 @@ func (w *watcher) take(seen observation) {
 		return
 	}
 	logged := results.Evaluation{
-		Number: seen.Number, Step: seen.step, Seed: int64(seen.Seed), Value: seen.Outputs[0], Constraints: seen.Outputs[1:],
+		Number: seen.Number, Step: seen.step, Seed: int64(seen.Seed),
+		Value: seen.Outputs[0], Constraints: seen.Outputs[1:],
 	}
 	if len(seen.Design) <= maxLoggedWidth || w.execution.job.Grid.LogEvaluations {
 		logged.X = seen.Design
