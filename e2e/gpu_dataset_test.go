@@ -70,7 +70,7 @@ func TestATableTrainsOnGPUsAndGoesOnFromItsWeights(t *testing.T) {
 				losses := u.bestLosses(device)
 				for _, algorithm := range []string{"msn", "ga"} {
 					if !(math.Abs(losses[algorithm]-trained) < 0.002) {
-						t.Errorf("%s on %s starts at a loss of %g, want %g", algorithm, device, losses[algorithm], trained)
+						t.Errorf("%s on %s starts at %g, want %g", algorithm, device, losses[algorithm], trained)
 					}
 				}
 			}

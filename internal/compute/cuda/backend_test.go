@@ -79,7 +79,7 @@ func TestEveryCardRunsThePapersWidestLayers(t *testing.T) {
 func TestAFaultyGPUFailsTheSelfCheck(t *testing.T) {
 	b := openStandIn(t, "STANDIN_FAULTY=1")
 	free := must(b.FreeBytes())(t)
-	for _, layers := range []string{"dense 128, relu, dense 2", "dense 9, sigmoid, dense 1", "conv 3 8 stride 2, tanh"} {
+	for _, layers := range []string{"dense 128, relu, dense 2", "dense 9, sigmoid, dense 1", "conv 3 8, tanh"} {
 		_, err := b.NewPool(must(compute.Parse(layers, shapeOf(2, 1, 5)))(t), 50, 0)
 		wantError(t, err, "failed its self-check")
 	}

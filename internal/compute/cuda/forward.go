@@ -184,7 +184,8 @@ func (b *batch) forwardToLosses(table driver.Pointer) {
 		return
 	}
 	outputs := b.forwardToValues()
-	driver.Launch(b.stream, b.shown.lossKernel, grid(ceilDiv(b.count, threads), len(b.slots)), &scoring{losses, outputs})
+	blocks := grid(ceilDiv(b.count, threads), len(b.slots))
+	driver.Launch(b.stream, b.shown.lossKernel, blocks, &scoring{losses, outputs})
 }
 
 func (b *batch) forward(last sink) {
