@@ -302,7 +302,15 @@ func TestALargerBudgetTakesUpTheReleasesWork(t *testing.T) {
 	u.expect(0, "msnsweep run functions --max-steps 650", "10 runs will continue", "10 runs kept nothing",
 		"budget: lshade")
 	u.expectResumed("functions", 10)
-	u.expectLongRuns("functions", "long")
+	// The runs that went on have kept their rounded counts, and the report says so.
+	got, _ := u.runsWith("functions", bestBySteps)
+	want, _ := u.runsWith("long", bestBySteps)
+	for id := range want {
+		if got[id] != want[id] {
+			t.Fatalf("run %s:\n got %.600s\nwant %.600s", id, got[id], want[id])
+		}
+	}
+	u.expect(0, "msnsweep report functions", "Evaluations are rounded")
 }
 
 func TestALargerBudgetOnSlurmWaitsForTheSmallerAndContinuesIt(t *testing.T) {

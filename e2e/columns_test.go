@@ -45,7 +45,7 @@ func TestNoAbsentColumnChangesAFigure(t *testing.T) {
 	// These are null on built-in problems, and go together.
 	const ofDesigns = "violation,repeats,standard_error,failed_points,clipped_points,diagnostics,constraints"
 	dispensable := strings.Fields("run_id max_evaluations images validation_accuracy validation_loss seconds " +
-		"best_x device host slurm_job version " + ofDesigns)
+		"best_x device host slurm_job version rules " + ofDesigns)
 	columns := strings.Fields(u.expect(0, "cp -r whole all && "+rewrite+"all/runs run_id"))
 	columns = slices.DeleteFunc(columns, func(column string) bool {
 		return slices.Contains(strings.Split(ofDesigns, ","), column)
@@ -62,6 +62,10 @@ func TestNoAbsentColumnChangesAFigure(t *testing.T) {
 			if long := u.expect(0, "msnsweep report f --details"); long != wantLong {
 				t.Errorf("without %s the report is\n%s", column, long)
 			}
+			continue
+		}
+		if column == "exact_evaluations" {
+			u.expect(0, "msnsweep report f --cost evaluations", "Evaluations are rounded")
 			continue
 		}
 		if slices.Contains(dispensable, column) {

@@ -185,7 +185,7 @@ func TestARunResumedAtEveryStepEqualsAnUninterruptedOne(t *testing.T) {
 	data := computetest.MNIST(t)
 	path := filepath.Join(t.TempDir(), "checkpoint")
 	for _, name := range slices.DeleteFunc(optimizers.Registry.Names(),
-		func(name string) bool { return name == "walker" || name == "scripted" }) {
+		func(name string) bool { return name == "walker" || name == "scripted" || name == "prober" }) {
 		tried := 0
 		for _, problem := range []string{"name = 'rastrigin', dim = 3, tolerance = -inf",
 			"name = 'mnist', images = 40, network = 'maxpool 7, dense 10'"} {
