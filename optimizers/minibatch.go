@@ -61,14 +61,10 @@ func onMiniBatches(def Definition, recalled func(Shape) int) Definition {
 			return Traits{}, errors.New("batch needs a data set to draw examples from; leave it out on functions")
 		}
 		traits.IgnoresBudget = false // the last step is always measured
-		traits.StepEvaluations = shape.Population + 1
-		if recalled != nil {
-			traits.StepEvaluations += recalled(shape)
-		}
-		if screen > 0 {
-			traits.StepEvaluations++
-			traits.Sample += screen / shape.Population // on average
-		}
+		traits.StepEvaluations = unmeasuredStep(shape, recalled) + 1
+		traits.CheckEvery = shape.Params.Int(checkEveryParam.Name)
+		traits.Sample += screen / shape.Population // on average
+		traits.Memory += 8 * int64(shape.Dim)      // the leader
 		return traits, nil
 	}
 	def.New = func(setup Setup) (Optimizer, error) {
@@ -76,6 +72,8 @@ func onMiniBatches(def Definition, recalled func(Shape) int) Definition {
 		if size == 0 {
 			return build(setup)
 		}
+		shape := Shape{Params: setup.Params, Dim: setup.Space.Dim(), Population: setup.Population}
+		lastStep := lastWholeStep(setup, unmeasuredStep(shape, recalled))
 		setup.MaxEvaluations = setup.MaxSteps * setup.Population // as the optimizer counts them
 		inner, err := build(setup)
 		if err != nil {
@@ -83,10 +81,36 @@ func onMiniBatches(def Definition, recalled func(Shape) int) Definition {
 		}
 		return &miniBatches{
 			inner: inner, size: size, screen: screenSize(setup.Params), addsRecalled: recalled != nil,
-			checkEvery: setup.Params.Int(checkEveryParam.Name), maxSteps: setup.MaxSteps, dim: setup.Space.Dim(),
+			checkEvery: setup.Params.Int(checkEveryParam.Name), lastStep: lastStep, dim: setup.Space.Dim(),
 		}, nil
 	}
 	return def
+}
+
+// unmeasuredStep is the most evaluations that a step counts, but for a measurement on all examples.
+func unmeasuredStep(shape Shape, recalled func(Shape) int) int {
+	evaluations := shape.Population
+	if recalled != nil {
+		evaluations += recalled(shape)
+	}
+	if screenSize(shape.Params) > 0 {
+		evaluations++
+	}
+	return evaluations
+}
+
+// lastWholeStep is the step from which on all are measured. A cap on evaluations may cut the budget's last step
+// ahead of its measurement, and the run would then end with the result of a much earlier one.
+func lastWholeStep(setup Setup, perStep int) int {
+	const firstAndLast = 2
+	measurements := firstAndLast + (setup.MaxSteps-1)/setup.Params.Int(checkEveryParam.Name)
+	if setup.Space.Guess != nil {
+		measurements++
+	}
+	if setup.MaxSteps*perStep+measurements > setup.MaxEvaluations {
+		return setup.MaxSteps - 1
+	}
+	return setup.MaxSteps
 }
 
 // screenSize is 0 for an optimizer without that parameter, which only those with a centre have.
@@ -110,7 +134,7 @@ const (
 // few steps its champion, or else the step's best candidate, is measured on all examples.
 type miniBatches struct {
 	inner                                   Optimizer
-	size, screen, checkEvery, maxSteps, dim int
+	size, screen, checkEvery, lastStep, dim int
 	addsRecalled                            bool
 
 	step int
@@ -178,7 +202,7 @@ func (m *miniBatches) count(batch Batch) int { return len(batch.Slots) + len(bat
 
 // checkIsDue includes the first step, so that a run has a result however soon it ends.
 func (m *miniBatches) checkIsDue() bool {
-	return m.step == 1 || m.step%m.checkEvery == 0 || m.step >= m.maxSteps
+	return m.step == 1 || m.step%m.checkEvery == 0 || m.step >= m.lastStep
 }
 
 func (m *miniBatches) champion() Batch {

@@ -71,6 +71,36 @@ func TestMiniBatchesGuideAndChecksMeasure(t *testing.T) {
 	})
 }
 
+func TestTheLastWholeStepUnderACapOnEvaluationsIsMeasured(t *testing.T) {
+	forAllOnMiniBatches(t, func(t *testing.T, p plan) {
+		perStep := p.start(t).traits.StepEvaluations
+		p.steps = 6
+		for _, ofLastStep := range []int{1, perStep / 2, perStep - 1} {
+			p.evaluations = (p.steps-1)*perStep + ofLastStep
+			r, spent, measured := p.start(t), 0, false
+			for {
+				r.step()
+				last := r.batches[len(r.batches)-1]
+				if spent += last.Evaluations; spent > p.evaluations {
+					break
+				}
+				measured = last.Sample == 0
+			}
+			if !measured {
+				t.Errorf("under a cap of %d evaluations the last whole step is not measured", p.evaluations)
+			}
+		}
+	})
+}
+
+func TestMeasurementsAreDescribedForEstimates(t *testing.T) {
+	forAllOnMiniBatches(t, func(t *testing.T, p plan) {
+		if every := p.start(t).traits.CheckEvery; every != 7 {
+			t.Errorf("CheckEvery is %d, want 7", every)
+		}
+	})
+}
+
 // An optimizer that compared values of two steps would take an easy mini-batch for progress.
 func TestAnEasyMiniBatchMisleadsNone(t *testing.T) {
 	forAllOnMiniBatches(t, func(t *testing.T, p plan) {

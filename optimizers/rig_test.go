@@ -1,6 +1,7 @@
 package optimizers_test
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -25,6 +26,8 @@ type plan struct {
 	seed              uint64
 	population, steps int
 	dataSet           bool
+	// evaluations is a cap that ends the run within its last step, or 0.
+	evaluations int
 	// design takes the defaults for a user's design problem. g gives its constraints, if the space has any.
 	design bool
 	g      func(x []float64) []float64
@@ -112,7 +115,7 @@ func (p plan) start(t testing.TB) *rig {
 	r := &rig{plan: p, t: t, traits: traits, best: math.Inf(1)}
 	r.optimizer, err = def.New(optimizers.Setup{
 		Space: p.space, Params: shape.Params, Seed: p.seed, Population: p.population, Weights: p.dataSet,
-		MaxSteps: p.steps, MaxEvaluations: p.steps * max(p.population, traits.StepEvaluations),
+		MaxSteps: p.steps, MaxEvaluations: cmp.Or(p.evaluations, p.steps*max(p.population, traits.StepEvaluations)),
 		NewPool: func() (_ search.Pool, err error) {
 			if p.dataSet {
 				fills := []compute.Fill{{Span: compute.Span{Len: p.space.Dim()}, Deviation: 0.05}}
