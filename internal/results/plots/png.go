@@ -6,11 +6,13 @@ import (
 	"hash/crc32"
 	"image"
 	"slices"
+
+	"github.com/klauspost/compress/zlib"
 )
 
 // encodePNG writes an opaque picture that is mostly blank. The standard library's encoder
-// takes ten times as long over a chart as drawing it does.
-func encodePNG(picture *image.RGBA, z *sparseZlib) []byte {
+// takes ten times as long over a chart as drawing it does, since it tries every filter on every row.
+func encodePNG(picture *image.RGBA, z *zlib.Writer) []byte {
 	const bitDepth, trueColour, perMetre, inchesInMetre = 8, 2, 1, 39.37
 	pair := func(x, y int) []byte {
 		return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(x)), uint32(y))
@@ -24,31 +26,34 @@ func encodePNG(picture *image.RGBA, z *sparseZlib) []byte {
 }
 
 // compressRows gives each row as its difference from the one above, without alpha.
-func compressRows(picture *image.RGBA, z *sparseZlib) []byte {
+func compressRows(picture *image.RGBA, z *zlib.Writer) []byte {
 	const filterUp, stretch = 2, 4 * 16
-	z.start()
-	above := make([]byte, picture.Stride)
+	var compressed bytes.Buffer
+	z.Reset(&compressed)
+	above, filtered := make([]byte, picture.Stride), make([]byte, 1+picture.Stride/4*3)
 	for row := range slices.Chunk(picture.Pix, picture.Stride) {
-		z.writeByte(filterUp)
+		clear(filtered)
+		filtered[0] = filterUp
 		for start := 0; start < len(row); start += stretch {
 			end := min(start+stretch, len(row))
 			if bytes.Equal(row[start:end], above[start:end]) {
-				z.writeZeros((end - start) / 4 * 3)
 				continue
 			}
 			for i := start; i < end; i += 4 {
-				if [4]byte(row[i:]) == [4]byte(above[i:]) {
-					z.writeZeros(3)
-					continue
-				}
-				z.writeByte(row[i] - above[i])
-				z.writeByte(row[i+1] - above[i+1])
-				z.writeByte(row[i+2] - above[i+2])
+				pixel := filtered[1+i/4*3:][:3]
+				pixel[0], pixel[1], pixel[2] = row[i]-above[i], row[i+1]-above[i+1], row[i+2]-above[i+2]
 			}
 		}
+		_, _ = z.Write(filtered) // a buffer takes all
 		above = row
 	}
-	return z.finish()
+	_ = z.Close()
+	return compressed.Bytes()
+}
+
+func newCompressor() *zlib.Writer {
+	z, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // the level is valid
+	return z
 }
 
 func appendChunk(file []byte, kind string, data []byte) []byte {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"git.sr.ht/~sbinet/gg"
+	"github.com/klauspost/compress/zlib"
 	xfont "golang.org/x/image/font"
 	"golang.org/x/image/math/fixed"
 	"gonum.org/v1/plot/font"
@@ -26,10 +27,12 @@ const (
 type workbench struct {
 	pixels    []byte
 	lettering map[words]*image.Alpha
-	zlib      sparseZlib
+	zlib      *zlib.Writer
 }
 
-var workbenches = sync.Pool{New: func() any { return &workbench{lettering: map[words]*image.Alpha{}} }}
+var workbenches = sync.Pool{New: func() any {
+	return &workbench{lettering: map[words]*image.Alpha{}, zlib: newCompressor()}
+}}
 
 // words are a text as it appears: level, or reading upwards.
 type words struct {
@@ -106,6 +109,6 @@ func (w words) render(face font.Face) *image.Alpha {
 
 func (c *pngCanvas) WriteTo(w io.Writer) (int64, error) {
 	defer workbenches.Put(c.workbench)
-	n, err := w.Write(encodePNG(c.picture, &c.zlib))
+	n, err := w.Write(encodePNG(c.picture, c.zlib))
 	return int64(n), err
 }
