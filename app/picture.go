@@ -70,7 +70,7 @@ func drawPicture(c *cli.Context) error {
 		return err
 	}
 	run := sweep.Run{Seed: stored.Seed}
-	if run.Cell, err = campaign.FindCell(c.Args().Slice(), &cell.Cell); err != nil {
+	if run.Cell, err = campaign.FindCell(c.Args().Slice(), cell.Settings()); err != nil {
 		return refuse("cannot replay %s on %s: %w", cell.AlgorithmLabel, cell.ProblemLabel, err)
 	}
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt)

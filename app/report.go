@@ -18,6 +18,7 @@ import (
 	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/report"
 	"msnsweep/internal/rule"
+	"msnsweep/internal/runner"
 	"msnsweep/internal/words"
 	"msnsweep/param"
 )
@@ -213,6 +214,7 @@ func parseTargets(list string) (targets []float64, err error) {
 }
 
 func buildReport(c *cli.Context) (*report.Report, error) {
+	runner.KeepHeapTight()
 	dirs, options, err := folders(c)
 	if err != nil {
 		return nil, err

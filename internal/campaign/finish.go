@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"runtime/debug"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
@@ -26,8 +25,8 @@ var reportFiles = []struct {
 	maxRuns int
 }{{"text", 0}, {"csv", 0}, {"html", 20_000}}
 
-// A report takes this much memory for each run and each cell of the sweep.
-const reportRunBytes, reportCellBytes = 400, 2000
+// A report takes this much memory for each run, each cell, and each algorithm or problem of the sweep.
+const reportRunBytes, reportCellBytes, reportLabelBytes = 200, 400, 1500
 
 // Above manyCells a report needs more memory than the runs did, so `run` prints no tables and `plan` writes none.
 const manyCells = report.ManyCells
@@ -81,6 +80,7 @@ func ReportOptions(dirs []string, log func(string)) (options report.Options) {
 		if len(dirs) == 1 { // of several folders, the report takes a cost only if their files agree
 			options.Cost = c.Sweep.Cost
 		}
+		options.Planned = slices.Grow(options.Planned, len(c.grid.Cells)+len(c.grid.Aliases))
 		plan := func(cell *sweep.Cell, isAlias bool) {
 			options.Planned = append(options.Planned, report.Planned{
 				CellID: cell.ID, AlgorithmLabel: cell.AlgorithmLabel(), ProblemLabel: cell.Problem.Label,
@@ -139,10 +139,8 @@ func (c *Campaign) WriteBestSoFar(w io.Writer) error {
 
 func (c *Campaign) buildReport() (*report.Report, error) {
 	dirs := []string{c.Folder.Dir}
-	options := ReportOptions(dirs, c.Log)
-	// The report holds every run, and comes last: the runner's allowance for garbage would triple that.
-	debug.SetGCPercent(50)
-	return report.Build(dirs, options)
+	runner.KeepHeapTight()
+	return report.Build(dirs, ReportOptions(dirs, c.Log))
 }
 
 // hasReports says that a task has left its reports in the folder.

@@ -111,6 +111,7 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 func (c *Campaign) taskMemory(runBytes int64, gpu bool) int64 {
 	memory := runner.MemoryFor(runBytes)
 	memory += int64(reportRunBytes*c.grid.Runs() + reportCellBytes*len(c.grid.Cells))
+	memory += int64(reportLabelBytes * (len(c.grid.Algorithms) + len(c.grid.Problems)))
 	if gpu {
 		memory += runner.DriverMemory
 	}

@@ -32,7 +32,7 @@ func (f Folder) ScanRuns(detail Detail, visit func(*Row) error) (ScanSummary, er
 	cells := map[string]*Cell{}
 	// decoded is the last row's Cell as its file gave it, and shared the one that stands in for it.
 	var decoded, shared *Cell
-	return scan(f, runsDir, func(t *table) ([]Row, error) { return decodeRows(t, detail) }, func(row *Row) error {
+	return f.ScanRunCopies(detail, func(row *Row) error {
 		if row.Cell != decoded {
 			decoded = row.Cell
 			if cells[row.CellID] == nil {
@@ -48,20 +48,34 @@ func (f Folder) ScanRuns(detail Detail, visit func(*Row) error) (ScanSummary, er
 	})
 }
 
+// ScanRunCopies visits each stored row, also of a run that is there twice. It remembers nothing of them.
+func (f Folder) ScanRunCopies(detail Detail, visit func(*Row) error) (ScanSummary, error) {
+	return scan(f, runsDir, func(t *table) ([]Row, error) { return decodeRows(t, detail) }, visit)
+}
+
 // ScanTraces visits each run's trace once. A trace may belong to a run whose row is not stored yet.
 func (f Folder) ScanTraces(visit func(cellID string, seed int64, trace []Improvement) error) (ScanSummary, error) {
 	var seen RunSet
+	return f.ScanTraceCopies(func(cellID string, seed int64, trace []Improvement) error {
+		if !seen.Add(cellID, seed) {
+			return nil
+		}
+		return visit(cellID, seed, trace)
+	})
+}
+
+// ScanTraceCopies is ScanTraces for a caller that skips a run's later copies itself.
+func (f Folder) ScanTraceCopies(visit func(cellID string, seed int64, trace []Improvement) error) (ScanSummary, error) {
 	var pieces []trace
 	summary, err := scan(f, tracesDir, decodeTraces, func(t *trace) error {
 		if t.piece {
 			pieces = append(pieces, *t)
-		} else if seen.Add(t.cellID, t.seed) {
-			return visit(t.cellID, t.seed, t.steps)
+			return nil
 		}
-		return nil
+		return visit(t.cellID, t.seed, t.steps)
 	})
 	for _, t := range joinPieces(pieces) {
-		if err == nil && seen.Add(t.cellID, t.seed) {
+		if err == nil {
 			err = visit(t.cellID, t.seed, t.steps)
 		}
 	}

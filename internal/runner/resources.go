@@ -3,6 +3,8 @@ package runner
 import (
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
+	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/pbnjay/memory"
@@ -60,13 +62,28 @@ func Largest(grid *sweep.Grid, runs sweep.Selection, cores int) (largest *sweep.
 // LimitGarbage lets a small heap triple between collections, and a large one
 // grow by little. held estimates the bytes in use.
 func LimitGarbage(held int64) {
-	percent := min(max(100*garbage/max(held, 1), 15), 200)
+	setGCPercent(min(max(100*garbage/max(held, 1), 15), 200))
+}
+
+func setGCPercent(percent int64) {
 	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
 	if samples[0].Value.Uint64() != uint64(percent) { // setting it stops the world
 		debug.SetGCPercent(int(percent))
 	}
 }
+
+// KeepHeapTight serves a report, which holds every run and comes last in its process. From now on a heap
+// may grow by `garbage` between collections while it is small, and by a tenth once it is large.
+var KeepHeapTight = sync.OnceFunc(func() {
+	const large, interval = 480 << 20, 20 * time.Millisecond
+	go func() {
+		for range time.Tick(interval) {
+			live := max(LiveHeap(), 1)
+			setGCPercent(min(max(100*min(garbage, large-live)/live, 10), 200))
+		}
+	}()
+})
 
 // LiveHeap is the bytes that were in use at the latest collection.
 func LiveHeap() int64 {

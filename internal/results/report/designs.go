@@ -35,7 +35,7 @@ func (r *Report) designProblems(most int, test func(*study.Problem) bool) (first
 // writeBest writes the best designs of the latest sweep's problems.
 func (r *Report) writeBest(w io.Writer) error {
 	problems, more := r.designProblems(glanceDesigns, func(p *study.Problem) bool {
-		return len(r.options.Planned) == 0 || slices.ContainsFunc(p.Cells, (*study.Cell).IsPlanned)
+		return !r.hasPlan || slices.ContainsFunc(p.Cells, (*study.Cell).IsPlanned)
 	})
 	best, err := designs.Find(r.study, problems)
 	if err != nil || len(best) == 0 {

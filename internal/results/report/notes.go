@@ -127,6 +127,10 @@ func (r *Report) beyondNote() string {
 	const rounding, chance = 1e-9, 5
 	return r.about("On %s, runs found values better than the optimum, so being solved means little there. "+
 		"Check the problem's optimum and maximize; noise can do this too.", func(c *cell) bool {
+		isBeyond := func(run study.Run) bool { return c.Badness(&run, run.Best) < 0 }
+		if !c.HasOptimum() || !slices.ContainsFunc(c.Runs, isBeyond) {
+			return false
+		}
 		f := c.figures()
 		margin := max(c.Tolerance, rounding*max(1, math.Abs(c.Runs[0].Optimum)))
 		if f.noise.standardError > 0 {
@@ -200,7 +204,7 @@ func (r *Report) unevenNote() string {
 func (r *Report) olderNote() string {
 	var older []string
 	for _, c := range r.cells() {
-		if len(r.options.Planned) > 0 && !c.IsPlanned() {
+		if r.hasPlan && !c.IsPlanned() {
 			older = append(older, c.name())
 		}
 	}

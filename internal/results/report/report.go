@@ -66,6 +66,8 @@ type Report struct {
 	stepsCompare bool
 	// budgets has the value of the options' Budget in each dimension.
 	budgets map[int64]float64
+	// hasPlan says that the folders' latest sweeps are known.
+	hasPlan bool
 	// isLarge says that there are more than ManyCells.
 	isLarge bool
 	// charts is nil until galleries is first called.
@@ -78,11 +80,14 @@ type Report struct {
 
 // Build reads the folders and computes the statistics.
 func Build(dirs []string, options Options) (*Report, error) {
-	s, err := study.LoadFor(dirs, options.Planned, options.Tolerance)
+	planned := options.Planned
+	hasPlan := len(planned) > 0
+	options.Planned = nil // it is as large as the study
+	s, err := study.LoadFor(dirs, planned, options.Tolerance)
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{options: options, study: s}
+	r := &Report{options: options, study: s, hasPlan: hasPlan}
 	// Before the filters, like all that a verdict depends on.
 	if err := r.chooseCost(); err != nil {
 		return nil, err

@@ -12,5 +12,5 @@ func WriteBestSoFar(w io.Writer, dirs []string, options Options) error {
 	if err != nil {
 		return err
 	}
-	return (&Report{options: options, study: s}).writeBest(w)
+	return (&Report{options: options, study: s, hasPlan: len(options.Planned) > 0}).writeBest(w)
 }

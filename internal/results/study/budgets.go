@@ -23,10 +23,10 @@ type budgetRole struct {
 
 // chooseBudgets leaves out the cells whose runs have all been made again under a larger budget. Until they have,
 // it leaves out the longer cell instead: its first rows are the solved runs, which needed no more work.
-func (s *Study) chooseBudgets(cells []*Cell, plans map[string]*plan) []*Cell {
+func (s *Study) chooseBudgets(cells []*Cell, plans *plans) []*Cell {
 	budgets := map[results.Budget]bool{}
-	for _, p := range plans {
-		budgets[p.Budget] = true
+	for i := range plans.planned {
+		budgets[plans.planned[i].Budget] = true
 	}
 	for _, cell := range cells {
 		budgets[cell.Budget()] = true
@@ -40,12 +40,12 @@ func (s *Study) chooseBudgets(cells []*Cell, plans map[string]*plan) []*Cell {
 	}
 	searches := map[search][]*Cell{}
 	for _, cell := range cells {
-		key := search{cell.IDUnder(results.Budget{}), cell.Runs[0].folder}
+		key := search{cell.Settings().IDUnder(results.Budget{}), cell.Runs[0].folder}
 		searches[key] = append(searches[key], cell)
 	}
 	for _, group := range searches {
 		markReplaced(group)
-		markStandIns(group, budgets, plans)
+		s.markStandIns(group, budgets, plans)
 	}
 	withheld := slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !c.withheld })
 	slices.SortFunc(withheld, func(a, b *Cell) int { return cmp.Compare(a.planned, b.planned) })
@@ -89,13 +89,13 @@ func markReplaced(group []*Cell) {
 }
 
 // markStandIns finds the cells of one search whose runs the latest sweep is still extending.
-func markStandIns(group []*Cell, budgets map[results.Budget]bool, plans map[string]*plan) {
+func (s *Study) markStandIns(group []*Cell, budgets map[results.Budget]bool, plans *plans) {
 	for _, short := range group {
 		if short.replaced || short.IsPlanned() {
 			continue
 		}
 		for budget := range budgets {
-			p := plans[short.IDUnder(budget)]
+			p := plans.find(short.Settings().IDUnder(budget))
 			if p == nil || short.Reach(budget) < short.Reach(short.Budget()) {
 				continue
 			}
@@ -104,7 +104,7 @@ func markStandIns(group []*Cell, budgets map[results.Budget]bool, plans map[stri
 				long = group[i]
 			}
 			if p.awaits(short, long) {
-				short.standIn(p)
+				s.standIn(short, p)
 				long.withheld = true
 			}
 		}
@@ -119,9 +119,9 @@ func (p *plan) awaits(short, long *Cell) bool {
 }
 
 // standIn gives the cell the place of a planned one, under a label that names its own budget.
-func (c *Cell) standIn(p *plan) {
+func (s *Study) standIn(c *Cell, p *plan) {
 	if caps := c.capWords(); !strings.Contains(c.AlgorithmLabel, caps) {
-		c.AlgorithmLabel += " " + caps
+		s.editAlgorithm(c, func(a *algorithmSettings) { a.AlgorithmLabel += " " + caps })
 	}
 	c.standsIn = true
 	c.planned = min(c.planned, p.first)

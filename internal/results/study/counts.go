@@ -78,7 +78,7 @@ func (s *Study) MarkRounded(cost Cost) {
 	}
 	for _, cell := range s.Cells() {
 		if rounded[cell.AlgorithmLabel] {
-			cell.AlgorithmLabel += selection.RoundedMark
+			s.editAlgorithm(cell, func(a *algorithmSettings) { a.AlgorithmLabel += selection.RoundedMark })
 			cell.marked = true
 		}
 	}

@@ -75,12 +75,10 @@ func (s *Study) arrange(cells []*Cell, notes []results.Notes) {
 		algorithmOrder = append(algorithmOrder, note.Algorithms...)
 		problemOrder = append(problemOrder, note.Problems...)
 	}
-	rows := map[*Cell]*Problem{}
 	for _, line := range inOrder(axis(cells, problemOf, problemOrder)) {
-		problem := &Problem{Label: line.label}
-		s.Problems = append(s.Problems, problem)
+		s.Problems = append(s.Problems, &Problem{Label: line.label, Cells: line.cells})
 		for _, cell := range line.cells {
-			cell.givenProblem, cell.ProblemLabel, rows[cell] = line.given, line.label, problem
+			s.editProblem(cell, func(p *problemSettings) { p.givenProblem, p.ProblemLabel = line.given, line.label })
 		}
 	}
 	var columns []*line
@@ -90,9 +88,13 @@ func (s *Study) arrange(cells []*Cell, notes []results.Notes) {
 	for column, line := range inOrder(columns) {
 		s.Algorithms = append(s.Algorithms, line.label)
 		for _, cell := range line.cells {
-			cell.GivenLabel, cell.AlgorithmLabel, cell.Column = line.given, line.label, column
-			rows[cell].Cells = append(rows[cell].Cells, cell)
+			s.editAlgorithm(cell, func(a *algorithmSettings) {
+				a.GivenLabel, a.AlgorithmLabel, a.Column = line.given, line.label, column
+			})
 		}
+	}
+	for _, problem := range s.Problems {
+		slices.SortFunc(problem.Cells, func(a, b *Cell) int { return a.Column - b.Column })
 	}
 }
 

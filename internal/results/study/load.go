@@ -26,12 +26,12 @@ func LoadFor(dirs []string, planned []Planned, tolerance *float64) (*Study, erro
 			return nil, err
 		}
 	}
-	s := l.study
-	cells := withAliases(s.chooseBudgets(l.cells(), l.plans), planned)
+	s, notes := l.study, l.notes // the loader is let go before the labels take their memory
+	cells := s.withAliases(s.chooseBudgets(l.cells(), l.plans), planned)
 	if tolerance != nil {
 		cells = s.unify(cells, *tolerance)
 	}
-	s.arrange(cells, l.notes)
+	s.arrange(cells, notes)
 	return s, nil
 }
 
@@ -59,19 +59,18 @@ func LoadAll(dirs []string, planned []Planned) (*Study, error) {
 
 // A loader gathers the rows of a study's folders into cells.
 type loader struct {
-	study   *Study
-	planned []Planned
-	plans   map[string]*plan
-	byID    index
-	code    codeBases
+	study *Study
+	plans *plans
+	byID  *index
+	code  codeBases
 	// notes has an entry for each folder that was read.
 	notes []results.Notes
 }
 
 func newLoader(dirs []string, planned []Planned) *loader {
 	return &loader{
-		study:   &Study{Dirs: dirs, unfinished: map[cellSeed]*results.Row{}},
-		planned: planned, plans: plansOf(planned), byID: index{}, code: codeBases{},
+		study: &Study{Dirs: dirs, unfinished: map[cellSeed]*results.Row{}},
+		plans: plansOf(planned), byID: newIndex(nil), code: codeBases{},
 	}
 }
 
@@ -86,7 +85,7 @@ func (l *loader) readFolder(number int) error {
 	}
 	var stored *results.Cell
 	var cell *Cell
-	scanned, err := results.Folder{Dir: dir}.ScanRuns(results.Outcomes, func(row *results.Row) (err error) {
+	scanned, err := results.Folder{Dir: dir}.ScanRunCopies(results.Outcomes, func(row *results.Row) (err error) {
 		if row.Cell != stored {
 			stored = row.Cell
 			if cell, err = l.cellOf(row, number); err != nil {
@@ -119,18 +118,18 @@ func (l *loader) cellOf(row *results.Row, folder int) (*Cell, error) {
 	if err := errors.Join(algorithmErr, problemErr); err != nil {
 		return nil, err
 	}
-	for _, cell := range l.byID[row.CellID] {
+	for cell := range l.byID.withID(row.CellID) {
 		if cell.AlgorithmParams == algorithm && cell.ProblemParams == problem {
 			cell.folders = append(cell.folders, folder)
 			return cell, nil
 		}
 	}
-	cell := newCell(row)
-	cell.AlgorithmParams, cell.ProblemParams, cell.folders = algorithm, problem, []int{folder}
-	if p := l.plans[row.CellID]; p != nil {
+	cell := l.study.newCell(row, algorithm, problem)
+	cell.folders = []int{folder}
+	if p := l.plans.find(row.CellID); p != nil {
 		cell.Runs = make([]Run, 0, min(len(p.Seeds), 1<<20))
 	}
-	l.byID[row.CellID] = append(l.byID[row.CellID], cell)
+	l.byID.add(cell)
 	return cell, nil
 }
 
@@ -147,17 +146,14 @@ func (l *loader) addUnfinished(row *results.Row, folder int) error {
 // cells ends the loading.
 func (l *loader) cells() []*Cell {
 	l.study.takeNotes(l.notes)
-	cells := make([]*Cell, 0, len(l.byID))
-	for _, namesakes := range l.byID {
-		cells = append(cells, namesakes...)
-	}
+	cells := l.byID.cells
 	for _, cell := range cells {
 		l.study.Disputed += cell.dropCopies()
 		cell.chargeBudget()
 		cell.perStep = cell.stepSize()
 		cell.countToHits()
 	}
-	l.study.takePlan(l.planned, l.plans, l.byID)
+	l.study.takePlan(l.plans, l.byID)
 	return cells
 }
 
@@ -173,13 +169,16 @@ func (c *Cell) add(row *results.Row, folder int) *Run {
 	return run
 }
 
-// newCell returns the cell of a row, with no runs yet.
-func newCell(row *results.Row) *Cell {
-	c := &Cell{Cell: *row.Cell, DataSet: row.Images > 0 || row.ValidationAccuracy >= 0, planned: math.MaxInt}
-	c.MaxSteps = c.Budget().Plain().Steps
+// newCell returns the cell of a row under the parameters that stand for its own, with no runs yet.
+func (s *Study) newCell(row *results.Row, algorithmParams, problemParams string) *Cell {
+	c := &Cell{DataSet: row.Images > 0 || row.ValidationAccuracy >= 0, planned: math.MaxInt}
+	settings := *row.Cell
+	settings.AlgorithmParams, settings.ProblemParams = algorithmParams, problemParams
+	settings.MaxSteps = settings.Budget().Plain().Steps
 	if !c.DataSet && math.IsNaN(row.Tolerance) && math.IsNaN(row.Target) {
-		c.Tolerance = math.Inf(-1) // a file stores that as null
+		settings.Tolerance = math.Inf(-1) // a file stores that as null
 	}
+	s.setSettings(c, settings)
 	return c
 }
 
@@ -204,10 +203,12 @@ func (c *Cell) dropCopies() (disputed int) {
 	if ascending {
 		return 0
 	}
-	slices.SortFunc(c.Runs, func(a, b Run) int { return cmp.Or(cmp.Compare(a.Seed, b.Seed), int(a.folder-b.folder)) })
+	slices.SortStableFunc(c.Runs, func(a, b Run) int {
+		return cmp.Or(cmp.Compare(a.Seed, b.Seed), int(a.folder-b.folder))
+	})
 	c.Runs = slices.CompactFunc(c.Runs, func(a, b Run) bool {
 		differ := a.Steps != b.Steps || cmp.Compare(a.Best, b.Best) != 0
-		if a.Seed == b.Seed && differ && !a.Unfinished && !b.Unfinished {
+		if a.Seed == b.Seed && a.folder != b.folder && differ && !a.Unfinished && !b.Unfinished {
 			disputed++
 		}
 		return a.Seed == b.Seed

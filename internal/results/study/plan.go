@@ -36,16 +36,28 @@ type plan struct {
 	first int
 }
 
-func plansOf(planned []Planned) map[string]*plan {
-	plans := make(map[string]*plan, len(planned))
-	for i, p := range planned {
-		if earlier := plans[p.CellID]; earlier == nil {
-			plans[p.CellID] = &plan{p, i}
+// plans has the planned cells by id.
+type plans struct {
+	planned []Planned
+	ids     idIndex
+}
+
+func plansOf(planned []Planned) *plans {
+	all := &plans{planned, idIndex{idAt: func(place int) string { return planned[place].CellID }}}
+	all.ids.extend(len(planned))
+	return all
+}
+
+// find returns nil for a cell that no sweep asks for.
+func (all *plans) find(cellID string) (found *plan) {
+	for i := range all.ids.places(cellID) {
+		if p := all.planned[i]; found == nil {
+			found = &plan{p, i}
 		} else {
-			earlier.Seeds, earlier.Failed = union(earlier.Seeds, p.Seeds), union(earlier.Failed, p.Failed)
+			found.Seeds, found.Failed = union(found.Seeds, p.Seeds), union(found.Failed, p.Failed)
 		}
 	}
-	return plans
+	return found
 }
 
 func union(a, b []int64) []int64 {
@@ -54,9 +66,10 @@ func union(a, b []int64) []int64 {
 	return slices.Compact(both)
 }
 
-func (s *Study) takePlan(planned []Planned, plans map[string]*plan, byID index) {
-	for i := range planned {
-		p, cells := plans[planned[i].CellID], byID[planned[i].CellID]
+func (s *Study) takePlan(plans *plans, byID *index) {
+	for i := range plans.planned {
+		p := plans.find(plans.planned[i].CellID)
+		cells := slices.Collect(byID.withID(p.CellID))
 		switch {
 		case p.first != i:
 		case cells == nil:
@@ -64,8 +77,9 @@ func (s *Study) takePlan(planned []Planned, plans map[string]*plan, byID index) 
 		default:
 			cells[0].Lack = p.lack(cells)
 			for _, cell := range cells {
-				cell.planned, cell.AlgorithmLabel, cell.ProblemLabel = i, p.AlgorithmLabel, p.ProblemLabel
-				cell.Rules = p.Rules
+				cell.planned = i
+				s.editAlgorithm(cell, func(a *algorithmSettings) { a.AlgorithmLabel, a.Rules = p.AlgorithmLabel, p.Rules })
+				s.editProblem(cell, func(settings *problemSettings) { settings.ProblemLabel = p.ProblemLabel })
 			}
 		}
 	}

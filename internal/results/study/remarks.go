@@ -27,7 +27,9 @@ func (c *Cell) keepRemarks(run *Run, row *results.Row) {
 	if c.remarks == nil {
 		c.remarks = map[runSource]Remarks{}
 	}
-	c.remarks[runSource{run.Seed, run.folder}] = remarks
+	if source := (runSource{run.Seed, run.folder}); c.remarks[source] == (Remarks{}) { // the first copy counts
+		c.remarks[source] = remarks
+	}
 }
 
 // RemarksOn returns those of one of the cell's runs.

@@ -7,20 +7,9 @@ import (
 	"msnsweep/internal/results"
 )
 
-// An index has cells by their ids. Several share one only if their folders had different code, or as aliases.
-type index map[string][]*Cell
-
-func (s *Study) index() index {
-	cells := index{}
-	for _, cell := range s.Cells() {
-		cells[cell.CellID] = append(cells[cell.CellID], cell)
-	}
-	return cells
-}
-
 // cellIn returns the cell that has the runs with that id of a folder, or nil.
-func (cells index) cellIn(cellID string, folder int) *Cell {
-	for _, cell := range cells[cellID] {
+func (x *index) cellIn(cellID string, folder int) *Cell {
+	for cell := range x.withID(cellID) {
 		if slices.Contains(cell.folders, folder) {
 			return cell
 		}
@@ -29,9 +18,9 @@ func (cells index) cellIn(cellID string, folder int) *Cell {
 }
 
 // find yields a run of the study that was read from that folder, and its cell. An alias of the cell has it too.
-func (cells index) find(cellID string, seed int64, folder int) iter.Seq2[*Cell, *Run] {
+func (x *index) find(cellID string, seed int64, folder int) iter.Seq2[*Cell, *Run] {
 	return func(yield func(*Cell, *Run) bool) {
-		for _, cell := range cells[cellID] {
+		for cell := range x.withID(cellID) {
 			if run := cell.Find(seed); run != nil && int(run.folder) == folder && !yield(cell, run) {
 				return
 			}

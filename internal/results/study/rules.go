@@ -41,7 +41,7 @@ func unlessRuled(rules, key string, number int64) int64 {
 }
 
 // withAliases adds a copy of a cell for each further algorithm that a rule has led to it, so that none has a gap.
-func withAliases(cells []*Cell, planned []Planned) []*Cell {
+func (s *Study) withAliases(cells []*Cell, planned []Planned) []*Cell {
 	aliases := map[string][]int{}
 	for i := range planned {
 		p := &planned[i]
@@ -57,7 +57,10 @@ func withAliases(cells []*Cell, planned []Planned) []*Cell {
 			}
 			alias := *cell
 			alias.Runs = slices.Clone(cell.Runs)
-			alias.planned, alias.AlgorithmLabel, alias.Rules = i, planned[i].AlgorithmLabel, planned[i].Rules
+			alias.planned = i
+			s.editAlgorithm(&alias, func(a *algorithmSettings) {
+				a.AlgorithmLabel, a.Rules = planned[i].AlgorithmLabel, planned[i].Rules
+			})
 			cells = append(cells, &alias)
 		}
 	}

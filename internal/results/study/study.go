@@ -36,6 +36,8 @@ type Run struct {
 	Unfinished bool
 	// cut says that it was ended at an earlier cost, from its trace.
 	cut bool
+	// traced says that the latest scan of the traces has met it.
+	traced bool
 	// afterHit counts the evaluations of its last step that came after its hit, or is notCounted.
 	afterHit int32
 	// folder is the one that the run was read from, and so the one that has its trace.
@@ -44,7 +46,9 @@ type Run struct {
 
 // A Cell is the runs that differ only in seed. No other cell has both its labels.
 type Cell struct {
-	results.Cell
+	CellID string
+	*algorithmSettings
+	*problemSettings
 	// Runs are in the order of their seeds. There is at least one.
 	Runs []Run
 	Lack
@@ -54,17 +58,11 @@ type Cell struct {
 	Rounded bool
 	// marked says that AlgorithmLabel ends in a mark for that.
 	marked bool
+	budgetRole
 	// perStep is the evaluations in a step.
 	perStep float64
-	// Column is the place of AlgorithmLabel among the study's algorithms, before any selection.
-	Column int
-	// GivenLabel is AlgorithmLabel without what was added to tell cells apart.
-	GivenLabel string
-	// givenProblem is the same for ProblemLabel.
-	givenProblem string
 	// planned is the place among the planned cells, or math.MaxInt.
 	planned int
-	budgetRole
 	// folders are those that its runs were read from.
 	folders []int
 	// remarks has the few runs that have any.
@@ -169,6 +167,9 @@ type Study struct {
 	countsRounded bool
 	// unfinished has the records of the runs that LoadAll found under way.
 	unfinished map[cellSeed]*results.Row
+
+	algorithmPool pool[algorithmSettings, algorithmSettings]
+	problemPool   pool[problemKey, problemSettings]
 }
 
 type cellSeed struct {
@@ -178,7 +179,11 @@ type cellSeed struct {
 
 // Cells lists the cells, problem by problem.
 func (s *Study) Cells() []*Cell {
-	var cells []*Cell
+	count := 0
+	for _, problem := range s.Problems {
+		count += len(problem.Cells)
+	}
+	cells := make([]*Cell, 0, count)
 	for _, problem := range s.Problems {
 		cells = append(cells, problem.Cells...)
 	}

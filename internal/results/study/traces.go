@@ -29,14 +29,21 @@ func (e *MissingTraces) Error() string {
 // Traces visits each run of the study once with its improvements, in no particular order.
 // Those of a solved run may go on after its hit, to the end of that step.
 func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvement)) error {
-	cells, visited := s.index(), make([]results.RunSet, len(s.Dirs))
+	cells := s.index()
+	for _, cell := range cells.cells {
+		for i := range cell.Runs {
+			cell.Runs[i].traced = false
+		}
+	}
 	var missing MissingTraces
 	for folder, dir := range s.Dirs {
 		store := results.Folder{Dir: dir}
-		scanned, err := store.ScanTraces(func(cellID string, seed int64, trace []results.Improvement) error {
+		scanned, err := store.ScanTraceCopies(func(cellID string, seed int64, trace []results.Improvement) error {
 			for cell, run := range cells.find(cellID, seed, folder) {
-				visited[folder].Add(cellID, seed)
-				visit(cell, run, cell.counted(run, trace))
+				if !run.traced {
+					run.traced = true
+					visit(cell, run, cell.counted(run, trace))
+				}
 			}
 			return nil
 		})
@@ -45,10 +52,10 @@ func (s *Study) Traces(visit func(cell *Cell, run *Run, trace []results.Improvem
 		}
 		missing.Damaged = append(missing.Damaged, scanned.Damaged...)
 	}
-	for _, cell := range s.Cells() {
+	for _, cell := range cells.cells {
 		for i := range cell.Runs {
 			switch run := &cell.Runs[i]; {
-			case visited[run.folder].Has(cell.CellID, run.Seed):
+			case run.traced:
 			case math.IsNaN(run.Best):
 				visit(cell, run, nil) // it never had a value
 			default:
@@ -93,7 +100,7 @@ func (s *Study) Loosen(tolerance float64) error {
 		}
 	})
 	for _, cell := range cells {
-		cell.Tolerance = tolerance
+		s.editProblem(cell, func(p *problemSettings) { p.Tolerance = tolerance })
 	}
 	return err
 }
@@ -112,7 +119,9 @@ func (s *Study) unify(cells []*Cell, tolerance float64) []*Cell {
 		if !c.usesTolerance() || !(own <= tolerance) {
 			return false
 		}
-		c.Tolerance, c.ProblemLabel = tolerance, toleranceInLabel.ReplaceAllString(c.ProblemLabel, "")
+		s.editProblem(c, func(p *problemSettings) {
+			p.Tolerance, p.ProblemLabel = tolerance, toleranceInLabel.ReplaceAllString(p.ProblemLabel, "")
+		})
 		algorithm, _ := algorithmOf(c)
 		problem, _ := problemOf(c)
 		key := [...]identity{algorithm, problem}
