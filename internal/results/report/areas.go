@@ -19,6 +19,24 @@ func (r *Report) traceCost() study.Cost {
 	return r.cost
 }
 
+// unitOf is the cost of a cell's area and budget. On a data set an evaluation may be
+// a mini-batch or all the examples, so its curves are over steps.
+func (r *Report) unitOf(c *cell) study.Cost {
+	if c.DataSet && r.options.Budget == nil {
+		return study.Steps
+	}
+	return r.traceCost()
+}
+
+// unitWords name the units of some problems.
+func (r *Report) unitWords(problems []*problem) string {
+	first := r.unitOf(problems[0].row[0])
+	if slices.ContainsFunc(problems, func(p *problem) bool { return r.unitOf(p.row[0]) != first }) {
+		return "evaluations (steps on data sets)"
+	}
+	return string(first)
+}
+
 // setBudgets gives each problem its horizon.
 func (r *Report) setBudgets() error {
 	r.budgets = map[int64]float64{}
@@ -42,7 +60,7 @@ func (r *Report) setBudgets() error {
 func (r *Report) allowed(cells []*cell) (least, most float64) {
 	least = math.Inf(1)
 	for _, c := range cells {
-		allowed := c.Allowed(r.traceCost())
+		allowed := c.Allowed(r.unitOf(c))
 		least, most = min(least, allowed), max(most, allowed)
 	}
 	return least, most
@@ -57,7 +75,7 @@ func (r *Report) readTraces() error {
 	byLabel := make(map[string]measured, len(r.problems))
 	for i, p := range r.problems {
 		given := r.study.Problems[i]
-		byLabel[p.label] = measured{p, curves.NewScale(given, r.traceCost(), p.horizon)}
+		byLabel[p.label] = measured{p, curves.NewScale(given, r.unitOf(p.row[0]), p.horizon)}
 		eachRun(given, func(run *study.Run) { run.Area = math.NaN() })
 	}
 	err := r.study.Traces(func(c *study.Cell, run *study.Run, trace []results.Improvement) {

@@ -84,6 +84,14 @@ func TestALargerBudgetGainsNoArea(t *testing.T) {
 	wantText(t, prose(t, r), "within 100 to 5000 steps", "budgets differ")
 }
 
+func TestDataSetsHaveTheirAreasOverSteps(t *testing.T) {
+	cheap := training("sgd", "small", 20)
+	cheap[0].Population, cheap[0].Evaluations, cheap[0].Trace[1].Evaluations = 1, 20, 20
+	dir := rt.Folder(t, results.Notes{}, training("msn", "small", 20), cheap)
+	want := area(earned(20, rt.Cap))
+	wantCells(t, build(t, Options{Cost: "evaluations"}, dir), map[string]string{"msn/mnist": want, "sgd/mnist": want})
+}
+
 func TestWithoutAnOptimumAreasIgnoreUnitAndOffset(t *testing.T) {
 	for _, scale := range [][2]float64{{1, 0}, {1e-9, 7}, {1e9, 1e12}} {
 		at := func(x float64) float64 { return scale[0]*x + scale[1] }

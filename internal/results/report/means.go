@@ -120,7 +120,7 @@ func (r *Report) describeMeans(problems []*problem) table.Table {
 	}
 	budget := budgetWords(problems, r.shownBudgets)
 	return table.Table{
-		Name: name, Title: fmt.Sprintf("Mean %s within %s %s", what, budget, r.traceCost()),
+		Name: name, Title: fmt.Sprintf("Mean %s within %s %s", what, budget, r.unitWords(problems)),
 		Caption: sentences(caption...), Starred: true,
 	}
 }

@@ -94,7 +94,7 @@ func (r *Report) areaMeans(o *overall) string {
 	}
 	return sentences(fmt.Sprintf("Area is under the runtime distribution: the share of targets reached, averaged "+
 		"over log %s up to %s (%s), and over the problems. Higher is better, and a target that is not reached counts "+
-		"as 0. The interval is over the seeds.", r.traceCost(), horizon,
+		"as 0. The interval is over the seeds.", r.unitWords(o.common), horizon,
 		budgetWords(o.common, func(p *problem) (float64, float64) { return p.horizon, p.horizon })), targets)
 }
 
