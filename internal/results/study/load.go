@@ -63,14 +63,20 @@ type loader struct {
 	plans *plans
 	byID  *index
 	code  codeBases
+	// numbers counts the folders from 0. Cells share its elements as their lists of one folder.
+	numbers []int
 	// notes has an entry for each folder that was read.
 	notes []results.Notes
 }
 
 func newLoader(dirs []string, planned []Planned) *loader {
+	numbers := make([]int, len(dirs))
+	for i := range numbers {
+		numbers[i] = i
+	}
 	return &loader{
 		study: &Study{Dirs: dirs, unfinished: map[cellSeed]*results.Row{}},
-		plans: plansOf(planned), byID: newIndex(nil), code: codeBases{},
+		plans: plansOf(planned), byID: newIndex(nil), code: codeBases{}, numbers: numbers,
 	}
 }
 
@@ -125,8 +131,9 @@ func (l *loader) cellOf(row *results.Row, folder int) (*Cell, error) {
 		}
 	}
 	cell := l.study.newCell(row, algorithm, problem)
-	cell.folders = []int{folder}
+	cell.folders = l.numbers[folder : folder+1 : folder+1]
 	if p := l.plans.find(row.CellID); p != nil {
+		cell.CellID = p.CellID // one copy of the text
 		cell.Runs = make([]Run, 0, min(len(p.Seeds), 1<<20))
 	}
 	l.byID.add(cell)
