@@ -127,16 +127,9 @@ func (p *pool) eachExample(ctx context.Context, numbers []int32, slots []int,
 // loss, or the probability that a classifier gives to the wrong classes.
 func (p *problem) judge(number int, outputs []float32) (loss, errorSize float64) {
 	if len(p.training.Targets) > 0 {
-		for k, target := range p.training.Targets[number*len(outputs):][:len(outputs)] {
-			difference := float64(outputs[k]) - float64(target)
-			loss += difference * difference / float64(len(outputs))
-		}
+		loss = squaredError(outputs, p.training.Targets[number*len(outputs):][:len(outputs)])
 		return loss, math.Sqrt(loss)
 	}
-	top, sum := float64(slices.Max(outputs)), 0.0
-	for _, output := range outputs {
-		sum += math.Exp(float64(output) - top)
-	}
-	loss = math.Log(sum) + top - float64(outputs[p.training.Labels[number]])
+	loss = crossEntropy(outputs, p.training.Labels[number])
 	return loss, -math.Expm1(-loss)
 }

@@ -53,20 +53,24 @@ func squaredError(outputs, targets []float32) float64 {
 	return sum / float64(len(targets))
 }
 
+func crossEntropy(logits []float32, label int32) float64 {
+	highest, sum := float64(slices.Max(logits)), 0.0
+	for _, logit := range logits {
+		sum += math.Exp(float64(logit) - highest)
+	}
+	return math.Log(sum) + highest - float64(logits[label])
+}
+
 // judgeClasses counts an example whose outputs are not all numbers as wrong.
-func judgeClasses(outputs []float32, labels []int32) (crossEntropy, accuracy float64) {
+func judgeClasses(outputs []float32, labels []int32) (loss, accuracy float64) {
 	classes, right := len(outputs)/len(labels), 0
 	for i, label := range labels {
 		logits := outputs[i*classes:][:classes]
-		highest := slices.Max(logits)
-		if slices.Index(logits, highest) == int(label) { // Max is NaN if any output is, and Index finds no NaN
+		// Max is NaN if any output is, and Index finds no NaN.
+		if slices.Index(logits, slices.Max(logits)) == int(label) {
 			right++
 		}
-		sum := 0.0
-		for _, logit := range logits {
-			sum += math.Exp(float64(logit) - float64(highest))
-		}
-		crossEntropy += math.Log(sum) + float64(highest) - float64(logits[label])
+		loss += crossEntropy(logits, label)
 	}
-	return crossEntropy / float64(len(labels)), float64(right) / float64(len(labels))
+	return loss / float64(len(labels)), float64(right) / float64(len(labels))
 }
