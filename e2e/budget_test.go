@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,16 +32,35 @@ func (u *user) expectLongRuns(dir, reference string) {
 	u.expect(0, "msnsweep status "+dir, fmt.Sprintf("%[1]d of %[1]d runs done", len(want)))
 }
 
-// paid returns how many points the objective has answered since the last call.
-func (u *user) paid() int {
-	count := strings.Count(u.read("paid.log"), "\n")
+// paid returns how many points the objective has answered for searches since the last call.
+// A process that saw nothing but a stored best point was checking that.
+func (u *user) paid() (count int) {
+	isBest := map[string]bool{}
+	for _, dir := range []string{"out/slow", "long"} {
+		_, err := results.Folder{Dir: u.path(dir)}.ScanRuns(results.Outcomes, func(row *results.Row) error {
+			isBest[fmt.Sprint(row.BestValue)] = true
+			return nil
+		})
+		u.check(err)
+	}
+	byProcess := map[string][]string{}
+	for line := range strings.Lines(u.read("paid.log")) {
+		process, point, _ := strings.Cut(strings.TrimSpace(line), " ")
+		byProcess[process] = append(byProcess[process], point)
+	}
+	for _, points := range byProcess {
+		if slices.Min(points) != slices.Max(points) || !isBest[points[0]] {
+			count += len(points)
+		}
+	}
 	u.write("paid.log", "")
 	return count
 }
 
 // writeSlowSweep writes slow.toml. Its objective is slow enough for a journal, and logs its points.
 func (u *user) writeSlowSweep(algorithms, problemKeys string) {
-	u.write("slow.sh", `while read -r x _; do sleep 0.005; echo "$x" >>paid.log; echo "$x"; done`)
+	u.write("slow.sh",
+		`while read -r x _; do sleep 0.005; echo "$$ $x" >>'`+u.path("paid.log")+`'; echo "$x"; done`)
 	// A walk down the first coordinate, which knows nothing of its budget.
 	u.write("walker.sh", `read -r _
 n=10; while echo "-0.$n 0"; read -r _; do n=$((n + 1)); done`)

@@ -54,6 +54,9 @@ func shareJournal(from, to string) error {
 }
 
 func (e *execution) hasJournal() bool {
+	if e.design != nil && e.design.Slow() {
+		return true // its first answers may not have been written yet
+	}
 	_, mayHaveOne := e.problem.(io.Closer)
 	return mayHaveOne && journalSize(e.journalPath) > 0
 }
