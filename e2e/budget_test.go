@@ -33,12 +33,12 @@ func (u *user) expectLongRuns(dir, reference string) {
 }
 
 // paid returns how many points the objective has answered for searches since the last call.
-// A process that saw nothing but a stored best point was checking that.
+// It leaves out the processes that confirmed a best point, or scored an earlier best again.
 func (u *user) paid() (count int) {
-	isBest := map[string]bool{}
+	var bests []string
 	for _, dir := range []string{"out/slow", "long"} {
 		_, err := results.Folder{Dir: u.path(dir)}.ScanRuns(results.Outcomes, func(row *results.Row) error {
-			isBest[fmt.Sprint(row.BestValue)] = true
+			bests = append(bests, fmt.Sprint(row.BestValue))
 			return nil
 		})
 		u.check(err)
@@ -49,11 +49,14 @@ func (u *user) paid() (count int) {
 		byProcess[process] = append(byProcess[process], point)
 	}
 	for _, points := range byProcess {
-		if slices.Min(points) != slices.Max(points) || !isBest[points[0]] {
+		confirmed := len(points) > 1 && slices.Min(points) == slices.Max(points) && slices.Contains(bests, points[0])
+		rescored := len(points) == 1 && slices.Contains(u.earlierBests, points[0])
+		if !confirmed && !rescored {
 			count += len(points)
 		}
 	}
 	u.write("paid.log", "")
+	u.earlierBests = bests
 	return count
 }
 

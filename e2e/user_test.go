@@ -21,10 +21,12 @@ type user struct {
 	*testing.T
 	dir string
 	env []string
+	// earlierBests are the best values that were stored when paid was last called.
+	earlierBests []string
 }
 
 func newUser(t *testing.T, cluster *rig.Cluster) *user {
-	u := &user{t, t.TempDir(), os.Environ()}
+	u := &user{T: t, dir: t.TempDir(), env: os.Environ()}
 	if cluster != nil {
 		u.env = cluster.Env()
 	}
