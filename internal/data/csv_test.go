@@ -38,15 +38,17 @@ func TestEveryUsualWayToSaveATableGivesTheSameCells(t *testing.T) {
 		"decimal commas, no header":    strings.NewReplacer(",", ";", ".", ",").Replace(body),
 		"decimal commas inside quotes": replaced("1.5", `"1,5"`, "2.25", `"2,25"`, "0.5", `"0,5"`),
 		"CRLF":                         replaced("\n", "\r\n"), "CR": replaced("\n", "\r"),
-		"empty rows": replaced("\n", "\n\n,,\n  \n"),
-		"title":      "My plants\n\n" + plants, "padded title": "My plants,,\n" + plants, "comment": "# a, b\n" + plants,
+		"empty rows":   replaced("\n", "\n\n,,\n  \n"),
+		"title":        "My plants\n\n" + plants,
+		"padded title": "My plants,,\n" + plants, "comment": "# a, b\n" + plants,
 		"no header": body, "numbered header": "0,1,2\n" + body, "trailing separators": replaced("\n", ",\n"),
 		"quoted":             `"` + strings.TrimSuffix(replaced(",", `","`, "\n", "\"\n\""), `"`),
 		"title with a comma": "Plants, 2024\n" + plants, "titles of two cells": "Plants,,\nSeen,May,\n,,\n" + plants,
 		"wide comment": "# a, b, c\n# d\n" + plants, "aligned": "  " + replaced(",", "   ", "\n", " \n "),
 		"separators after rows": "height,leaves,kind\n" + strings.ReplaceAll(body, "\n", ",\n"),
-		"R's row names":         "height leaves kind\n1 1.5 3 fern\n2 2.25 4 moss\n3 0.5 7 fern\n4 3 2 moss\n5 1 1 fern\n",
-		"index":                 ",height,leaves,kind\n0,1.5,3,fern\n1,2.25,4,moss\n2,0.5,7,fern\n3,3,2,moss\n4,1,1,fern\n",
+
+		"R's names": "height leaves kind\n1 1.5 3 fern\n2 2.25 4 moss\n3 0.5 7 fern\n4 3 2 moss\n5 1 1 fern\n",
+		"index":     ",height,leaves,kind\n0,1.5,3,fern\n1,2.25,4,moss\n2,0.5,7,fern\n3,3,2,moss\n4,1,1,fern\n",
 	} {
 		table, err := ReadCSV([]byte(text), TableOptions{})
 		if err != nil {

@@ -232,6 +232,14 @@ func TestIDXFilesAreFoundUnderAnyPrefix(t *testing.T) {
 			t.Errorf("%s gave %+v and %+v", name, j.training, j.validation)
 		}
 	}
+	write("qmnist-train-images-idx3-ubyte", make([]byte, 4), 4, 1, 1)
+	write("qmnist-train-labels-idx2-int", []byte{7, 50, 3, 51, 7, 52, 3, 53}, 4, 2)
+	j := must(t, keys{"train": filepath.Join(dir, "qmnist"), "holdout": 0.5})
+	if !slices.Equal(j.encoding.Classes, []string{"3", "7"}) {
+		t.Errorf("QMNIST's classes are %v", j.encoding.Classes)
+	}
+	_, err = try(t, keys{"train": filepath.Dir(file(t, "x,y\n1,a\n"))})
+	wantError(t, err, "name the file and not its folder")
 }
 
 func TestRunsShareTheDataAndRefuseChangedFiles(t *testing.T) {

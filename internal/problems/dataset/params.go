@@ -55,7 +55,7 @@ var specs = slices.Concat(param.Specs{
 		Name: "shape", Help: "the shape that the network sees an example in", Default: auto,
 		Allowed: shapeAllowed, Parse: parseShape, IsOneValue: isNumberList,
 	}.AsBefore(auto),
-	param.Choice("channels", []string{auto, "first", "last"}, "where an array of images or signals has them").AsBefore(auto),
+	param.Choice("channels", []string{auto, "first", "last"}, "where images or signals have them").AsBefore(auto),
 	optional(param.Bool("header", false, "whether a CSV file names its columns"), auto),
 	param.Choice("decimal", []string{auto, ".", ","}, "a CSV file's decimal mark").AsBefore(auto),
 }, supervised.StartSpecs)

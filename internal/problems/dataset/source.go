@@ -41,8 +41,12 @@ func named(path string, err error) error {
 // read tells a file's format by its content. What is no file may still name a set of IDX files.
 func read(path string, options data.TableOptions) (d delivery, err error) {
 	if info, err := os.Stat(path); err != nil || info.IsDir() {
-		if d, idxErr := readIDX(path); err == nil || !errors.Is(idxErr, data.ErrNoIDX) {
+		d, idxErr := readIDX(path)
+		if !errors.Is(idxErr, data.ErrNoIDX) {
 			return d, idxErr
+		}
+		if err == nil {
+			return d, fmt.Errorf("%w; for a table or an .npz file, name the file and not its folder", idxErr)
 		}
 	}
 	content, err := data.ReadFile(path)
@@ -133,6 +137,9 @@ func readIDX(path string) (d delivery, err error) {
 			return d, fmt.Errorf("%s as x and %s as y: %w", pair.Images, filepath.Base(pair.Labels), err)
 		}
 		part.labelled = arrays[1].IsBytes()
+		if strings.HasPrefix(filepath.Base(pair.Labels), "qmnist-") { // a digit is followed by its writer and so on
+			part.answers, part.labelled = part.answers[:1], true
+		}
 		if pair == files.Train {
 			d.train = part
 		} else {

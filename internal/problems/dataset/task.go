@@ -37,7 +37,8 @@ func (l *loader) chooseTask() error {
 	}
 	switch first := answers[0]; {
 	case l.column == "" && !first.IsText() && holdsIDs(first):
-		return fmt.Errorf("its last column, %q, only numbers the rows; name the one to predict with `column`", first.Name)
+		return fmt.Errorf("its last column, %q, only numbers the rows; name the one to predict with `column`",
+			first.Name)
 	case l.task == regress:
 		return nil
 	case len(answers) > 1 && firstNotOneHot(answers) < 0:
@@ -94,7 +95,7 @@ func (l *loader) areClasses(values []float64) (bool, error) {
 		return true, nil
 	case likeLabels && (count <= fewClasses || l.train.table == nil) && l.outputs == 0:
 		return true, nil
-	case l.outputs == 1 && !(numbered && count <= fewClasses), !likeLabels && count > max(fewClasses, l.train.rows/5):
+	case l.outputs == 1 && (!numbered || count > fewClasses), !likeLabels && count > max(fewClasses, l.train.rows/5):
 		return false, nil
 	}
 	return false, fmt.Errorf(`column %q holds %d different whole numbers, from %v to %v, `+
