@@ -19,6 +19,7 @@ type rippledSlope struct {
 	Params map[string]any
 	Start  []float32
 	Steps  int
+	guess  []float64
 }
 
 func newRippledSlope(name string, params map[string]any, dim, steps int) rippledSlope {
@@ -27,7 +28,7 @@ func newRippledSlope(name string, params map[string]any, dim, steps int) rippled
 		start[i] = float32(math.Cos(float64(i)))
 	}
 	params["check_every"] = 1
-	return rippledSlope{name, params, start, steps}
+	return rippledSlope{Name: name, Params: params, Start: start, Steps: steps}
 }
 
 func (r rippledSlope) Initial() []float32 { return slices.Clone(r.Start) }
@@ -49,8 +50,10 @@ func (r rippledSlope) optimizer(t *testing.T) Optimizer {
 		t.Fatal(err)
 	}
 	limit := func(x float64) []float64 { return slices.Repeat([]float64{x}, len(r.Start)) }
+	space := search.NewSpace(limit(-10), limit(10))
+	space.Guess = r.guess
 	optimizer, err := def.New(Setup{
-		Space: search.NewSpace(limit(-10), limit(10)), Params: params, MaxSteps: r.Steps, MaxEvaluations: r.Steps,
+		Space: space, Params: params, MaxSteps: r.Steps, MaxEvaluations: r.Steps,
 		Weights: true, Examples: 100, NewGradient: func(int) (search.Gradient, error) { return r, nil },
 	})
 	if err != nil {
@@ -109,6 +112,15 @@ func TestAdamMeasuresOnceAnEpochAndAtTheEnd(t *testing.T) {
 	}
 	if want := []int{4, 8, 9}; !slices.Equal(measured, want) {
 		t.Errorf("the steps %v were measured, want %v", measured, want)
+	}
+}
+
+func TestTheLastUpdateIsMeasuredWhenAStartTakesAnEvaluation(t *testing.T) {
+	c := newRippledSlope("adam", map[string]any{"batch": 1}, 3, 9)
+	delete(c.Params, "check_every")
+	c.guess = make([]float64, 3)
+	if path := walk(t, c.optimizer(t), c.Steps-1); len(path[len(path)-1]) == 0 {
+		t.Error("the last update that the cap on evaluations allows is not measured")
 	}
 }
 

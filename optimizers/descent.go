@@ -85,6 +85,9 @@ func newDescender(name string, setup Setup, update func(first, end int)) (descen
 		checkEvery: checkPeriod(setup.Params, setup.Examples), lastStep: min(setup.MaxSteps, setup.MaxEvaluations),
 		weights: source.Initial(), gradient: make([]float32, dim), point: make([]float64, dim),
 	}
+	if setup.Space.Guess != nil { // which takes one of the evaluations, if those are capped
+		d.lastStep--
+	}
 	// A goroutine is repaid by this many weights, and a few use up the memory's bandwidth.
 	const leastShare, mostShares = 100_000, 8
 	// Shares are whole cache lines. So the same weights are left over from whole vectors, whatever the cores.
@@ -119,7 +122,7 @@ func (d *descender) Ask(ctx context.Context) (Batch, error) {
 	}
 	d.updates++
 	d.updateAll()
-	if d.updates%d.checkEvery != 0 && d.updates != d.lastStep {
+	if d.updates%d.checkEvery != 0 && d.updates < d.lastStep {
 		return Batch{Evaluations: 1}, nil
 	}
 	for i, weight := range d.weights {

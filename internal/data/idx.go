@@ -80,9 +80,14 @@ func FindIDX(path string) (IDXSet, error) {
 }
 
 // IsIDXTest says that a file's name is that of a set's test images or labels.
-func IsIDXTest(path string) bool {
+func IsIDXTest(path string) bool { return isIDXPart(path, "test", "t10k") }
+
+// IsIDXTraining says the same of its training images or labels.
+func IsIDXTraining(path string) bool { return isIDXPart(path, "train", "training") }
+
+func isIDXPart(path string, parts ...string) bool {
 	name := idxName.FindStringSubmatch(filepath.Base(path))
-	return name != nil && slices.Contains([]string{"test", "t10k"}, strings.ToLower(name[2]))
+	return name != nil && slices.Contains(parts, strings.ToLower(name[2]))
 }
 
 // addIDXSets keys the sets of a folder by the path that chooses each.

@@ -87,6 +87,9 @@ func open(params param.Values, stamp string) (*job, error) {
 	}
 	j.digests = maps.Clone(j.set.digests)
 	if start != nil {
+		if err := j.checkUnseen(start.Metadata); err != nil {
+			return nil, err
+		}
 		j.digests["start"] = start.Digest
 		j.start, err = start.Weights(j.net)
 	}
@@ -195,9 +198,11 @@ func newProblem(setup problems.Setup) (problems.Problem, error) {
 		task.Training = compute.Examples{Inputs: make([]float32, 0, examples*j.net.Input.Size())}
 		task.Training.Gather(j.training, picked, j.net.Input.Size())
 	}
-	task.Metadata = map[string]string{encodingKey: j.encodingJSON, "training_rows": rowMask(rows, j.fileRows)}
+	task.Metadata = map[string]string{
+		encodingKey: j.encodingJSON, trainDigestKey: j.digests["train"], trainingRowsKey: rowMask(rows, j.fileRows),
+	}
 	if j.heldOut != "" {
-		task.Metadata["validation_rows"] = j.heldOut
+		task.Metadata[validationRowsKey] = j.heldOut
 	}
 	return supervised.New(setup, task)
 }

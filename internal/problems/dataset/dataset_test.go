@@ -240,6 +240,21 @@ func TestIDXFilesAreFoundUnderAnyPrefix(t *testing.T) {
 	}
 	_, err = try(t, keys{"train": filepath.Dir(file(t, "x,y\n1,a\n"))})
 	wantError(t, err, "name the file and not its folder")
+
+	whole := filepath.Join(dir, "emnist-letters")
+	training, test := whole+"-train-images-idx3-ubyte", whole+"-test-images-idx3-ubyte"
+	write("emnist-letters-test-images-idx3-ubyte", make([]byte, 4*6), 4, 2, 3)
+	write("emnist-letters-test-labels-idx1-ubyte", []byte{1, 2, 3, 2}, 4)
+	usual := must(t, keys{"train": training, "validation": test})
+	swapped := must(t, keys{"train": test, "validation": training})
+	if len(swapped.trainingRows) != 4 || swapped.validationCount != 3 {
+		t.Errorf("the swapped parts have %d and %d examples", len(swapped.trainingRows), swapped.validationCount)
+	}
+	for key, digest := range usual.digests {
+		if swapped.digests[key] == digest {
+			t.Errorf("both parts have one digest as %s", key)
+		}
+	}
 }
 
 func TestRunsShareTheDataAndRefuseChangedFiles(t *testing.T) {
@@ -271,6 +286,18 @@ func TestAStartOfOursKeepsItsEncoding(t *testing.T) {
 	if j.net.String() != "dense 3" || j.training.Inputs[0] != 0 || !slices.Equal(j.training.Labels, []int32{2, 1}) {
 		t.Errorf("got %v and %+v", j.net, j.training)
 	}
+}
+
+func TestAStartIsNotJudgedOnRowsThatItHasLearnt(t *testing.T) {
+	path := table(t, "x,y", 50, func(i int) string { return fmt.Sprintf("%d,%d.5", i*i, i) })
+	first := build(t, keys{"train": path, "split": 1})
+	var saved strings.Builder
+	check(t, first.(problems.WeightsWriter).WriteWeights(&saved, first.Space().Start.Upper))
+	start := file(t, saved.String())
+	must(t, keys{"train": path, "start": start, "split": 1})
+	must(t, keys{"train": path, "start": start, "validation": file(t, "x,y\n1,2.5\n")})
+	_, err := try(t, keys{"train": path, "start": start})
+	wantError(t, err, "of the 10 rows that are held out")
 }
 
 func TestWhatPythonSavesIsRead(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 )
 
@@ -55,11 +56,35 @@ func holdOut(rows int, labels []int32, share float64, split int) (training, vali
 	return training, validation
 }
 
+// These keys of the metadata of saved weights say which rows of which file they were trained and judged on.
+const trainDigestKey, trainingRowsKey, validationRowsKey = "train_content", "training_rows", "validation_rows"
+
+// checkUnseen refuses held-out rows that the weights with this metadata were trained on.
+func (s *set) checkUnseen(metadata map[string]string) error {
+	if metadata[trainDigestKey] != s.digests["train"] {
+		return nil
+	}
+	learnt, err := base64.StdEncoding.DecodeString(metadata[trainingRowsKey])
+	if err != nil {
+		return fmt.Errorf("start: its metadata %q is damaged: %w", trainingRowsKey, err)
+	}
+	heldOut, _ := base64.StdEncoding.DecodeString(s.heldOut) // rowMask wrote it
+	seen := 0
+	for i := range min(len(learnt), len(heldOut)) {
+		seen += bits.OnesCount8(learnt[i] & heldOut[i])
+	}
+	if seen > 0 {
+		return fmt.Errorf("the weights of start were trained on %d of the %d rows that are held out; "+
+			"give the holdout and split of their run, or name validation data", seen, s.validationCount)
+	}
+	return nil
+}
+
 // rowMask has a bit for each row of a file, packed as numpy.packbits does, in base64.
 func rowMask(rows []int32, fileRows int) string {
-	bits := make([]byte, (fileRows+7)/8)
+	mask := make([]byte, (fileRows+7)/8)
 	for _, row := range rows {
-		bits[row/8] |= 0x80 >> (row % 8)
+		mask[row/8] |= 0x80 >> (row % 8)
 	}
-	return base64.StdEncoding.EncodeToString(bits)
+	return base64.StdEncoding.EncodeToString(mask)
 }

@@ -59,9 +59,10 @@ func (l *loader) load() (*set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.train = delivered.train; l.train == nil || data.IsIDXTest(l.trainPath) {
-		l.train, delivered.test = delivered.test, nil
+	if delivered.train == nil || data.IsIDXTest(l.trainPath) {
+		delivered = delivered.alone(delivered.test)
 	}
+	l.train = delivered.train
 	l.digests, l.readingBytes = map[string]string{"train": delivered.digest}, delivered.bytes
 	l.fileRows = l.train.rows
 	if err := l.findAnswers(); err != nil {
@@ -106,6 +107,15 @@ func (l *loader) load() (*set, error) {
 	}
 	l.validationCount = len(validationRows)
 	return l.set, l.encodeParts(validation, validationRows)
+}
+
+// alone is the delivery of one part. Where there were two, its digest differs from that of the whole.
+func (d delivery) alone(part *source) delivery {
+	if d.train != nil && d.test != nil {
+		d.digest = data.Digest([]byte(d.digest))
+	}
+	d.train, d.test = cmp.Or(part, d.train, d.test), nil
+	return d
 }
 
 func (l *loader) encodeParts(validation *source, validationRows []int32) error {
@@ -186,6 +196,9 @@ func (l *loader) readValidation() (*source, error) {
 	delivered, err := read(l.validationPath, options)
 	if err != nil {
 		return nil, err
+	}
+	if data.IsIDXTraining(l.validationPath) {
+		delivered = delivered.alone(delivered.train)
 	}
 	l.digests["validation"] = delivered.digest
 	l.readingBytes += delivered.bytes
