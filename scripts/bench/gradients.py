@@ -76,7 +76,7 @@ def time_torch(module: str, data: Path, batch: int, form: str, layout: str, args
     if layout == "channels-last":
         net, inputs = net.to(memory_format=torch.channels_last), inputs.to(memory_format=torch.channels_last)
     optimizer = torch.optim.Adam(net.parameters(), fused=form == "fused", foreach=form == "foreach")
-    batches = itertools.cycle(torch.randperm(EXAMPLES)[: EXAMPLES // batch * batch].split(batch))
+    batches = itertools.cycle(torch.split(torch.randperm(EXAMPLES)[: EXAMPLES // batch * batch], batch))
 
     def mean_step(seconds: float) -> float:
         start, steps = time.perf_counter(), 0
