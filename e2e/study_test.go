@@ -43,6 +43,32 @@ func TestAnAlgorithmWithARuleIsOneAlgorithm(t *testing.T) {
 	}
 }
 
+func TestASweepRunInPartsReportsAsTheWhole(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.write("s.toml", shortStudy)
+	u.expect(0, "msnsweep run s.toml --out whole")
+	want := u.expect(0, "msnsweep report whole --format csv")
+	// In five dimensions the two populations of de are one cell.
+	for _, part := range []string{"--dims 5", "--dims 2 --algorithms de", "--algorithms cmaes"} {
+		u.expect(0, "msnsweep run s.toml --out parts "+part)
+	}
+	for _, heading := range []string{"algorithm_label", "problem_label", "reference", "ecdf_area", "p_holm"} {
+		got := u.column("msnsweep report parts --format csv", heading)
+		if !slices.Equal(got, u.column("msnsweep report whole --format csv", heading)) {
+			t.Errorf("%s is %q, and the whole sweep gives\n%s", heading, got, want)
+		}
+	}
+
+	for _, dim := range []string{"5", "2"} {
+		u.expect(0, "msnsweep run s.toml --out one --algorithms 'de population=10*dim' --dims "+dim)
+	}
+	got := u.column("msnsweep report one --format csv", "algorithm_label")
+	if !slices.Equal(got, slices.Repeat([]string{"de population=10*dim"}, 4)) {
+		t.Errorf("one algorithm was run, and the report has %q", got)
+	}
+}
+
 func TestAllCommandsSelectAlike(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 	"msnsweep/internal/results/report"
 	"msnsweep/internal/runner"
 	"msnsweep/internal/safefile"
+	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 )
 
@@ -80,24 +82,58 @@ func ReportOptions(dirs []string, log func(string)) (options report.Options) {
 		if len(dirs) == 1 { // of several folders, the report takes a cost only if their files agree
 			options.Cost = c.Sweep.Cost
 		}
-		options.Planned = slices.Grow(options.Planned, len(c.grid.Cells)+len(c.grid.Aliases))
-		plan := func(cell *sweep.Cell, isAlias bool) {
-			options.Planned = append(options.Planned, report.Planned{
-				CellID: cell.ID, AlgorithmLabel: cell.AlgorithmLabel(), ProblemLabel: cell.Problem.Label,
-				Budget: cell.Budget, Rules: cell.Rules, Seeds: c.grid.Seeds, Failed: failed[cell.ID], IsAlias: isAlias,
-			})
+		if whole := c.wholeGrid(); whole != nil {
+			options.Planned = appendPlanned(options.Planned, whole, func(p *report.Planned) { p.IsListing = true })
 		}
-		for i := range c.grid.Cells {
-			plan(&c.grid.Cells[i], false)
-		}
-		for i := range c.grid.Aliases {
-			plan(&c.grid.Aliases[i], true)
-		}
+		options.Planned = appendPlanned(options.Planned, c.grid, func(p *report.Planned) {
+			p.Seeds, p.Failed = c.grid.Seeds, failed[p.CellID]
+		})
 	}
 	if options.Published == nil {
 		options.Published = sweep.PresetTables()
 	}
 	return options
+}
+
+// appendPlanned adds a grid's cells and aliases, each as complete leaves it.
+func appendPlanned(planned []report.Planned, grid *sweep.Grid, complete func(*report.Planned)) []report.Planned {
+	planned = slices.Grow(planned, len(grid.Cells)+len(grid.Aliases))
+	add := func(cell *sweep.Cell, isAlias bool) {
+		planned = append(planned, report.Planned{
+			CellID: cell.ID, AlgorithmLabel: cell.AlgorithmLabel(), ProblemLabel: cell.Problem.Label,
+			Budget: cell.Budget, Rules: cell.Rules, IsAlias: isAlias,
+		})
+		complete(&planned[len(planned)-1])
+	}
+	for i := range grid.Cells {
+		add(&grid.Cells[i], false)
+	}
+	for i := range grid.Aliases {
+		add(&grid.Aliases[i], true)
+	}
+	return planned
+}
+
+// wholeGrid is the grid of the sweep's file, of which flags have selected a part. It is nil without such
+// flags, and where the rest cannot be loaded: a selection is the way round a table whose files are missing.
+func (c *Campaign) wholeGrid() *sweep.Grid {
+	source := c.Source
+	source.Flags = maps.Clone(source.Flags)
+	for _, flag := range []string{"algorithms", "problems", "dims", "functions"} {
+		delete(source.Flags, flag)
+	}
+	if len(source.Flags) == len(c.Source.Flags) {
+		return nil
+	}
+	whole, err := sweep.Load(source, slurm.Keys)
+	if err != nil {
+		return nil
+	}
+	grid, err := whole.Expand(c.Device != CPU)
+	if err != nil {
+		return nil
+	}
+	return grid
 }
 
 // joinTables adds the tables that are not there yet. The result is nil only if both are.

@@ -27,7 +27,8 @@ func LoadFor(dirs []string, planned []Planned, tolerance *float64) (*Study, erro
 		}
 	}
 	s, notes := l.study, l.notes // the loader is let go before the labels take their memory
-	cells := s.withAliases(s.chooseBudgets(l.cells(), l.plans), planned)
+	cells := s.chooseBudgets(l.cells(), l.plans)
+	cells = s.withAliases(cells, planned, s.joinParts(cells, l.plans))
 	if tolerance != nil {
 		cells = s.unify(cells, *tolerance)
 	}

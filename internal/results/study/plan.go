@@ -14,6 +14,8 @@ type Planned struct {
 	// Rules is as in its rows. IsAlias says that a rule has led another algorithm of the sweep to an earlier cell.
 	Rules   string
 	IsAlias bool
+	// IsListing says that nothing is asked of the cell: it is listed with the whole file of which the sweep is a part.
+	IsListing bool
 	// Seeds are those that the sweep asks for, and Failed those that ever ended in an error.
 	Seeds, Failed []int64
 }
@@ -51,9 +53,11 @@ func plansOf(planned []Planned) *plans {
 // find returns nil for a cell that no sweep asks for.
 func (all *plans) find(cellID string) (found *plan) {
 	for i := range all.ids.places(cellID) {
-		if p := all.planned[i]; found == nil {
+		switch p := all.planned[i]; {
+		case p.IsListing:
+		case found == nil:
 			found = &plan{p, i}
-		} else {
+		default:
 			found.Seeds, found.Failed = union(found.Seeds, p.Seeds), union(found.Failed, p.Failed)
 		}
 	}
@@ -68,6 +72,9 @@ func union(a, b []int64) []int64 {
 
 func (s *Study) takePlan(plans *plans, byID *index) {
 	for i := range plans.planned {
+		if plans.planned[i].IsListing {
+			continue
+		}
 		p := plans.find(plans.planned[i].CellID)
 		cells := slices.Collect(byID.withID(p.CellID))
 		switch {
@@ -77,12 +84,45 @@ func (s *Study) takePlan(plans *plans, byID *index) {
 		default:
 			cells[0].Lack = p.lack(cells)
 			for _, cell := range cells {
-				cell.planned = i
-				s.editAlgorithm(cell, func(a *algorithmSettings) { a.AlgorithmLabel, a.Rules = p.AlgorithmLabel, p.Rules })
-				s.editProblem(cell, func(settings *problemSettings) { settings.ProblemLabel = p.ProblemLabel })
+				s.place(cell, &p.Planned, i)
 			}
 		}
 	}
+}
+
+// place gives a cell the labels of a planned one, and its number among those.
+func (s *Study) place(cell *Cell, p *Planned, number int) {
+	cell.planned = number
+	s.editAlgorithm(cell, func(a *algorithmSettings) { a.AlgorithmLabel, a.Rules = p.AlgorithmLabel, p.Rules })
+	s.editProblem(cell, func(settings *problemSettings) { settings.ProblemLabel = p.ProblemLabel })
+}
+
+// joinParts makes a sweep that was run in parts read as if it had been run whole, whichever part came last.
+// It returns the test of the planned cells that count. An algorithm that no part has selected stays out.
+func (s *Study) joinParts(cells []*Cell, plans *plans) (counts func(*Planned) bool) {
+	isEarlierPart := func(c *Cell) bool {
+		return !c.IsPlanned() && len(slices.Collect(plans.ids.places(c.CellID))) > 0
+	}
+	if !slices.ContainsFunc(cells, isEarlierPart) {
+		return func(p *Planned) bool { return !p.IsListing }
+	}
+	selected := map[string]bool{}
+	for _, cell := range cells {
+		selected[cell.AlgorithmLabel] = true
+	}
+	for i := range plans.planned {
+		if p := &plans.planned[i]; !p.IsListing {
+			selected[p.AlgorithmLabel] = true
+		}
+	}
+	counts = func(p *Planned) bool { return selected[p.AlgorithmLabel] }
+	for _, cell := range cells {
+		places := slices.Sorted(plans.ids.places(cell.CellID))
+		if i := slices.IndexFunc(places, func(i int) bool { return counts(&plans.planned[i]) }); i >= 0 && !cell.standsIn {
+			s.place(cell, &plans.planned[places[i]], places[i])
+		}
+	}
+	return counts
 }
 
 // lack counts the seeds that none of the cells has.

@@ -41,12 +41,12 @@ func unlessRuled(rules, key string, number int64) int64 {
 }
 
 // withAliases adds a copy of a cell for each further algorithm that a rule has led to it, so that none has a gap.
-func (s *Study) withAliases(cells []*Cell, planned []Planned) []*Cell {
+func (s *Study) withAliases(cells []*Cell, planned []Planned, counts func(*Planned) bool) []*Cell {
 	aliases := map[string][]int{}
 	for i := range planned {
 		p := &planned[i]
 		isSame := func(j int) bool { return planned[j].Rules == p.Rules }
-		if p.IsAlias && !slices.ContainsFunc(aliases[p.CellID], isSame) {
+		if p.IsAlias && counts(p) && !slices.ContainsFunc(aliases[p.CellID], isSame) {
 			aliases[p.CellID] = append(aliases[p.CellID], i)
 		}
 	}
