@@ -2,6 +2,7 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -23,7 +24,10 @@ const (
 	maxLength = 200
 )
 
-var tokenPattern = regexp.MustCompile(`[0-9.][0-9._]*(e[+-]?[0-9]+)?|[a-z][a-z0-9_]*|\S`)
+var tokenPattern = regexp.MustCompile(`[0-9.][0-9._]*(e[+-]?[0-9]+)?|[a-z][a-z0-9_]*|\*\*|\S`)
+
+// spellings are those of papers and of Python. A Rule has only ours, so that one formula is one algorithm.
+var spellings = map[string]string{"d": variable, "**": "^", "×": "*", "·": "*"}
 
 // Parse checks a formula of numbers, dim, + - * / ^, brackets and functions.
 func Parse(text string) (Rule, error) {
@@ -31,6 +35,9 @@ func Parse(text string) (Rule, error) {
 		return "", fmt.Errorf("it has %d characters, and a rule at most %d", len(text), maxLength)
 	}
 	tokens := tokenPattern.FindAllString(param.Fold(text), -1)
+	for i, token := range tokens {
+		tokens[i] = cmp.Or(spellings[token], token)
+	}
 	if _, err := evaluate(tokens, 1); err != nil {
 		return "", err
 	}

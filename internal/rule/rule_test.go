@@ -18,11 +18,19 @@ func TestRulesFollowArithmeticAndRoundDown(t *testing.T) {
 	}
 }
 
+func TestOtherSpellingsGiveTheSameRule(t *testing.T) {
+	for _, text := range []string{"10*D^2", "10 * dim**2", "10×d^2", "10·D**2"} {
+		if r, err := Parse(text); r != "10*dim^2" {
+			t.Errorf("%s is %q (%v)", text, r, err)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "it ends where a number", "10dim": `"dim" where one of + - * / ^`, "1 0*dim": `"0" where`,
-		"10*dims": `"dim"`, "ln(dim": `ends where ")"`, "dim**2": `"*" where a number`, "min(dim)": `where ","`,
-		"10×dim": `"×"`, "inf": "unknown name", strings.Repeat("(", 999): "at most 200",
+		"10*dims": `"dim"`, "ln(dim": `ends where ")"`, "dim* *2": `"*" where a number`, "min(dim)": `where ","`,
+		"10÷dim": `"÷"`, "inf": "unknown name", strings.Repeat("(", 999): "at most 200",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q gave %v, want %s", text, err, want)
