@@ -18,8 +18,8 @@ import (
 // RoundedMark ends the label of an algorithm whose counts are rounded, where it stands beside exact ones.
 const RoundedMark = " (rounded)"
 
-// maxListed is the most labels that a message lists.
-const maxListed = 40
+// MaxListed is the most labels that a message lists.
+const MaxListed = 40
 
 // A Filter holds lists as they were typed, with commas between. An empty one selects all.
 type Filter struct{ Algorithms, Problems, Dims, Functions string }
@@ -75,7 +75,7 @@ func ProblemNames(label string, shape Shape) []string {
 }
 
 // Some shortens a list of labels for a message.
-func Some(labels []string) []string { return labels[:min(len(labels), maxListed)] }
+func Some(labels []string) []string { return labels[:min(len(labels), MaxListed)] }
 
 // Shapes returns the test of Dims and Functions. It refuses a dimension that
 // none of the problems at hand has, and a filter that keeps none of them.
@@ -132,7 +132,7 @@ func parseDims(list string, atHand iter.Seq[Shape]) (dims []int, err error) {
 		named := slices.DeleteFunc(slices.Clone(present), func(dim int) bool { return dim < first || dim > last })
 		if len(named) == 0 {
 			return nil, fmt.Errorf("no problem here has dimension %s; they have %v",
-				part, present[:min(len(present), maxListed)])
+				part, present[:min(len(present), MaxListed)])
 		}
 		dims = append(dims, named...)
 	}

@@ -55,9 +55,9 @@ func (c *Cell) counted(run *Run, trace []results.Improvement) []results.Improvem
 }
 
 // MarkRounded labels the algorithms that have rounded cells, if other cells are exact. It does nothing
-// where evaluations are not shown: under another cost, and without BBOB, whose figures count them in any case.
+// under a cost in steps, unless there is BBOB. Under seconds, areas and plots are over evaluations.
 func (s *Study) MarkRounded(cost Cost) {
-	rounded, anyExact, shown := map[string]bool{}, false, cost == Evaluations
+	rounded, anyExact, shown := map[string]bool{}, false, cost != Steps
 	for _, problem := range s.Problems {
 		shown = shown || suite.Function(problem.Cells[0].Problem) > 0
 		for _, cell := range problem.Cells {

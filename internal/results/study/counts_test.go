@@ -29,6 +29,11 @@ func TestACellWithARoundedRunIsRoundedWholeAndMarked(t *testing.T) {
 	if s.RoundedWarning() != "" || s.Algorithms[1] != "mixed" {
 		t.Errorf("steps are marked: %q", s.Algorithms)
 	}
+	timed := load(t, nil, s.Dirs[0])
+	timed.MarkRounded(Seconds)
+	if timed.Algorithms[1] != "mixed (rounded)" {
+		t.Errorf("under seconds, whose areas are over evaluations, the labels are %q", timed.Algorithms)
+	}
 	s.MarkRounded(Evaluations)
 	var got []string
 	err := s.Traces(func(cell *Cell, run *Run, trace []results.Improvement) {

@@ -9,9 +9,6 @@ import (
 	"msnsweep/param"
 )
 
-// maxListed is the most labels that a message lists.
-const maxListed = 40
-
 // names returns what a user may call a cell's algorithm or problem, most exact first.
 type names func(*Cell) []string
 
@@ -141,7 +138,7 @@ func (s *Study) one(what, name string, namesOf names) (string, error) {
 		case len(found) == 1:
 			return found[0], nil
 		case len(found) > 1:
-			return "", Refuse("name one %s of these: %s", what, strings.Join(found[:min(len(found), maxListed)], "; "))
+			return "", Refuse("name one %s of these: %s", what, strings.Join(selection.Some(found), "; "))
 		}
 	}
 	return "", s.unknown(what, name, namesOf)
@@ -159,7 +156,7 @@ func (s *Study) labels(namesOf names, test func([]string) bool) []string {
 
 func (s *Study) unknown(what, name string, namesOf names) error {
 	labels := s.labels(namesOf, func([]string) bool { return true })
-	if len(labels) > maxListed {
+	if len(labels) > selection.MaxListed {
 		return Refuse("unknown %s %q; the results have %d, such as %q", what, name, len(labels), labels[0])
 	}
 	return &InputError{param.Unknown(what, name, labels)}
