@@ -1,11 +1,14 @@
 package study
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"msnsweep/internal/selection"
+	"msnsweep/internal/suite"
 	"msnsweep/param"
 )
 
@@ -13,12 +16,24 @@ import (
 type names func(*Cell) []string
 
 func algorithmNames(c *Cell) []string {
-	return []string{c.AlgorithmLabel, c.PlainLabel(), c.GivenLabel, c.Algorithm}
+	return []string{c.AlgorithmLabel, c.PlainLabel(), c.GivenLabel, c.Algorithm, tableLabel(c.GivenLabel)}
 }
 
 func problemNames(c *Cell) []string {
-	return append([]string{c.ProblemLabel}, selection.ProblemNames(c.givenProblem, c.shape())...)
+	return append([]string{c.ProblemLabel}, givenProblemNames(c.givenProblem, c.shape())...)
 }
+
+// givenProblemNames end with the label of the problem's table, which for a suite's lacks the function.
+func givenProblemNames(label string, shape selection.Shape) []string {
+	table := tableLabel(label)
+	ofSuite := strings.TrimSuffix(table, fmt.Sprint(" f", suite.Function(shape.Name)))
+	return append(selection.ProblemNames(label, shape), table, ofSuite)
+}
+
+var settingsInLabel = regexp.MustCompile(` [^\s=]+=.*`)
+
+// tableLabel is the label that a sweep's table gave to all the points of its grid.
+func tableLabel(label string) string { return settingsInLabel.ReplaceAllString(label, "") }
 
 func (c *Cell) shape() selection.Shape { return selection.Shape{Name: c.Problem, Dim: int(c.Dim)} }
 
@@ -66,8 +81,8 @@ func (s *Study) Select(filter selection.Filter, keep string) error {
 		if !known {
 			shape.Name = plannedName(p.ProblemLabel)
 		}
-		return !hasShape(shape) || !hasProblem(selection.ProblemNames(p.ProblemLabel, shape)) ||
-			!hasAlgorithm([]string{p.AlgorithmLabel, plannedName(p.AlgorithmLabel)})
+		return !hasShape(shape) || !hasProblem(givenProblemNames(p.ProblemLabel, shape)) ||
+			!hasAlgorithm([]string{p.AlgorithmLabel, plannedName(p.AlgorithmLabel), tableLabel(p.AlgorithmLabel)})
 	})
 	if len(left) == 0 {
 		return Refuse("none of these algorithms has finished a run on any of these problems")
@@ -127,7 +142,7 @@ func (s *Study) Cell(algorithm, problem string) (*Cell, error) {
 
 func (s *Study) one(what, name string, namesOf names) (string, error) {
 	tests := []func([]string) bool{func(names []string) bool { return name == "" || names[0] == name }}
-	const mostNames = 6
+	const mostNames = 8
 	for i := range mostNames {
 		tests = append(tests, func(names []string) bool {
 			return i < len(names) && param.Fold(names[i]) == param.Fold(name)
