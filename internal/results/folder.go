@@ -13,7 +13,11 @@ import (
 // A Folder is an output folder. Runs are stored in batches: a file in runs/ and
 // one of the same name in traces/. Files are never changed, and one is removed
 // only once newer files hold all its runs, so processes need no locks.
-type Folder struct{ Dir string }
+type Folder struct {
+	Dir string
+	// Frugal makes scans decode one file at a time.
+	Frugal bool
+}
 
 // A Result is all that is stored of a finished run.
 type Result struct {

@@ -91,8 +91,8 @@ type content[R any] struct {
 	err     error
 }
 
-// decodeAhead yields the files' contents in order, while it decodes the next few on other cores.
-func decodeAhead[R any](paths []string, decode func(*table) ([]R, error)) iter.Seq[content[R]] {
+// decodeAhead yields the files' contents in order, while it decodes the next few on other cores, unless frugal.
+func decodeAhead[R any](paths []string, decode func(*table) ([]R, error), frugal bool) iter.Seq[content[R]] {
 	start := func(path string) chan content[R] {
 		ready := make(chan content[R], 1)
 		go func() {
@@ -109,6 +109,9 @@ func decodeAhead[R any](paths []string, decode func(*table) ([]R, error)) iter.S
 	}
 	return func(yield func(content[R]) bool) {
 		ahead := min(runtime.GOMAXPROCS(0), 4)
+		if frugal {
+			ahead = 0
+		}
 		var started []chan content[R]
 		for i := range paths {
 			for len(started) < min(len(paths), i+1+ahead) {
@@ -134,7 +137,7 @@ func scan[R any](f Folder, dir string, decode func(*table) ([]R, error), visit f
 			return summary, err
 		}
 		paths = slices.DeleteFunc(paths, func(path string) bool { return read[path] })
-		for c := range decodeAhead(paths, decode) {
+		for c := range decodeAhead(paths, decode, f.Frugal) {
 			read[c.path] = true
 			switch {
 			case vanished(c.path, c.err):

@@ -24,7 +24,8 @@ func (f Folder) BestSoFar(visit func(*Row) error) error {
 	if err != nil {
 		return err
 	}
-	for c := range decodeAhead(paths, func(t *table) ([]Row, error) { return decodeRows(t, Everything) }) {
+	decode := func(t *table) ([]Row, error) { return decodeRows(t, Everything) }
+	for c := range decodeAhead(paths, decode, f.Frugal) {
 		switch {
 		case c.err == nil:
 			for i := range c.records {

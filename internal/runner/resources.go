@@ -76,7 +76,7 @@ func setGCPercent(percent int64) {
 // KeepHeapTight serves a report, which holds every run and comes last in its process. From now on a heap
 // may grow by `garbage` between collections while it is small, and by a twentieth once it is large.
 var KeepHeapTight = sync.OnceFunc(func() {
-	const large, interval = 430 << 20, 20 * time.Millisecond
+	const large, interval = 470 << 20, 20 * time.Millisecond
 	go func() {
 		for range time.Tick(interval) {
 			live := max(LiveHeap(), 1)

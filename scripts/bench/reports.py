@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure `msnsweep report`: on a BBOB study, on a million cells, and beside DuckDB.
+"""Measure `msnsweep report`: on a million cells, and beside DuckDB. study.py times a BBOB study.
 
 Needs duckdb. The comparison with it takes the output folders of two finished sweeps:
 
@@ -23,14 +23,6 @@ QUERY = """select algorithm_label, problem_label, count(distinct run_id), sum(st
     sum(solved::int), median(steps), avg(area) from read_parquet(?) left join (
         select run_id, avg(ln(step)) filter (best_value < 100) as area from read_parquet(?) group by all
     ) using (run_id) group by all"""
-
-STUDY = """seeds = 15
-tolerance = 1e-8
-population = "auto"
-max_evaluations = "10000*dim"
-algorithm = [{name = "msn"}, {name = "cmaes"}, {name = "de"}, {name = "pso"}, {name = "lshade"}, {name = "random"}]
-problem = [{name = "bbob", dim = [2, 5, 10]}]
-"""
 
 GRID = f"""seeds = 1
 max_steps = 1
@@ -61,22 +53,9 @@ def show(what: str, cost: Cost) -> None:
     print(f"{what:<44} {cost.seconds:6.2f} s {cost.cpu_seconds:6.2f} CPU s {memory}")
 
 
-def run_sweep(binary: Path, text: str, folder: Path) -> Cost:
-    sweep = folder.with_suffix(".toml")
-    sweep.write_text(text)
-    return measure(binary.resolve(), "run", sweep, "--out", folder)
-
-
-def study(binary: Path, scratch: Path, tries: range) -> list[Target]:
-    sweep = run_sweep(binary, STUDY, scratch / "study")
-    page = min(time_report(binary, scratch / "study", scratch / "study.html") for _ in tries)
-    show("Sweep, 6,480 runs of BBOB", sweep)
-    show("HTML with plots, 6,480 runs of BBOB", page)
-    return [("Study's page, over its sweep's time", page.seconds / sweep.seconds, 0.1)]
-
-
 def million_cells(binary: Path, scratch: Path) -> list[Target]:
-    run_sweep(binary, GRID, scratch / "grid")
+    (scratch / "grid.toml").write_text(GRID)
+    measure(binary.resolve(), "run", scratch / "grid.toml", "--out", scratch / "grid")
     targets: list[Target] = []
     for extension in "csv", "txt":
         cost = time_report(binary, scratch / "grid", scratch / f"grid.{extension}")
@@ -124,7 +103,7 @@ def main() -> int:
     tries = range(args.tries)
 
     with tempfile.TemporaryDirectory() as scratch:
-        targets = study(args.binary, Path(scratch), tries) + million_cells(args.binary, Path(scratch))
+        targets = million_cells(args.binary, Path(scratch))
     if args.large:
         targets += beside_duckdb(args.binary, args.small, args.large, tries)
     print()

@@ -54,7 +54,7 @@ func (r *Report) document(brief bool) *table.Document {
 	addTables(d, r.rankingTables(r.overall(2), math.MaxInt))
 	addTables(d, append(published, r.trainingTable()))
 	if brief && covered && len(byCost) == len(r.problems) {
-		d.Notes = append(d.Notes, "msnsweep report --details adds each cell's means, intervals, medians and rank test.")
+		d.Notes = append(d.Notes, "msnsweep report --details adds each cell's intervals, medians and rank test.")
 		addTables(d, []table.Table{r.faultTable()})
 		return d
 	}

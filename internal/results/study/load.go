@@ -92,7 +92,9 @@ func (l *loader) readFolder(number int) error {
 	}
 	var stored *results.Cell
 	var cell *Cell
-	scanned, err := results.Folder{Dir: dir}.ScanRunCopies(results.Outcomes, func(row *results.Row) (err error) {
+	const manyPlanned = 200_000 // the plan and the cells together are then the peak of a report's memory
+	folder := results.Folder{Dir: dir, Frugal: len(l.plans.planned) > manyPlanned}
+	scanned, err := folder.ScanRunCopies(results.Outcomes, func(row *results.Row) (err error) {
 		if row.Cell != stored {
 			stored = row.Cell
 			if cell, err = l.cellOf(row, number); err != nil {
