@@ -10,7 +10,6 @@ import (
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/stats"
 	"msnsweep/internal/results/study"
-	"msnsweep/internal/suite"
 )
 
 const (
@@ -51,7 +50,7 @@ type runtime struct {
 
 // targetsOf a BBOB function are COCO's 51, unless its runs stopped at a looser tolerance.
 func targetsOf(cell *study.Cell) []float64 {
-	if suite.Function(cell.Problem) > 0 && !cell.IsObjective() {
+	if cell.BBOBFunction() > 0 {
 		return targets(max(cell.TargetGap(), finestTarget))
 	}
 	return targets(cell.TargetGap())

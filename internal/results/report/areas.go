@@ -11,21 +11,13 @@ import (
 	"msnsweep/internal/results/study"
 )
 
-// traceCost is the cost in which traces are measured: they hold no seconds.
-func (r *Report) traceCost() study.Cost {
-	if r.cost == study.Seconds {
-		return study.Evaluations
-	}
-	return r.cost
-}
-
 // unitOf is the cost of a cell's area and budget. On a data set an evaluation may be
 // a mini-batch or all the examples, so its curves are over steps.
 func (r *Report) unitOf(c *cell) study.Cost {
 	if c.DataSet && r.options.Budget == nil {
 		return study.Steps
 	}
-	return r.traceCost()
+	return r.curveCost
 }
 
 // unitWords name the units of some problems.

@@ -118,14 +118,10 @@ func (r *Report) makeGalleries() ([]gallery, error) {
 	return slices.DeleteFunc(all, func(g gallery) bool { return len(g.charts) == 0 }), err
 }
 
-// chartUnits are the report's cost, but BBOB is drawn over evaluations unless another cost was asked for.
 func (r *Report) chartUnits() curves.Units {
-	units := curves.Units{Cost: r.traceCost(), Training: study.Steps}
-	switch {
-	case r.options.Budget != nil:
+	units := curves.Units{Cost: r.curveCost, Training: study.Steps}
+	if r.options.Budget != nil {
 		units.Training = r.cost
-	case r.options.Cost == "" && r.study.Cost == "" && slices.ContainsFunc(r.problems, (*problem).isBBOB):
-		units.Cost = study.Evaluations
 	}
 	units.COCO = units.Cost == study.Evaluations && slices.ContainsFunc(r.problems, func(p *problem) bool {
 		return p.cells[0].HasOptimum() && !p.cells[0].IsObjective()

@@ -15,16 +15,6 @@ import (
 
 const pooledName = "ecdf-pooled-all"
 
-// function is the problem's number in the BBOB suite, or 0.
-func (p *problem) function() int {
-	if p.cells[0].IsObjective() {
-		return 0
-	}
-	return suite.Function(p.cells[0].Problem)
-}
-
-func (p *problem) isBBOB() bool { return p.function() > 0 }
-
 // dimensions parts the problems by dimension, however few each has.
 func dimensions(problems []*problem) (groups []group) {
 	withDim := map[int64][]*problem{}
@@ -135,7 +125,7 @@ func (p *chartMaker) distributionsByGroup() gallery {
 	for _, kind := range suite.Groups {
 		for _, same := range groups {
 			members := slices.DeleteFunc(slices.Clone(same.problems), func(problem *problem) bool {
-				return suite.GroupOf(problem.function()) != kind
+				return suite.GroupOf(problem.cells[0].BBOBFunction()) != kind
 			})
 			if len(members) < 2 {
 				continue

@@ -129,7 +129,7 @@ func (r *Report) faultNotes() []string {
 	cells := slices.DeleteFunc(r.cells(), func(c *cell) bool { return !c.hasFaults() })
 	noValue := "no evaluation gave a finite number"
 	if r.options.Budget != nil {
-		noValue = "no whole step within the budget gave one"
+		noValue = "no evaluation within the budget gave a finite number"
 	}
 	notes := withoutEmpty(
 		tally(cells, "run", "Ended early: %s. The optimizer stopped"+r.ifTargeted(", unsolved,")+

@@ -92,6 +92,24 @@ func TestDataSetsHaveTheirAreasOverSteps(t *testing.T) {
 	wantCells(t, build(t, Options{Cost: "evaluations"}, dir), map[string]string{"msn/mnist": want, "sgd/mnist": want})
 }
 
+func TestAreasOnBBOBAreOverEvaluationsAsItsPlotsAre(t *testing.T) {
+	dir := rt.Folder(t, results.Notes{}, rt.Runs(rt.Cell("a", "bbob-f1"), 20))
+	wantCells(t, build(t, Options{}, dir), map[string]string{
+		"a/bbob-f1": "cost=steps ert=20 " + area(earned(20*50, rt.Cap*50)),
+	})
+	wantCells(t, build(t, Options{Cost: "steps"}, dir), map[string]string{"a/bbob-f1": area(earned(20, rt.Cap))})
+}
+
+func TestERTByTargetMarksRoundedRowsUnderAnyCost(t *testing.T) {
+	old := rt.Runs(rt.Cell("old", "f"), 20)
+	old[0].ExactEvaluations = 0
+	r := build(t, Options{}, rt.Folder(t, results.Notes{}, old, rt.Runs(rt.Cell("new", "f"), 10)))
+	wantText(t, written(t, r, "markdown"), "old (rounded)", "A rounded row")
+	if text := written(t, r, "json"); strings.Count(text, `"evaluation_counts": "rounded"`) != 4 {
+		t.Errorf("want the cell and its three targets marked in %s", text)
+	}
+}
+
 func TestWithoutAnOptimumAreasIgnoreUnitAndOffset(t *testing.T) {
 	for _, scale := range [][2]float64{{1, 0}, {1e-9, 7}, {1e9, 1e12}} {
 		at := func(x float64) float64 { return scale[0]*x + scale[1] }
@@ -138,7 +156,7 @@ func TestAFilterChangesNoVerdict(t *testing.T) {
 func TestTheTablesOfASuite(t *testing.T) {
 	dir := rt.Folder(t, results.Notes{}, suiteFiles()...)
 	wantText(t, prose(t, build(t, Options{Targets: []float64{1e-7, 10}}, dir)),
-		"Area by dimension", "Mean error within 5000 steps, in 5-D", "+/=/- ref. 0/0/3 0/3/0",
+		"Area by dimension", "Mean error within 5000 evaluations, in 5-D", "+/=/- ref. 0/0/3 0/3/0",
 		"bbob-f1 dim=5 *0.00e+00 3.50e+00 - 1.67e-01 = std 0.00e+00 1.87e+00 4.08e-01",
 		"bbob-f1 dim=5 best 2009 11 12 a 60.0 (5.5) *60.0 (5.0) 6/6 b & [c] *10.0 (0.91) >30000 0/6 "+
 			"d 36.7 (3.3) 1042 (87) 5/6", "cocopp (BSD 3-clause licence)")

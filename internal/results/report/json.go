@@ -142,7 +142,7 @@ func (r *Report) targetRecords() iter.Seq[record] {
 					{"algorithm_label", c.AlgorithmLabel}, {"problem_label", c.ProblemLabel}, {"target", target},
 					{"reached", c.hits.reached[place]},
 					{"ert", ert.If(stats.Point)}, {"ert_lower_bound", ert.If(stats.Above)},
-					{"best_2009", best}, {"ratio", ert.If(stats.Point) / best},
+					{"best_2009", best}, {"ratio", ert.If(stats.Point) / best}, {"evaluation_counts", c.Counts()},
 				}) {
 					return
 				}

@@ -25,16 +25,9 @@ func byDimension(problems []*problem) []group {
 	if len(problems) == 0 {
 		return nil
 	}
-	withDim := map[int64][]*problem{}
-	for _, p := range problems {
-		withDim[p.cells[0].Dim] = append(withDim[p.cells[0].Dim], p)
-	}
-	if len(withDim) == 1 || len(problems) < fewestEach*len(withDim) || withDim[0] != nil {
+	groups := dimensions(problems)
+	if len(groups) == 1 || len(problems) < fewestEach*len(groups) || groups[0].dim == 0 {
 		return []group{{0, problems}}
-	}
-	var groups []group
-	for _, dim := range slices.Sorted(maps.Keys(withDim)) {
-		groups = append(groups, group{dim, withDim[dim]})
 	}
 	return groups
 }

@@ -62,6 +62,8 @@ type Report struct {
 	reference string
 	problems  []*problem
 	resampler stats.Resampler
+	// curveCost is the cost of the plots and of the areas under them.
+	curveCost study.Cost
 	// stepsCompare says that the algorithms make as many evaluations in a step.
 	stepsCompare bool
 	// budgets has the value of the options' Budget in each dimension.
@@ -164,13 +166,19 @@ func (r *Report) hide(hidden map[*study.Cell]bool) {
 
 func (r *Report) chooseCost() (err error) {
 	r.stepsCompare = r.study.StepsCompare()
-	switch named := cmp.Or(r.options.Cost, string(r.study.Cost)); {
+	named := cmp.Or(r.options.Cost, string(r.study.Cost))
+	switch {
 	case named != "":
 		r.cost, err = study.ParseCost(named)
 	case r.stepsCompare:
 		r.cost = study.Steps
 	default:
 		r.cost = study.Evaluations
+	}
+	r.curveCost = r.cost
+	// Traces hold no seconds, and BBOB's figures are to stand beside COCO's.
+	if r.cost == study.Seconds || named == "" && r.options.Budget == nil && r.study.HasBBOB() {
+		r.curveCost = study.Evaluations
 	}
 	r.study.MarkRounded(r.cost)
 	return err

@@ -187,8 +187,7 @@ func (r *Report) valueTable() table.Table {
 	if r.options.Budget != nil {
 		budget := budgetWords(problems, func(p *problem) (float64, float64) { return p.horizon, p.horizon })
 		t.Title += fmt.Sprintf(" within %s %s", budget, r.cost)
-		t.Caption = sentences("Only whole steps count.",
-			r.ifTargeted("A solved run stopped at its target, and solved runs tie."), t.Caption)
+		t.Caption = sentences(r.ifTargeted("A solved run stopped at its target, and solved runs tie."), t.Caption)
 	}
 	t.Caption = sentences("The figures are over each run's "+what+".", t.Caption)
 	digitsOn := digitsByLabel(problems)

@@ -91,10 +91,10 @@ func (h *hits) ert(target int) stats.Estimate {
 	return stats.Estimate{Value: h.spent[target] / float64(h.reached[target]), Bound: stats.Point}
 }
 
-// best2009 is NaN where there is no figure. A user's program may have any name.
+// best2009 is NaN where there is no figure.
 func (p *problem) best2009(target float64) float64 {
 	first := p.cells[0]
-	if first.IsObjective() || !p.knows(target) {
+	if first.BBOBFunction() == 0 || !p.knows(target) {
 		return math.NaN()
 	}
 	return bbob2009.ERT(first.Problem, first.Dim, target)
@@ -102,6 +102,10 @@ func (p *problem) best2009(target float64) float64 {
 
 func (r *Report) hasBest2009(p *problem) bool {
 	return slices.ContainsFunc(r.targets(), func(target float64) bool { return !math.IsNaN(p.best2009(target)) })
+}
+
+func (p *problem) hasRounded() bool {
+	return slices.ContainsFunc(p.cells, func(c *cell) bool { return c.Rounded })
 }
 
 // targetTables have the ERT at several targets, as COCO's do.
@@ -122,6 +126,9 @@ func (r *Report) targetTables() (tables []table.Table) {
 		if len(r.study.Algorithms) > 1 {
 			t.Caption += " The least on a problem is in bold, or starred in plain text."
 		}
+		if slices.ContainsFunc(g.problems, (*problem).hasRounded) {
+			t.Caption += " A rounded row has runs from release 0.1.0, and counts to the end of the step that hit."
+		}
 		if slices.ContainsFunc(g.problems, r.hasBest2009) {
 			t.Caption = sentences(t.Caption, fmt.Sprintf("In brackets is the ratio to %s: above 1 is slower.",
 				bbob2009.Name), bbob2009.Credit)
@@ -139,7 +146,7 @@ func (r *Report) addTargetRows(t *table.Table, p *problem) {
 	rows := make([]table.Row, len(cells))
 	for i, c := range cells {
 		rows[i].Cells = make([]string, len(t.Header))
-		rows[i].Cells[0], rows[i].Cells[len(t.Header)-1] = c.AlgorithmLabel, c.solvedWords()
+		rows[i].Cells[0], rows[i].Cells[len(t.Header)-1] = c.LabelForEvaluations(), c.solvedWords()
 	}
 	yardstick := make([]string, len(t.Header))
 	yardstick[0] = bbob2009.Name

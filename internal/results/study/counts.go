@@ -7,7 +7,6 @@ import (
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/selection"
-	"msnsweep/internal/suite"
 )
 
 // notCounted is the afterHit of a run that has only the ends of its steps.
@@ -57,9 +56,8 @@ func (c *Cell) counted(run *Run, trace []results.Improvement) []results.Improvem
 // MarkRounded labels the algorithms that have rounded cells, if other cells are exact. It does nothing
 // under a cost in steps, unless there is BBOB. Under seconds, areas and plots are over evaluations.
 func (s *Study) MarkRounded(cost Cost) {
-	rounded, anyExact, shown := map[string]bool{}, false, cost != Steps
+	rounded, anyExact := map[string]bool{}, false
 	for _, problem := range s.Problems {
-		shown = shown || suite.Function(problem.Cells[0].Problem) > 0
 		for _, cell := range problem.Cells {
 			anyExact = anyExact || !cell.Rounded
 			if cell.Rounded {
@@ -67,7 +65,7 @@ func (s *Study) MarkRounded(cost Cost) {
 			}
 		}
 	}
-	s.countsRounded = shown && len(rounded) > 0
+	s.countsRounded = len(rounded) > 0 && (cost != Steps || s.HasBBOB())
 	if !s.countsRounded || !anyExact {
 		return
 	}
@@ -88,6 +86,14 @@ func (s *Study) MarkRounded(cost Cost) {
 func (c *Cell) PlainLabel() string {
 	if c.marked {
 		return strings.TrimSuffix(c.AlgorithmLabel, selection.RoundedMark)
+	}
+	return c.AlgorithmLabel
+}
+
+// LabelForEvaluations is AlgorithmLabel for figures in evaluations, where a rounded cell is marked in any case.
+func (c *Cell) LabelForEvaluations() string {
+	if c.Rounded {
+		return c.PlainLabel() + selection.RoundedMark
 	}
 	return c.AlgorithmLabel
 }

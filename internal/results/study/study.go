@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"msnsweep/internal/results"
+	"msnsweep/internal/suite"
 )
 
 // An InputError is a request that the results cannot answer.
@@ -85,6 +86,14 @@ func (c *Cell) TargetGap() float64 {
 
 // IsObjective says that the problem is a user's program or function.
 func (c *Cell) IsObjective() bool { return isProgram(c.ProblemParams) }
+
+// BBOBFunction is the problem's number in the BBOB suite, or 0. A user's program may have any name.
+func (c *Cell) BBOBFunction() int {
+	if c.IsObjective() {
+		return 0
+	}
+	return suite.Function(c.Problem)
+}
 
 // isProgram looks for the key without decoding the JSON, in whose strings a quote is escaped.
 func isProgram(params string) bool { return strings.Contains(params, `"command":`) }
@@ -175,6 +184,11 @@ type Study struct {
 type cellSeed struct {
 	cell *Cell
 	seed int64
+}
+
+// HasBBOB says that any of the problems is a BBOB function.
+func (s *Study) HasBBOB() bool {
+	return slices.ContainsFunc(s.Problems, func(p *Problem) bool { return p.Cells[0].BBOBFunction() > 0 })
 }
 
 // Cells lists the cells, problem by problem.
