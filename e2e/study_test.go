@@ -69,6 +69,23 @@ func TestASweepRunInPartsReportsAsTheWhole(t *testing.T) {
 	}
 }
 
+func TestAReportClaimsNoBudgetThatTheRunsLacked(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.write("s.toml", `seeds = 2
+cost = "evaluations"
+algorithm = [{name = "de", max_evaluations = [100, 200]}]
+problem = [{name = "bbob", functions = "8,10"}]`)
+	u.expect(0, "msnsweep run s.toml --out out")
+	const report = "msnsweep report out --format csv --budget "
+	got, want := u.column(report+"5000", "ecdf_area"), u.column(report+"200", "ecdf_area")
+	if !slices.Equal(got, want) {
+		t.Errorf("the areas beyond the runs' budgets are %q, want %q", got, want)
+	}
+	u.expect(0, "msnsweep report out --format markdown --budget 5000",
+		"Mean error within 100 to 200 evaluations", "budgets differ", "own budget")
+}
+
 func TestAllCommandsSelectAlike(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)

@@ -33,8 +33,8 @@ func (r *Report) unitWords(problems []*problem) string {
 func (r *Report) setBudgets() error {
 	r.budgets = map[int64]float64{}
 	for _, p := range r.problems {
+		p.horizon, p.largestBudget = r.allowed(p.row)
 		if r.options.Budget == nil {
-			p.horizon, p.largestBudget = r.allowed(p.row)
 			continue
 		}
 		dim := p.row[0].Dim
@@ -43,7 +43,9 @@ func (r *Report) setBudgets() error {
 			return study.Refuse("the budget %s is %v on %s, want a whole number from 1 up",
 				*r.options.Budget, budget, p.label)
 		}
-		r.budgets[dim], p.horizon, p.largestBudget = budget, budget, budget
+		r.budgets[dim] = budget
+		p.largestBudget = min(p.largestBudget, budget) // nothing is known of what lies beyond
+		p.horizon = p.largestBudget
 	}
 	return nil
 }

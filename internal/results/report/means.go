@@ -62,10 +62,16 @@ func budgetWords(problems []*problem, of func(*problem) (least, most float64)) s
 
 // shownBudgets is the range of the budgets that the problem's visible cells are reported at.
 func (r *Report) shownBudgets(p *problem) (least, most float64) {
-	if p.horizon == p.largestBudget {
-		return p.horizon, p.horizon
-	}
-	return r.allowed(p.cells)
+	least, most = r.allowed(p.cells)
+	return min(least, p.largestBudget), min(most, p.largestBudget)
+}
+
+// budgetsDiffer says that on one of the problems the visible cells are reported at unequal budgets.
+func (r *Report) budgetsDiffer(problems []*problem) bool {
+	return slices.ContainsFunc(problems, func(p *problem) bool {
+		least, most := r.shownBudgets(p)
+		return least < most
+	})
 }
 
 // meanTables are the field's tables at a fixed budget. Errors and best values never share one.
@@ -101,10 +107,7 @@ func (r *Report) describeMeans(problems []*problem) table.Table {
 	if has(func(c *cell) bool { return math.IsNaN(c.figures().best.Mean) }) {
 		caption = append(caption, "A cell has no mean if one of its runs has no feasible value.")
 	}
-	if slices.ContainsFunc(problems, func(p *problem) bool {
-		least, most := r.shownBudgets(p)
-		return least < most
-	}) {
+	if r.budgetsDiffer(problems) {
 		caption = append(caption, "The algorithms' budgets differ, which favours the larger.")
 	}
 	if len(r.study.Algorithms) > 1 {
@@ -236,5 +239,8 @@ func (r *Report) markTotals(cells []*cell) string {
 		return "ref."
 	}
 	wins, ties, losses := countMarks(cells)
+	if wins+ties+losses == 0 { // it shares no problem with the reference
+		return ""
+	}
 	return fmt.Sprintf("%d/%d/%d", wins, ties, losses)
 }

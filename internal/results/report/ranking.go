@@ -30,6 +30,10 @@ func (r *Report) rankingTables(o *overall, most int) []table.Table {
 	if o.problems < len(r.problems) {
 		t.Title += fmt.Sprintf(" of %d: those on which every algorithm has runs", len(r.problems))
 	}
+	if r.budgetsDiffer(o.common) {
+		t.Caption = sentences(t.Caption,
+			"Solved and "+marksHeader+" are at each algorithm's own budget, which favours the larger.")
+	}
 	if all := len(o.algorithms); len(shown) < all {
 		t.Caption = sentences(fmt.Sprintf("The first %d rows are the best of %d algorithms.", most, all),
 			"The best of many owe something to luck: try them again on other seeds.", t.Caption)
