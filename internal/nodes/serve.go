@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/rpc"
 	"net/rpc/jsonrpc"
+	"sync/atomic"
+	"time"
 )
 
 // A Service has methods that net/rpc can call. Close ends whatever they have started.
@@ -32,21 +34,36 @@ func Serve(
 	defer service.Close()
 	defer cancel()
 	server := rpc.NewServer()
-	if err := errors.Join(server.RegisterName("Service", service), server.RegisterName("Node", pinged{})); err != nil {
+	node := &pinged{}
+	if err := errors.Join(server.RegisterName("Service", service), server.RegisterName("Node", node)); err != nil {
 		return err
 	}
 	if _, err := fmt.Fprintln(output, readyLine); err != nil {
 		return err
 	}
 	go server.ServeCodec(jsonrpc.NewServerCodec(stream{endingReader{lines, cancel}, output}))
-	<-ctx.Done()
-	return nil
+	// A node that is cut off is not always told so, and must not go on simulating for nobody.
+	for node.missed.Add(1) <= abandonedPings {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pingPeriod):
+		}
+	}
+	return errors.New("the job's first node has gone silent")
 }
 
-type pinged struct{}
+// abandonedPings is well beyond the time in which the other side gives a silent node up.
+const abandonedPings = 4 * lostPings
+
+// pinged counts the periods since the latest ping.
+type pinged struct{ missed atomic.Int32 }
 
 // Ping shows that the node is alive.
-func (pinged) Ping(int, *int) error { return nil }
+func (p *pinged) Ping(int, *int) error {
+	p.missed.Store(0)
+	return nil
+}
 
 // An endingReader tells of its end at once. The server itself would first wait for the calls under way.
 type endingReader struct {

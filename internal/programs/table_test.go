@@ -49,7 +49,7 @@ func TestMistakesNameTheirKey(t *testing.T) {
 		{"files", list("data.csv"), "data.csv"},
 		{"files", list("."), "holds the sweep itself"},
 		{"bounds", nil, "missing"},
-		{"bounds", list(0.0, 1.0), "entry 1"},
+		{"bounds", list(0.0, 1.0), "write [[0, 1]]"},
 		{"bounds", list(list(0.0, 1.0), list(2.0, 1.0)), "entry 2"},
 		{"bounds", list(list(0.0, math.Inf(1))), "finite"},
 		{"bounds", list(list(-1e308, 1e308)), "width overflows"},

@@ -21,8 +21,8 @@ var variableKeys = []string{"name", "range", "integer", "log", "choices", "value
 
 func readBounds(value any) ([][2]float64, error) {
 	list, _ := value.([]any)
-	if _, err := readRange(value); err == nil {
-		return nil, refuse("bounds", value, fmt.Sprintf("a list of pairs: write [%s]", param.Format(value)))
+	if pair, err := readRange(value); err == nil {
+		return nil, refuse("bounds", value, fmt.Sprintf("a list of pairs: write [[%v, %v]]", pair[0], pair[1]))
 	}
 	if len(list) == 0 || len(list) > problems.MaxDim {
 		return nil, refuse("bounds", value, "pairs such as [[-5, 5], [0, 1]], or variables in its place")
