@@ -163,7 +163,7 @@ func TestTheTablesOfASuite(t *testing.T) {
 
 	r := build(t, Options{Budget: new(rule.Rule("10*dim"))}, dir)
 	wantCells(t, r, map[string]string{"d/bbob-f1 dim=2": "budget=20 solved=1", "d/bbob-f1 dim=5": "budget=50 solved=4"})
-	wantText(t, prose(t, r), "Mean error within 20 steps, in 2-D", "Median error within 10*dim steps")
+	wantText(t, prose(t, r), "Mean error within 20 evaluations, in 2-D", "Median error within 10*dim evaluations")
 
 	var got struct {
 		Means   []map[string]any `json:"fixed_budget"`

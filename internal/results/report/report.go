@@ -170,6 +170,8 @@ func (r *Report) chooseCost() (err error) {
 	switch {
 	case named != "":
 		r.cost, err = study.ParseCost(named)
+	case r.options.Budget != nil && !r.options.Budget.IsConstant() && r.study.HasBBOB():
+		r.cost = study.Evaluations // as "100*dim" is meant in the field
 	case r.stepsCompare:
 		r.cost = study.Steps
 	default:
