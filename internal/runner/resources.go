@@ -62,10 +62,7 @@ func Largest(grid *sweep.Grid, runs sweep.Selection, cores int) (largest *sweep.
 // LimitGarbage lets a small heap triple between collections, and a large one
 // grow by little. held estimates the bytes in use.
 func LimitGarbage(held int64) {
-	setGCPercent(min(max(100*garbage/max(held, 1), 15), 200))
-}
-
-func setGCPercent(percent int64) {
+	percent := min(max(100*garbage/max(held, 1), 15), 200)
 	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
 	if samples[0].Value.Uint64() != uint64(percent) { // setting it stops the world
@@ -73,14 +70,18 @@ func setGCPercent(percent int64) {
 	}
 }
 
-// KeepHeapTight serves a report, which holds every run and comes last in its process. From now on a heap
-// may grow by `garbage` between collections while it is small, and by a twentieth once it is large.
+// KeepHeapTight serves a report, which holds every run and comes last in its process. From now on a small
+// heap may double between collections, and a large one grow by little and give back what it has freed.
 var KeepHeapTight = sync.OnceFunc(func() {
-	const large, interval = 470 << 20, 20 * time.Millisecond
+	const large, interval = 480 << 20, 20 * time.Millisecond
+	debug.SetGCPercent(100)
 	go func() {
+		limit := int64(0)
 		for range time.Tick(interval) {
-			live := max(LiveHeap(), 1)
-			setGCPercent(min(max(100*min(garbage, large-live)/live, 5), 200))
+			if needed := max(large, LiveHeap()*33/32); needed != limit { // setting it stops the world
+				limit = needed
+				debug.SetMemoryLimit(limit)
+			}
 		}
 	}()
 })
