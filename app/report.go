@@ -1,8 +1,8 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -19,6 +19,7 @@ import (
 	"msnsweep/internal/results/report"
 	"msnsweep/internal/rule"
 	"msnsweep/internal/runner"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/words"
 	"msnsweep/param"
 )
@@ -114,17 +115,18 @@ func writeOutput(c *cli.Context, write func(io.Writer) error) error {
 	if path == "" || path == "-" {
 		return write(c.App.Writer)
 	}
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return err
-	}
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if info, err := os.Lstat(path); err != nil || info.Mode().IsRegular() {
+		return safefile.Stream(path, 0o666, write)
+	}
+	// A rename would replace the link, the pipe or the device itself.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o666)
+	return errors.Join(write(file), file.Close())
 }
 
 func writeReport(c *cli.Context) error {

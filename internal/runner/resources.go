@@ -73,7 +73,7 @@ func LimitGarbage(held int64) {
 // KeepHeapTight serves a report, which holds every run and comes last in its process. From now on a small
 // heap may double between collections, and a large one grow by little and give back what it has freed.
 var KeepHeapTight = sync.OnceFunc(func() {
-	const large, interval = 480 << 20, 20 * time.Millisecond
+	const large, interval = 448 << 20, 20 * time.Millisecond
 	debug.SetGCPercent(100)
 	go func() {
 		limit := int64(0)

@@ -100,15 +100,16 @@ class Bench:
         algorithm: str = 'name = "random"',
         population: int = POPULATION,
         seeds: int = 1,
+        cores: int = 1,
     ) -> float:
-        """Returns the seconds of a sweep, one run at a time."""
+        """Returns the seconds of a sweep."""
         settings = {"dim": dim, "program": program, "algorithm": algorithm, "population": population, "seeds": seeds}
         path = self.write("sweep.toml", SWEEP.format(evaluations=evaluations, **settings))
         out = self.folder / "out"
 
         def once() -> float:
             shutil.rmtree(out, ignore_errors=True)
-            return measure(self.msnsweep, "run", path, "--jobs", 1, "--out", out).seconds
+            return measure(self.msnsweep, "run", path, "--jobs", cores, "--out", out).seconds
 
         return best(once)
 
@@ -148,12 +149,13 @@ class Bench:
 
     def optuna(self) -> None:
         """Leaves out start-up on both sides, and Optuna's line of log for each trial."""
-        trials, evaluations = 5000, 100_000
+        trials, evaluations = 5000, 200_000
         self.write_busy_function()
         theirs = trials / (self.script(OPTUNA, trials + 1) - self.script(OPTUNA, 1))
-        ours = evaluations / (self.sweep(evaluations + POPULATION) - self.sweep(POPULATION))
         print(f"Optuna's RandomSampler: {theirs:,.0f} /s")
-        print(f"  random: {ours:,.0f} /s, {ours / theirs:.0f} times that", flush=True)
+        for cores in 1, 2:
+            ours = evaluations / (self.sweep(evaluations + POPULATION, cores=cores) - self.sweep(POPULATION))
+            print(f"  one run of random with --jobs {cores}: {ours:,.0f} /s, {ours / theirs:.1f} times that", flush=True)
 
     def runs(self) -> None:
         seeds = 20

@@ -17,7 +17,8 @@ const ManyCells = 50_000
 // A problem is the cells that are compared with one another.
 type problem struct {
 	label string
-	// row has all its cells, and cells those that the filters leave. Figures come from the row, so no filter moves them.
+	// row has all its cells, and cells those that the filters leave.
+	// Figures come from the row, so no filter moves them.
 	row, cells []*cell
 	// reference is nil if the reference algorithm has no run here.
 	reference *cell

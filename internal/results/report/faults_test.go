@@ -145,7 +145,8 @@ func TestATargetWithoutAnOptimumShowsValues(t *testing.T) {
 	for i := range runs {
 		runs[i].Optimum, runs[i].Target = math.NaN(), 120
 	}
-	wantText(t, prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, runs[:2]))), "Median best value", "a 0/2 135.000")
+	wantText(t, prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, runs[:2]))),
+		"Median best value", "a 0/2 135.000")
 	runs[2].Solved = true
 	wantText(t, prose(t, build(t, Options{}, rt.Folder(t, results.Notes{}, runs))), "Median value", "5000 130.000")
 }

@@ -57,7 +57,8 @@ func TestUnsolvedProblemsCountInTheRanking(t *testing.T) {
 	r := build(t, Options{}, rt.Folder(t, results.Notes{}, files...))
 	o := r.overall(2)
 	best := o.algorithms[0]
-	if best.label != "wide" || o.problems != 3 || !(best.areaInterval.Lo < best.area && best.area < best.areaInterval.Hi) {
+	if best.label != "wide" || o.problems != 3 ||
+		!(best.areaInterval.Lo < best.area && best.area < best.areaInterval.Hi) {
 		t.Errorf("on %d problems the best is %+v", o.problems, best)
 	}
 	if first := r.document(false).Tables[0]; !first.Headline || !strings.Contains(first.Title, "3 problems of 4") {
@@ -150,7 +151,8 @@ func TestAFilterChangesNoVerdict(t *testing.T) {
 		}
 	}
 	r := build(t, Options{Filter: selection.Filter{Algorithms: "a,b & [c]", Problems: "bbob-f1"}}, dir)
-	wantText(t, prose(t, r), "Holm's correction for the 2 comparisons on each problem, shown or not", "+/=/- ref. 0/0/2")
+	wantText(t, prose(t, r), "Holm's correction for the 2 comparisons on each problem, shown or not",
+		"+/=/- ref. 0/0/2")
 }
 
 func TestTheTablesOfASuite(t *testing.T) {

@@ -190,7 +190,8 @@ func (c *cell) meanWords(digits int) (mean, deviation string) {
 	mean, deviation = figure(moments.Mean, digits), figure(moments.Deviation, 3)
 	if c.HasOptimum() {
 		moments = c.figures().distance.Moments
-		mean, deviation = strconv.FormatFloat(moments.Mean, 'e', 2, 64), strconv.FormatFloat(moments.Deviation, 'e', 2, 64)
+		mean = strconv.FormatFloat(moments.Mean, 'e', 2, 64)
+		deviation = strconv.FormatFloat(moments.Deviation, 'e', 2, 64)
 	}
 	if math.IsNaN(moments.Mean) {
 		mean = "none"

@@ -44,7 +44,8 @@ type Options struct {
 	Filter selection.Filter
 	// Tolerance, if not nil, replaces the runs' own with a looser one.
 	Tolerance *float64
-	// Budget, if not nil, cuts the runs at that cost, which may depend on the dimension, and compares their best values.
+	// Budget, if not nil, cuts the runs at that cost, which may depend on the dimension,
+	// and compares their best values.
 	Budget *rule.Rule
 	// Targets are the gaps to the optimal value in the table of ERT by target; by default COCO's.
 	Targets []float64

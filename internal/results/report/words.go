@@ -149,7 +149,8 @@ func (r *Report) onRatios(more string) string {
 	if len(r.study.Algorithms) < 2 {
 		return ""
 	}
-	return sentences(fmt.Sprintf("The %s is an algorithm's ERT divided by that of %s: above 1, it is slower than %[2]s.",
+	return sentences(fmt.Sprintf(
+		"The %s is an algorithm's ERT divided by that of %s: above 1, it is slower than %[2]s.",
 		ratioHeader, r.reference), more)
 }
 

@@ -118,7 +118,8 @@ func (s *Study) joinParts(cells []*Cell, plans *plans) (counts func(*Planned) bo
 	counts = func(p *Planned) bool { return selected[p.AlgorithmLabel] }
 	for _, cell := range cells {
 		places := slices.Sorted(plans.ids.places(cell.CellID))
-		if i := slices.IndexFunc(places, func(i int) bool { return counts(&plans.planned[i]) }); i >= 0 && !cell.standsIn {
+		i := slices.IndexFunc(places, func(i int) bool { return counts(&plans.planned[i]) })
+		if i >= 0 && !cell.standsIn {
 			s.place(cell, &plans.planned[places[i]], places[i])
 		}
 	}
