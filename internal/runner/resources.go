@@ -71,13 +71,13 @@ func LimitGarbage(held int64) {
 }
 
 // KeepHeapTight serves a report, which holds every run and comes last in its process. From now on a small
-// heap may double between collections, and a large one grow by little and give back what it has freed.
+// heap may triple between collections, and a large one grow by little and give back what it has freed.
 var KeepHeapTight = sync.OnceFunc(func() {
-	const large, interval = 448 << 20, 20 * time.Millisecond
-	debug.SetGCPercent(100)
+	const large, interval = 440 << 20, 20 * time.Millisecond
 	go func() {
 		limit := int64(0)
 		for range time.Tick(interval) {
+			LimitGarbage(LiveHeap())
 			if needed := max(large, LiveHeap()*33/32); needed != limit { // setting it stops the world
 				limit = needed
 				debug.SetMemoryLimit(limit)
