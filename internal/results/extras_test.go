@@ -38,7 +38,7 @@ func compact(t *testing.T, f Folder) (done Compaction, warnings string) {
 }
 
 func TestCompactionKeepsWhatOthersHaveAdded(t *testing.T) {
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	// The batches overlap, so some runs have their extra values only in a duplicate.
 	for i, name := range []string{"a", "b", "c", "d"} {
 		write(t, f, name, samples(400*int64(i), 400*int64(i)+450))
@@ -108,7 +108,7 @@ func TestAnyOptionalColumnsMayBeAbsentAndStayNull(t *testing.T) {
 				absent = append(absent, "runs."+c.name)
 			}
 		}
-		f := Folder{t.TempDir()}
+		f := Folder{Dir: t.TempDir()}
 		writeWithout(t, f, "a", samples(0, 3), append(absent, "runs.run_id")...)
 		writeWithout(t, f, "b", samples(2, 5), absent...)
 		if done, warnings := compact(t, f); done.Duplicates != 3 || warnings != "" {
@@ -141,7 +141,7 @@ func TestAFileWithoutAnEssentialColumnIsNamedAndLeftAlone(t *testing.T) {
 		"runs.problem", "runs.max_steps",
 		"traces.evaluations", "traces.best_value",
 	} {
-		f := Folder{t.TempDir()}
+		f := Folder{Dir: t.TempDir()}
 		write(t, f, "a", samples(0, 2))
 		writeWithout(t, f, "b", samples(2, 4), absent)
 		write(t, f, "c", samples(4, 6))

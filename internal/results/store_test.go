@@ -113,7 +113,7 @@ func rowsOnDisk(t *testing.T, f Folder) (files, rows int) {
 }
 
 func TestRowsComeBackOnceEach(t *testing.T) {
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	write(t, f, "a", samples(0, 70))
 	write(t, f, "b", samples(60, 130))
 	write(t, f, "empty", nil)
@@ -122,7 +122,7 @@ func TestRowsComeBackOnceEach(t *testing.T) {
 
 func TestIndependentReadersAgreeAndTheirRewritesAreRead(t *testing.T) {
 	python := need.Python(t, "pyarrow", "duckdb")
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	all := samples(0, 400)
 	write(t, f, "a", all)
 	const script = `
@@ -151,12 +151,12 @@ for kind in ("runs", "traces"):
 		t.Fatalf("got %s (%v), want %s", output, err, want)
 	}
 	for _, tool := range []string{"arrow", "plain", "duck"} {
-		t.Run(tool, func(t *testing.T) { expectContent(t, Folder{filepath.Join(f.Dir, tool)}, all) })
+		t.Run(tool, func(t *testing.T) { expectContent(t, Folder{Dir: filepath.Join(f.Dir, tool)}, all) })
 	}
 }
 
 func TestNoDamageChangesANumber(t *testing.T) {
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	write(t, f, "a", samples(0, 5))
 	path := f.path(runsDir, "a.parquet")
 	sound := must(t, func() ([]byte, error) { return os.ReadFile(path) })
@@ -183,7 +183,7 @@ func TestNoDamageChangesANumber(t *testing.T) {
 
 func TestQuarantineSetsBothFilesOfADamagedBatchAside(t *testing.T) {
 	for _, kind := range []string{runsDir, tracesDir} {
-		f := Folder{t.TempDir()}
+		f := Folder{Dir: t.TempDir()}
 		write(t, f, "a", samples(0, 5))
 		write(t, f, "b", samples(5, 9))
 		if err := os.Truncate(f.path(kind, "a.parquet"), 100); err != nil {
@@ -204,7 +204,7 @@ func TestQuarantineSetsBothFilesOfADamagedBatchAside(t *testing.T) {
 }
 
 func TestNewerAndForeignFilesAreNamed(t *testing.T) {
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	write(t, f, "a", samples(0, 1))
 	if err := os.Rename(f.path(tracesDir, "a.parquet"), f.path(runsDir, "other.parquet")); err != nil {
 		t.Fatal(err)
@@ -230,7 +230,7 @@ func TestNewerAndForeignFilesAreNamed(t *testing.T) {
 }
 
 func TestFrequentFlushesLeaveOneFile(t *testing.T) {
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	w := f.NewWriter(testNotes)
 	for _, result := range samples(0, 4) {
 		w.Add(result)
@@ -246,7 +246,7 @@ func TestFrequentFlushesLeaveOneFile(t *testing.T) {
 
 func TestRacingCompactionsKeepEachRunOnce(t *testing.T) {
 	for range 5 {
-		f := Folder{t.TempDir()}
+		f := Folder{Dir: t.TempDir()}
 		for i := range int64(6) {
 			write(t, f, fmt.Sprint(i), samples(3*i, 3*i+5))
 		}
@@ -273,7 +273,7 @@ func TestRacingCompactionsKeepEachRunOnce(t *testing.T) {
 }
 
 func TestFailuresAreGroupedAndBounded(t *testing.T) {
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	log := f.NewFailureLog()
 	for seed := range int64(100) {
 		log.Add(Failure{CellID: "a", Seeds: []int64{seed}, Cause: "same"})
@@ -292,7 +292,7 @@ func TestFailuresAreGroupedAndBounded(t *testing.T) {
 }
 
 func TestOnlyFilesWithANullStepCapHaveTheSecondFormat(t *testing.T) {
-	f := Folder{t.TempDir()}
+	f := Folder{Dir: t.TempDir()}
 	expectFormats := func(dir, want string) {
 		t.Helper()
 		got := ""

@@ -27,7 +27,7 @@ func TestAnAbsentColumnIsNullOnlyIfThatIsCertain(t *testing.T) {
 		result := sample(0, 0)
 		result.MaxSteps, result.MaxEvaluations, result.Tolerance = c.budget.Steps, c.budget.Evaluations, c.tolerance
 		result.CellID = result.IDUnder(c.budget)
-		f := Folder{t.TempDir()}
+		f := Folder{Dir: t.TempDir()}
 		writeWithout(t, f, "a", []Result{result}, "runs."+c.absent)
 		summary, err := f.ScanRuns(Outcomes, func(*Row) error { return nil })
 		if err != nil || (summary.Files == 1) != c.usable {
@@ -48,7 +48,7 @@ func disguise(t *testing.T, path string) {
 
 func TestCompactionNeverCutsATraceThatIsInPieces(t *testing.T) {
 	for _, absent := range []string{"", "runs.steps"} {
-		f := Folder{t.TempDir()}
+		f := Folder{Dir: t.TempDir()}
 		first, second := sample(0, 0), sample(0, 1)
 		first.Trace = []Improvement{{1, 50, 3, nil}, {2, 100, 2, nil}}
 		start, end := first, first
