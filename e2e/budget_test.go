@@ -48,9 +48,18 @@ func (u *user) paid() (count int) {
 		process, point, _ := strings.Cut(strings.TrimSpace(line), " ")
 		byProcess[process] = append(byProcess[process], point)
 	}
+	// A best that one command of several has found is scored again by the next.
+	known := u.earlierBests
+	for _, points := range byProcess {
+		for _, best := range bests {
+			if slices.Min(points) != slices.Max(points) && slices.Contains(points, best) {
+				known = append(known, best)
+			}
+		}
+	}
 	for _, points := range byProcess {
 		confirmed := len(points) > 1 && slices.Min(points) == slices.Max(points) && slices.Contains(bests, points[0])
-		rescored := len(points) == 1 && slices.Contains(u.earlierBests, points[0])
+		rescored := len(points) == 1 && slices.Contains(known, points[0])
 		if !confirmed && !rescored {
 			count += len(points)
 		}
@@ -355,8 +364,9 @@ func TestALargerBudgetOnSlurmWaitsForTheSmallerAndContinuesIt(t *testing.T) {
 	u.expect(0, third, "1 done, 3 to do", "1 run will continue", "2 runs will start again but pay only")
 	u.expect(1, "msnsweep status out/slow", "3 have a checkpoint")
 	cluster.Drain(t, u.submit(third))
+	log := u.read("paid.log")
 	if paid := u.paid(); paid != whole {
-		t.Errorf("paid for %d evaluations, and one long sweep for %d", paid, whole)
+		t.Errorf("paid for %d evaluations, and one long sweep for %d:\n%s", paid, whole, log)
 	}
 	u.expectLongRuns("out/slow", "long")
 }
