@@ -28,6 +28,11 @@ type plan struct {
 	GPUsPerRun int `json:"gpus_per_run,omitempty"`
 	// Nodes is how many each task asks for, or 0 for one.
 	Nodes int `json:"nodes,omitempty"`
+	// Clusters are those that its job may go to, as --clusters takes them. It is empty for the local one.
+	Clusters string `json:"clusters,omitempty"`
+	// Program is the frozen binary, and Builds stand in for it on nodes of their architectures.
+	Program string       `json:"program,omitempty"`
+	Builds  slurm.Builds `json:"builds,omitempty"`
 	// Runs are those that were missing, and Check fingerprints what their numbers mean.
 	Runs  sweep.Selection `json:"runs"`
 	Check string          `json:"check"`

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"msnsweep/internal/compute"
@@ -65,9 +63,8 @@ func Work(ctx context.Context, planPath string, reporter Reporter) error {
 // newTaskHeartbeat carries on from the heartbeat of the task's earlier attempt, if there was one.
 func newTaskHeartbeat(path string, period time.Duration) *heartbeat {
 	beat := newHeartbeat(path, period)
-	if log, _ := os.Readlink("/proc/self/fd/2"); filepath.IsAbs(log) && !strings.HasPrefix(log, "/dev/") {
-		beat.LogPath = log // the user may have chosen another than the script's
-	}
+	stderr, _ := os.Readlink("/proc/self/fd/2")
+	beat.LogPath = logFile(stderr) // the user may have chosen another than the script's
 	if earlier := readHeartbeat(path); earlier != nil && earlier.Job == beat.Job {
 		beat.Stalls = earlier.Stalls
 	}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"msnsweep/internal/results"
@@ -19,10 +18,12 @@ type Task struct {
 	// InQueue says that the state is from squeue.
 	InQueue bool   `json:"in_queue"`
 	Log     string `json:"log,omitempty"`
-	// Ending says how the task ended, from its heartbeat.
+	// Ending says how the task ended.
 	Ending string `json:"ending,omitempty"`
 
 	plan *plan
+	// began says that its batch script has left a trace, and failedToStart that Ending is from that script.
+	began, failedToStart bool
 	// beat is its heartbeat if that is alive, or nil.
 	beat *heartbeat
 	// runs are the numbers of its runs in the sweep that asked for it.
@@ -99,29 +100,6 @@ func readPlans(folder results.Folder) (plans []*plan, users []string) {
 	return plans, slices.Compact(users)
 }
 
-// recordedTasks describes a plan's tasks by their files alone. logs are the sorted paths of the folder's logs.
-func recordedTasks(folder results.Folder, p *plan, logs []string) []*Task {
-	hasHeartbeat, _ := p.dir.TasksWithHeartbeat(p.Tasks)
-	jobs, _ := p.dir.Jobs()
-	tasks := make([]*Task, p.Tasks)
-	for i := range tasks {
-		t := &Task{TaskState: slurm.TaskState{Index: i, State: NotStarted}, plan: p}
-		for _, job := range jobs {
-			t.Job = job
-			log := folder.LogPath(job, strconv.Itoa(i))
-			if _, exists := slices.BinarySearch(logs, log); exists {
-				t.State = Vanished
-				t.Log = log
-			}
-		}
-		if hasHeartbeat[i] {
-			t.applyHeartbeat(readHeartbeat(p.dir.HeartbeatPath(i)), folder)
-		}
-		tasks[i] = t
-	}
-	return tasks
-}
-
 // applyQueue lays Slurm's view of a plan's tasks, as it was at that time, over their files'.
 func applyQueue(p *plan, tasks []*Task, queue []slurm.TaskState, asOf time.Time) {
 	for _, state := range queue {
@@ -170,27 +148,6 @@ const (
 )
 
 func (t *Task) live() bool { return t.Running() || t.Pending() }
-
-func (t *Task) applyHeartbeat(beat *heartbeat, folder results.Folder) {
-	if beat == nil {
-		return
-	}
-	t.Job, _, _ = strings.Cut(beat.Job, "_")
-	t.Log = beat.LogPath
-	t.Ending = beat.Ending
-	switch {
-	case beat.alive() && beat.isCopyIn(folder):
-		t.State = Ended
-		t.Ending = "it works in " + beat.Folder
-	case beat.alive():
-		t.State = "RUNNING"
-		t.beat = beat
-	case beat.Ending != "":
-		t.State = Ended
-	default:
-		t.State = Vanished
-	}
-}
 
 // findRuns gives each task of a plan its runs, numbered as in this sweep.
 func (c *Campaign) findRuns(p *plan, tasks []*Task) {

@@ -40,8 +40,10 @@ const (
 	weightsSuffix    = ".safetensors"
 	logSuffix        = ".log"
 	endMarkSuffix    = ".ended"
-	// JobMarkSuffix follows the job's id in the name of the file that a batch script leaves in its PlanDir.
+	// JobMarkSuffix follows the task's id in the name of the file that a batch script leaves in its PlanDir.
 	JobMarkSuffix = ".job"
+	// StartFailureSuffix ends the name of StartFailurePath, which a batch script writes too.
+	StartFailureSuffix = ".setup"
 )
 
 // RunID names a run.
@@ -223,15 +225,22 @@ func (d PlanDir) taskPath(task int, suffix string) string {
 // HeartbeatPath is the file for a task's heartbeat.
 func (d PlanDir) HeartbeatPath(task int) string { return d.taskPath(task, jsonSuffix) }
 
-// TasksWithHeartbeat says which of that many tasks have a heartbeat. It lists the directory once,
-// which spares a shared file system a question for every task.
-func (d PlanDir) TasksWithHeartbeat(tasks int) ([]bool, error) {
-	names, err := safefile.List(string(d), jsonSuffix)
-	found := make([]bool, tasks)
-	for task := range found {
-		_, found[task] = slices.BinarySearch(names, filepath.Base(d.HeartbeatPath(task)))
+// StartFailurePath is the file in which the batch script says why a task's latest attempt did not get to its runs.
+func (d PlanDir) StartFailurePath(task int) string { return d.taskPath(task, StartFailureSuffix) }
+
+// JobMarkPath is the file that holds the path of a task's log, once the batch script has begun.
+func (d PlanDir) JobMarkPath(arrayJob string, task int) string {
+	return filepath.Join(string(d), arrayJob+"_"+strconv.Itoa(task)+JobMarkSuffix)
+}
+
+// Paths returns the set of its files. One listing spares a shared file system a question for every task.
+func (d PlanDir) Paths() (map[string]bool, error) {
+	names, err := safefile.List(string(d), "")
+	paths := map[string]bool{}
+	for _, name := range names {
+		paths[filepath.Join(string(d), name)] = true
 	}
-	return found, err
+	return paths, err
 }
 
 // EndMarkPath is the empty file which says that a task will not come back by itself.
@@ -247,8 +256,8 @@ func (d PlanDir) EndedTasks() (int, error) {
 func (d PlanDir) Jobs() ([]string, error) {
 	jobs, err := safefile.List(string(d), JobMarkSuffix)
 	for i, mark := range jobs {
-		jobs[i] = strings.TrimSuffix(mark, JobMarkSuffix)
+		jobs[i], _, _ = strings.Cut(strings.TrimSuffix(mark, JobMarkSuffix), "_") // those of 0.1.0 name no task
 	}
 	slices.SortFunc(jobs, param.CompareNatural)
-	return jobs, err
+	return slices.Compact(jobs), err
 }

@@ -14,15 +14,19 @@ import (
 	"time"
 )
 
-// query runs a Slurm command and splits its lines at bars. A user's SQUEUE_STATES
-// and the like would silently filter the answer, so they are left out.
+// clustersVariable sends every Slurm command to the clusters that it lists.
+const clustersVariable = "SLURM_CLUSTERS"
+
+// query runs a Slurm command and splits its lines at bars. A user's SQUEUE_STATES and the like would silently
+// filter the answer, so they are left out. So is clustersVariable: a question for another cluster names it.
 func query(ctx context.Context, program string, args ...string) ([][]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, args...)
 	command.WaitDelay = time.Second
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, strings.ToUpper(program)+"_")
+		return strings.HasPrefix(variable, strings.ToUpper(program)+"_") ||
+			strings.HasPrefix(variable, clustersVariable+"=")
 	})
 	var stderr bytes.Buffer
 	command.Stderr = &stderr

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"msnsweep/internal/results"
 )
 
@@ -23,6 +21,8 @@ type Array struct {
 	PlanDir results.PlanDir
 	// Command is a task's program, by its absolute path, and its arguments.
 	Command []string
+	// Builds stand in for that program on nodes of their architectures.
+	Builds Builds
 	// After lists jobs that must end first.
 	After []string
 }
@@ -82,17 +82,11 @@ func (a Array) Script() string {
 
 	script.WriteString("\n# A warning that comes before the task has started must not end the shell.\n")
 	script.WriteString("trap : USR1\n")
-	script.WriteString("# With the job's id, `status` finds the log even of a task that dies in its setup.\n")
-	planDir := shellescape.Quote(string(a.PlanDir))
-	fmt.Fprintf(&script, "true >%s/\"$SLURM_ARRAY_JOB_ID\"%s\n", planDir, results.JobMarkSuffix)
+	script.WriteString(a.markLines())
 	if a.Setup != "" {
 		script.WriteString("set -e\n" + a.Setup + "\nset +e\n")
 	}
-	script.WriteString("# A shared file system can show a new file late.\n")
-	fmt.Fprintf(&script, "program=%s\n", shellescape.Quote(a.Command[0]))
-	script.WriteString("for _ in {1..60}; do [ -x \"$program\" ] && break; sleep 1; done\n")
-	// Only exec lets the signals reach the task.
-	fmt.Fprintf(&script, "exec \"$program\" %s\n", shellescape.QuoteCommand(a.Command[1:]))
+	script.WriteString(a.launchLines())
 	return script.String()
 }
 

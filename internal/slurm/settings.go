@@ -28,6 +28,7 @@ var Keys = param.Specs{
 	GPUsPerRun,
 	countKey("tasks", "tasks in the array, if there are that many runs (default: estimated)"),
 	countKey("throttle", "most tasks running at once"),
+	linesKey("binary", "build of msnsweep for nodes of another architecture", anyLine),
 	linesKey("extra", "further sbatch options, such as --constraint=a100", checkExtra),
 	linesKey("setup", "shell lines to run before the task, such as module load cuda", anyLine),
 }
@@ -112,8 +113,8 @@ func checkExtra(line string) error {
 type Settings struct {
 	Partition, Account, QOS, Time, Mem, Gres string
 	Nodes, CPUs, Tasks, Throttle, GPUsPerRun int
-	// Extra and Setup hold one entry a line.
-	Extra, Setup string
+	// Binary, Extra and Setup hold one entry a line.
+	Binary, Extra, Setup string
 	// siteGres says that Gres, if set, is only the site's default.
 	siteGres bool
 }
@@ -138,6 +139,7 @@ func Merge(site param.Values, layers ...param.Values) (Settings, error) {
 		Time: v.Text("time"), Mem: v.Text("mem"), Gres: v.Text("gres"),
 		CPUs: v.Int("cpus"), Tasks: v.Int("tasks"), Throttle: v.Int("throttle"), GPUsPerRun: v.Int("gpus_per_run"),
 		Nodes: v.Int("nodes"), Extra: v.Text("extra"), Setup: v.Text("setup"), siteGres: siteGres,
+		Binary: v.Text("binary"),
 	}, nil
 }
 
