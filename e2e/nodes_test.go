@@ -78,7 +78,7 @@ func TestARunGoesOnWithoutALostNode(t *testing.T) {
 	u.expect(0, "touch $STUDY/gate")
 	job := u.submit("msnsweep plan s.toml")
 	rig.Await(t, "both cores of n2 to be at work", func() bool { return u.callsOn("n2") == 2 })
-	u.expect(0, "kill -9 $(cat "+cluster.Dir+"/run/slurmd-n2.pid)")
+	cluster.LoseNode(t, "n2")
 	rig.Await(t, "the run to end", func() bool { return u.status("out/s").Done == 1 })
 	u.expect(0, "rm $STUDY/gate")
 

@@ -160,7 +160,7 @@ func TestASweepFinishesThroughPreemptionATimeLimitAndALostNode(t *testing.T) {
 	u.expect(0, "sbatch --partition=urgent --nodelist=n1 --cpus-per-task=4 --wrap=true")
 	rig.Await(t, "the preemption", logged("DUE TO PREEMPTION"))
 	// The task on the lost node hears nothing, and runs on beside its requeued copy.
-	u.expect(0, "kill -9 $(cat "+cluster.Dir+"/run/slurmd-n2.pid)")
+	cluster.LoseNode(t, "n2")
 	rig.Await(t, "the node to be given up", func() bool {
 		return strings.HasPrefix(cluster.Ask(t, "sinfo", "--noheader", "--nodes=n2", "--partition=cpu", "--format=%t"),
 			"down")
