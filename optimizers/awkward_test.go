@@ -1,0 +1,177 @@
+package optimizers_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"msnsweep/search"
+)
+
+// An awkward objective is an easy one in a form that users do write.
+type awkward struct {
+	name  string
+	space search.Space
+	f     func(x []float64) float64
+	// target is the value that solves it.
+	target float64
+}
+
+const (
+	awkwardTolerance = 1e-4
+	awkwardSteps     = 3000
+	awkwardSeeds     = 3
+)
+
+func bowlAt(centre float64) func([]float64) float64 {
+	return func(x []float64) (sum float64) {
+		for _, v := range x {
+			sum += (v - centre) * (v - centre)
+		}
+		return sum
+	}
+}
+
+// island is a bowl on 0.4% of a box of four coordinates from -5 to 5, with other values around it.
+func island(name string, outside func(x []float64) float64) awkward {
+	bowl := bowlAt(3)
+	return awkward{name, cube(4, -5, 5), func(x []float64) float64 {
+		if slices.Min(x) > 2 && slices.Max(x) < 4.5 {
+			return bowl(x)
+		}
+		return outside(x)
+	}, awkwardTolerance}
+}
+
+func constant(value float64) func([]float64) float64 {
+	return func([]float64) float64 { return value }
+}
+
+// affine is a bowl times a factor, plus a constant.
+func affine(name string, factor, offset float64) awkward {
+	bowl := bowlAt(0.7)
+	f := func(x []float64) float64 { return factor*bowl(x) + offset }
+	return awkward{name, cube(4, -5, 5), f, factor*awkwardTolerance + offset}
+}
+
+func within(name string, space search.Space, centre float64) awkward {
+	return awkward{name, space, bowlAt(centre), awkwardTolerance}
+}
+
+var awkwardObjectives = []awkward{
+	island("mostly NaN", constant(math.NaN())),
+	island("mostly 1e9", constant(1e9)),
+	island("mostly the largest float", constant(math.MaxFloat64)),
+	island("mostly a slope from 1e300", func(x []float64) float64 { return 1e300 * (1 + bowlAt(3)(x)) }),
+	affine("plus 1e10", 1, 1e10),
+	affine("minus 1e10", 1, -1e10),
+	affine("times 1e-30", 1e-30, 0),
+	affine("times 1e30", 1e30, 0),
+	within("bounds of 1e6", cube(3, -1e6, 1e6), 0.7),
+	within("bounds of 1e12", cube(3, -1e12, 1e12), 0.7),
+	within("bounds from 1e-3 to 1e9", cube(3, 1e-3, 1e9), 0.7),
+	within("bounds from -1e12 to 0", cube(3, -1e12, 0), -0.7),
+	within("unlike widths", search.NewSpace([]float64{0, -1e4, -1e10}, []float64{1, 1e5, 1e10}), 0.7),
+	{"a corner", cube(4, -5, 5), func(x []float64) float64 { return 20 + x[0] - x[1] + x[2] - x[3] }, awkwardTolerance},
+	{"a plateau around a bowl", cube(3, -5, 5), func(x []float64) float64 { return min(bowlAt(3)(x), 1) },
+		awkwardTolerance},
+}
+
+// stepsTo is how many steps the plan takes to reach the target, or 0 if it does not.
+func (p plan) stepsTo(t testing.TB, target float64) int {
+	r := p.start(t)
+	for step := range r.steps {
+		if r.run(1) <= target {
+			return step + 1
+		}
+	}
+	return 0
+}
+
+// notYet lists the optimizers that these tests pass over.
+var notYet = []string{
+	"msn-plus",
+	"cmaes", "de", "es", "fem", "ga", "lshade", "msn", "openes", "pgpe", "pso", "sa", "sep-cmaes", "snes", "surrogate",
+}
+
+// forDefaults runs a test on the default settings of every optimizer that learns.
+func forDefaults(t *testing.T, test func(*testing.T, plan)) {
+	forAll(t, func(t *testing.T, p plan) {
+		if p.given == nil && p.name != "random" && !slices.Contains(notYet, p.name) {
+			test(t, p)
+		}
+	})
+}
+
+func TestAllSolveAwkwardObjectives(t *testing.T) {
+	forDefaults(t, func(t *testing.T, p plan) {
+		for _, objective := range awkwardObjectives {
+			p.space, p.f, p.steps = objective.space, objective.f, awkwardSteps
+			var steps []int
+			for p.seed = range awkwardSeeds {
+				steps = append(steps, p.stepsTo(t, objective.target))
+			}
+			t.Logf("%s: steps %v", objective.name, steps)
+			if slices.Contains(steps, 0) {
+				t.Errorf("%s: not solved by every seed", objective.name)
+			}
+		}
+	})
+}
+
+// A power of two changes no digit of a value, so it must change no point.
+func TestAllIgnoreTheUnitOfTheValues(t *testing.T) {
+	holed := func(x []float64) float64 { return rastrigin(x) + 0*math.Sqrt(x[0]-1) } // NaN on 60% of the box
+	forAll(t, func(t *testing.T, p plan) {
+		if slices.Contains(notYet, p.name) {
+			return
+		}
+		for _, f := range []func([]float64) float64{rastrigin, holed} {
+			for _, factor := range []float64{0x1p-100, 0x1p100} {
+				p.f = f
+				plain := p.start(t)
+				p.f = func(x []float64) float64 { return factor * f(x) }
+				scaled := p.start(t)
+				for step := range plain.steps {
+					if !slices.Equal(plain.step(), scaled.step()) {
+						t.Fatalf("a factor of %v gives other points in step %d", factor, step)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestAllBeatRandomSearchAtTheirLeastPopulation(t *testing.T) {
+	const evaluations = 4000
+	chance := plan{name: "random", f: bowlAt(0.7), population: 1, steps: evaluations}.median(t, 5)
+	forDefaults(t, func(t *testing.T, p plan) {
+		for p.population = 1; ; p.population++ {
+			if _, _, _, err := p.describe(t); err == nil {
+				break
+			}
+		}
+		p.f, p.steps = bowlAt(0.7), evaluations/p.population
+		if best := p.median(t, 5); best > chance/10 {
+			t.Errorf("a population of %d gets %v, and random search %v", p.population, best, chance)
+		}
+	})
+}
+
+// The trap is a wide basin beside the best one. Whatever value its floor has, a search must start afresh there.
+func TestAllLeaveALocalMinimum(t *testing.T) {
+	forDefaults(t, func(t *testing.T, p plan) {
+		if p.name == "msn" { // the paper's has no restarts
+			return
+		}
+		for _, floor := range []float64{0, 1, 1e10} {
+			p.space, p.steps = cube(2, -5, 5), 10*awkwardSteps
+			p.f = func(x []float64) float64 { return floor + min(sphere(x), 5*bowlAt(4)(x)-1) }
+			for p.seed = range awkwardSeeds {
+				if p.stepsTo(t, floor-0.5) == 0 {
+					t.Errorf("seed %d stays at a floor of %v", p.seed, floor)
+				}
+			}
+		}
+	})
+}
