@@ -18,6 +18,8 @@ import (
 	"msnsweep/internal/results/report"
 	"msnsweep/param"
 
+	// The binary must start on nodes whose C library is older than the builder's.
+	_ "msnsweep/internal/glibc"
 	// The built-in problems of the sub-packages register themselves.
 	_ "msnsweep/internal/problems/bbob"
 	_ "msnsweep/internal/problems/dataset"
