@@ -2,12 +2,12 @@ package app
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"msnsweep/internal/campaign"
 	"msnsweep/internal/results"
+	"msnsweep/internal/safefile"
 )
 
 func compactCommand() *cli.Command {
@@ -21,7 +21,7 @@ func compactCommand() *cli.Command {
 				return err
 			}
 			folder := results.Folder{Dir: dir}
-			if _, err := os.Stat(folder.RunsDir()); err != nil {
+			if _, err := safefile.Stat(folder.RunsDir()); err != nil {
 				return refuse("%s holds no results: %w", dir, err)
 			}
 			if err := folder.CheckRoom(); err != nil {

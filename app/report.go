@@ -118,7 +118,7 @@ func writeOutput(c *cli.Context, write func(io.Writer) error) error {
 	if err := checkOutput(c); err != nil {
 		return err
 	}
-	if info, err := os.Lstat(path); err != nil || info.Mode().IsRegular() {
+	if info, err := safefile.Lstat(path); err != nil || info.Mode().IsRegular() {
 		return safefile.Stream(path, 0o666, write)
 	}
 	// A rename would replace the link, the pipe or the device itself.

@@ -3,7 +3,6 @@ package app
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -13,6 +12,7 @@ import (
 
 	"msnsweep/internal/campaign"
 	"msnsweep/internal/runner"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 	"msnsweep/param"
@@ -91,7 +91,7 @@ func namedManifest(name string) (manifest campaign.Manifest, dir string, err err
 	if err == nil {
 		return campaign.Manifest{Source: source, Device: campaign.Auto, SaveEvery: runner.DefaultSaveEvery}, "", nil
 	}
-	if info, statErr := os.Stat(name); statErr != nil || !info.IsDir() {
+	if info, statErr := safefile.Stat(name); statErr != nil || !info.IsDir() {
 		return manifest, "", campaign.WrongInput(err)
 	}
 	manifest, err = campaign.ReadManifest(name)

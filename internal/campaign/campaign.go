@@ -5,11 +5,11 @@ package campaign
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/runner"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 	"msnsweep/internal/words"
@@ -135,7 +135,7 @@ func reopen(manifest Manifest, dir string, reporter Reporter) (*Campaign, error)
 
 // storedRuns sets damaged files aside and returns the runs that are done.
 func (c *Campaign) storedRuns() (*results.RunSet, error) {
-	if info, err := os.Stat(c.Folder.Dir); err == nil && !info.IsDir() {
+	if info, err := safefile.Stat(c.Folder.Dir); err == nil && !info.IsDir() {
 		return nil, WrongInput(fmt.Errorf("%s is a file; the output needs a folder", c.Folder.Dir))
 	}
 	if err := errors.Join(c.Folder.CheckRoom(), c.checkManifestPlace()); err != nil {

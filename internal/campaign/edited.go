@@ -12,6 +12,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"msnsweep/internal/inputs"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
 )
@@ -25,7 +26,7 @@ func (m *Manifest) sweepFileIn(dir string) string {
 func (m *Manifest) sweepTextIn(dir string) (text string, found bool) {
 	path := m.sweepFileIn(dir)
 	isStream := slices.Contains([]string{"/dev", "/dev/fd", "/proc/self/fd"}, dir)
-	if info, err := os.Stat(path); dir == "" || isStream || err != nil || !info.Mode().IsRegular() {
+	if info, err := safefile.Stat(path); dir == "" || isStream || err != nil || !info.Mode().IsRegular() {
 		return "", false
 	}
 	source, err := sweep.Open(path)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,7 +80,7 @@ func (c *Campaign) checkManifestPlace() error {
 		return nil
 	}
 	const opening = `{"format":1,"content":{"source":`
-	data, _ := os.ReadFile(path)
+	data, _ := safefile.ReadFile(path)
 	if strings.HasPrefix(opening, string(data[:min(len(data), len(opening))])) {
 		return nil // one of ours, cut short
 	}

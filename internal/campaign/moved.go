@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"msnsweep/internal/safefile"
 )
 
 // relocate points a stored manifest at the study's files as they lie now, seen from its output folder.
@@ -35,7 +37,7 @@ func (m *Manifest) relocate(outDir string) {
 func (m *Manifest) findStudy(outDir string) string {
 	recorded := m.Source.Dir
 	views := []string{outDir}
-	if resolved, err := filepath.EvalSymlinks(outDir); err == nil && resolved != outDir {
+	if resolved, err := safefile.EvalSymlinks(outDir); err == nil && resolved != outDir {
 		views = append(views, resolved)
 	}
 	for _, view := range views {
@@ -121,13 +123,13 @@ func within(path, dir string) bool {
 }
 
 func exists(path string) bool {
-	_, err := os.Stat(path)
+	_, err := safefile.Stat(path)
 	return err == nil
 }
 
 // sameFile says that two paths lead to one file or folder.
 func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
+	first, firstErr := safefile.Stat(a)
+	second, secondErr := safefile.Stat(b)
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

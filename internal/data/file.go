@@ -10,7 +10,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
+
+	"msnsweep/internal/safefile"
 )
 
 // The limits on what is read.
@@ -27,7 +28,7 @@ var errTooLarge = fmt.Errorf("it holds more than %d GiB, which is the limit", Ma
 
 // ReadFile returns a file's content, unpacked if it is gzipped.
 func ReadFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
+	info, err := safefile.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errors.New("there is no such file")
@@ -38,7 +39,7 @@ func ReadFile(path string) ([]byte, error) {
 	case info.Size() > MaxBytes:
 		return nil, errTooLarge
 	}
-	content, err := os.ReadFile(path)
+	content, err := safefile.ReadFile(path)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}

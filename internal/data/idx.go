@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"msnsweep/internal/safefile"
 )
 
 var idxElements = map[byte]element{
@@ -54,8 +55,8 @@ var ErrNoIDX = errors.New("it holds no IDX files, whose names end like train-ima
 // FindIDX returns the data set in a folder, or where torchvision would put it below that. Where there are
 // several, path may be the folder and a prefix, as in data/emnist-letters, or one of the set's files.
 func FindIDX(path string) (IDXSet, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		below, _ := os.ReadDir(path)
+	if info, err := safefile.Stat(path); err == nil && info.IsDir() {
+		below, _ := safefile.ReadDir(path)
 		folders := []string{path, filepath.Join(path, "raw")}
 		for _, entry := range below {
 			folders = append(folders, filepath.Join(path, entry.Name(), "raw"))
@@ -92,7 +93,7 @@ func isIDXPart(path string, parts ...string) bool {
 
 // addIDXSets keys the sets of a folder by the path that chooses each.
 func addIDXSets(sets map[string]*IDXSet, folder string) {
-	entries, _ := os.ReadDir(folder)
+	entries, _ := safefile.ReadDir(folder)
 	for _, entry := range slices.Backward(entries) { // so that an unpacked file replaces its archive
 		name := idxName.FindStringSubmatch(entry.Name())
 		if name == nil || entry.IsDir() {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"msnsweep/internal/safefile"
 )
 
 // A File is the content of a file.
@@ -31,6 +33,10 @@ func Hash(path string) (File, error) { return rehash(path, File{}) }
 
 // rehash believes an earlier result for as long as its stamp stands.
 func rehash(path string, earlier File) (File, error) {
+	return safefile.Retry(func() (File, error) { return rehashOnce(path, earlier) })
+}
+
+func rehashOnce(path string, earlier File) (File, error) {
 	// A file written within this time may be written again under the same time stamp.
 	const stampResolution = 2 * time.Second
 	// On NFS only opening a file is sure to refresh its attributes. A pipe in its place must not block.

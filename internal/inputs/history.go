@@ -59,7 +59,7 @@ type History struct {
 
 // ReadHistory reads what versionsDir has of a program whose sweep is in source. It writes nothing.
 func ReadHistory(versionsDir, program, source string, ignored map[string]bool) (*History, error) {
-	if resolved, err := filepath.EvalSymlinks(source); err == nil {
+	if resolved, err := safefile.EvalSymlinks(source); err == nil {
 		source = resolved // it is from there that ".." leads up
 	}
 	h := &History{

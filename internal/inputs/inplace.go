@@ -2,10 +2,11 @@ package inputs
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"msnsweep/internal/safefile"
 )
 
 // InPlace follows the files that one process opens where they lie, and not as copies of its own. Unlike a copy,
@@ -115,7 +116,7 @@ func (p *InPlace) takeReads(openings []Opening) error {
 }
 
 func (p *InPlace) modified(path string) (int64, bool) {
-	info, err := os.Stat(p.history.place(path))
+	info, err := safefile.Stat(p.history.place(path))
 	if err != nil {
 		return 0, false
 	}

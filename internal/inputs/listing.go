@@ -3,10 +3,11 @@ package inputs
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"msnsweep/internal/safefile"
 )
 
 // A program that lists a folder and reads a file in it depends on which others of that kind there are.
@@ -27,7 +28,7 @@ func Listing(path string, names []string) (string, File) {
 func isListing(path string) bool { return filepath.Base(path) == "*"+filepath.Ext(path) }
 
 func readListing(path string) (File, error) {
-	entries, err := os.ReadDir(filepath.Dir(path))
+	entries, err := safefile.ReadDir(filepath.Dir(path))
 	var names []string
 	for _, entry := range entries {
 		names = append(names, entry.Name())

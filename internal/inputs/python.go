@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"msnsweep/internal/safefile"
 )
 
 //go:embed sitecustomize.py
@@ -16,7 +18,7 @@ var hook []byte
 
 // InstallHook puts in a folder the module that makes every Python report the files that it opens.
 func InstallHook(dir string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := safefile.MkdirAll(dir); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, "sitecustomize.py"), hook, 0o666)

@@ -9,9 +9,10 @@ import (
 	"image/color"
 	"image/png"
 	"io"
-	"os"
 	"regexp"
 	"slices"
+
+	"msnsweep/internal/safefile"
 )
 
 // headBytes is how much of a file is looked at. A PNG is read whole, and a PDF names its font last.
@@ -71,10 +72,10 @@ func (e *ForeignError) Error() string {
 // Check returns a ForeignError if writing to path would destroy something other than an earlier output.
 // An empty file, a device and a pipe hold nothing to lose.
 func Check(path string) error {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+	if info, err := safefile.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil // what cannot be reached cannot be written either
 	}
-	file, err := os.Open(path)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return err
 	}

@@ -5,11 +5,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"msnsweep/internal/inputs"
+	"msnsweep/internal/safefile"
 )
 
 // Files says where a sweep's programs are and what they held when it was first read.
@@ -52,7 +52,7 @@ func (f *Files) addArgument(argument string) (bool, error) {
 	if digest, known := f.Digests[key]; known {
 		return digest != "", nil
 	}
-	if info, err := os.Stat(resolve(f.Dir, key)); err != nil || !info.Mode().IsRegular() {
+	if info, err := safefile.Stat(resolve(f.Dir, key)); err != nil || !info.Mode().IsRegular() {
 		f.set(key, "")
 		return false, nil
 	}
@@ -98,7 +98,7 @@ func (f *Files) add(path string) (string, error) {
 		}
 	}
 	path = resolve(f.Dir, key)
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if info, err := safefile.Stat(path); err == nil && info.IsDir() {
 		if inner, err := filepath.Rel(path, f.Dir); err == nil && filepath.IsLocal(inner) {
 			return "", fmt.Errorf("%q holds the sweep itself; name the program's own files or folders", key)
 		}
@@ -123,7 +123,7 @@ func isProgramFile(name string) bool { return name != "__pycache__" && !strings.
 
 // digestOf hashes a file, or a folder's names and files.
 func digestOf(path string) (string, error) {
-	info, err := os.Stat(path)
+	info, err := safefile.Stat(path)
 	switch {
 	case err != nil:
 		return "", err
@@ -133,7 +133,7 @@ func digestOf(path string) (string, error) {
 	case !info.IsDir():
 		return "", &fs.PathError{Op: "hash", Path: path, Err: fs.ErrInvalid}
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := safefile.ReadDir(path)
 	if err != nil {
 		return "", err
 	}

@@ -3,11 +3,11 @@ package programs
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"msnsweep/internal/inputs"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/workdir"
 )
 
@@ -55,7 +55,7 @@ func (c *command) openFolder(workDir, role string) (*folder, error) {
 func (f *folder) open(workDir, role string) (err error) {
 	c := f.command
 	if f.isElsewhere() {
-		if err := os.MkdirAll(f.dir, 0o777); err != nil {
+		if err := safefile.MkdirAll(f.dir); err != nil {
 			return err
 		}
 	}

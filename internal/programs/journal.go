@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"msnsweep/internal/design"
+	"msnsweep/internal/safefile"
 )
 
 // journalSuffix ends the name of a file of records. Those of version 1 have none.
@@ -50,13 +51,13 @@ func openJournal(dir string) (*journal, error) {
 
 // readJournalFiles passes on the contents of the files with that suffix, the oldest first.
 func readJournalFiles(dir, suffix string, take func([]byte)) error {
-	entries, err := os.ReadDir(dir)
+	entries, err := safefile.ReadDir(dir)
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) != suffix {
 			continue
 		}
 		var data []byte
-		if data, err = os.ReadFile(filepath.Join(dir, entry.Name())); err != nil {
+		if data, err = safefile.ReadFile(filepath.Join(dir, entry.Name())); err != nil {
 			break
 		}
 		take(data)
@@ -125,7 +126,7 @@ func (j *journal) write(records []*record, sync bool) (err error) {
 		return nil
 	}
 	if j.file == nil {
-		if err = os.MkdirAll(j.dir, 0o777); err == nil {
+		if err = safefile.MkdirAll(j.dir); err == nil {
 			j.file, err = createJournalFile(j.dir, journalSuffix)
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"msnsweep/internal/safefile"
 	"msnsweep/param"
 )
 
@@ -128,7 +128,7 @@ func (p *program) checkFiles() error {
 	if err := p.verify(); err != nil || !p.isFunction() || p.function.File == "" {
 		return err
 	}
-	source, err := os.ReadFile(resolve(p.dir, p.function.File))
+	source, err := safefile.ReadFile(resolve(p.dir, p.function.File))
 	if err != nil {
 		return err
 	}

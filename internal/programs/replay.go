@@ -12,6 +12,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"msnsweep/internal/safefile"
 	"msnsweep/optimizers"
 )
 
@@ -123,7 +124,7 @@ func (c *replayCheck) save() {
 // forget removes the digests, so that the next attempt is a first one.
 func (c *replayCheck) forget() error {
 	c.close()
-	entries, err := os.ReadDir(c.dir)
+	entries, err := safefile.ReadDir(c.dir)
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == c.suffix {
 			err = errors.Join(err, os.Remove(filepath.Join(c.dir, entry.Name())))

@@ -8,6 +8,7 @@ import (
 
 	"msnsweep/internal/inputs"
 	"msnsweep/internal/results"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/workdir"
 )
 
@@ -58,7 +59,7 @@ func siteOf(c *command, workDir string) (*site, error) {
 
 func newSite(c *command, key siteKey, output results.Folder) (s *site, err error) {
 	s = &site{}
-	if s.source, err = filepath.EvalSymlinks(c.dir); err != nil {
+	if s.source, err = safefile.EvalSymlinks(c.dir); err != nil {
 		return nil, err
 	}
 	if key.isRun {

@@ -3,7 +3,6 @@ package results
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -26,11 +25,11 @@ func (f Folder) KeptManifestPaths() ([]string, error) { return f.paths(manifests
 // for finished runs, or in a folder without a manifest, a Parquet file that would be set aside as damaged.
 func (f Folder) CheckRoom() error {
 	for _, dir := range []string{runsDir, tracesDir, failuresDir, checkpointsDir, manifestsDir} {
-		if info, err := os.Stat(f.path(dir, "")); err == nil && !info.IsDir() {
+		if info, err := safefile.Stat(f.path(dir, "")); err == nil && !info.IsDir() {
 			return fmt.Errorf("%s is a file, and the output needs a folder of that name", f.path(dir, ""))
 		}
 	}
-	if _, err := os.Stat(f.ManifestPath()); err == nil {
+	if _, err := safefile.Stat(f.ManifestPath()); err == nil {
 		return nil
 	}
 	return errors.Join(checkStrangers(f, runsDir, runColumns), checkStrangers(f, tracesDir, traceColumns))
@@ -55,7 +54,7 @@ var batchName = regexp.MustCompile(`^(\d{8}T\d{6}-[a-z2-7]{8}-|merged-\d{4,}-[0-
 
 // HasBatches says that msnsweep has stored runs in the folder.
 func (f Folder) HasBatches() bool {
-	entries, _ := os.ReadDir(f.RunsDir())
+	entries, _ := safefile.ReadDir(f.RunsDir())
 	for _, entry := range entries {
 		if batchName.MatchString(entry.Name()) {
 			return true

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -154,7 +153,7 @@ func (f Folder) keepPiecesTogether(traceFiles []string, leftAlone map[string]boo
 }
 
 func (f Folder) size(dir, file string) int64 {
-	info, err := os.Stat(f.path(dir, file))
+	info, err := safefile.Stat(f.path(dir, file))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0
 	} else if err != nil {

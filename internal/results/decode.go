@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 
@@ -43,7 +42,7 @@ type table struct {
 
 // withTable checks a file and hands it to use. Arrow can panic on damage, at any point.
 func withTable(path string, use func(*table) error) (err error) {
-	data, err := os.ReadFile(path)
+	data, err := safefile.ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -94,15 +93,16 @@ func isOurs(data []byte) bool {
 
 // isRewritten says that a file can be read, and that another program wrote it. It reads only the end.
 func isRewritten(path string) bool {
-	stored, err := os.Open(path)
+	stored, err := safefile.Open(path)
 	if err != nil {
 		return false
 	}
 	defer stored.Close()
-	if _, err := stored.Seek(-tailBytes, io.SeekEnd); err != nil {
+	start := stored.Info().Size() - tailBytes
+	if start < 0 {
 		return true // none of ours is that short
 	}
-	tail, err := io.ReadAll(stored)
+	tail, err := io.ReadAll(io.NewSectionReader(stored, start, tailBytes))
 	return err == nil && !isOurs(tail)
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -79,7 +78,7 @@ func (f Folder) CopyEvaluations(from, to string, count int64) error {
 
 func (f Folder) countSegments(runID string) (int, error) {
 	for count := 0; ; count++ {
-		if _, err := os.Lstat(f.segmentPath(runID, count)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := safefile.Lstat(f.segmentPath(runID, count)); errors.Is(err, fs.ErrNotExist) {
 			return count, nil
 		} else if err != nil {
 			return 0, err

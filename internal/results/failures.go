@@ -1,6 +1,8 @@
 package results
 
 import (
+	"errors"
+	"io/fs"
 	"time"
 
 	"msnsweep/internal/safefile"
@@ -62,7 +64,7 @@ func (l *FailureLog) Flush() error {
 }
 
 // Failures returns every failure on record, some of whose runs may have finished
-// since. A damaged record is left out: its runs simply count as missing.
+// since. A record that is damaged or has just gone is left out: its runs simply count as missing.
 func (f Folder) Failures() ([]Failure, error) {
 	paths, err := f.paths(failuresDir, jsonSuffix)
 	if err != nil {
@@ -72,7 +74,7 @@ func (f Folder) Failures() ([]Failure, error) {
 	for _, path := range paths {
 		var some []Failure
 		err := safefile.ReadJSON(path, firstFormat, &some)
-		if err != nil && !safefile.IsDamaged(err) {
+		if err != nil && !safefile.IsDamaged(err) && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 		all = append(all, some...)

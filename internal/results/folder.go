@@ -77,7 +77,7 @@ func (f Folder) writeBatch(file string, notes Notes, b *batch) error {
 // SetAside moves a damaged file into damaged/ and returns its new path.
 func (f Folder) SetAside(path string) (string, error) {
 	kept := f.damagedPath(path)
-	if err := os.MkdirAll(filepath.Dir(kept), 0o777); err != nil {
+	if err := safefile.MkdirAll(filepath.Dir(kept)); err != nil {
 		return "", fmt.Errorf("cannot set %s aside: %w", path, err)
 	}
 	if err := os.Rename(path, kept); err != nil && !errors.Is(err, fs.ErrNotExist) {

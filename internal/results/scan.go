@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
-	"os"
 	"runtime"
 	"slices"
 
@@ -165,12 +164,12 @@ func scan[R any](f Folder, dir string, decode func(*table) ([]R, error), visit f
 }
 
 // vanished says that reading failed because another process removed the file.
-// NFS reports that as a stale handle, so the folder is asked, not the error.
+// A link that leads nowhere gives the same error, so the folder is asked.
 func vanished(path string, err error) bool {
 	if err == nil {
 		return false
 	}
-	_, statErr := os.Lstat(path)
+	_, statErr := safefile.Lstat(path)
 	return errors.Is(statErr, fs.ErrNotExist)
 }
 

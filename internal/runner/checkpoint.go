@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 	"slices"
 
 	"msnsweep/internal/evaluator"
@@ -58,7 +57,7 @@ var errBeyondBudget = errors.New("it lies beyond the budget")
 // readCheckpoint restores a freshly opened loop from the checkpoint of the run with that id, which may have
 // had another budget. A file that is damaged or beyond the budget leaves the loop as it was.
 func (l *loop) readCheckpoint(path, runID string) error {
-	file, err := os.Open(path)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return err
 	}
@@ -75,13 +74,9 @@ func (l *loop) readCheckpoint(path, runID string) error {
 }
 
 // checkedState returns the part of a sound checkpoint that follows its two lines, and its format.
-func checkedState(file *os.File, runID string) (io.Reader, int, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, 0, err
-	}
+func checkedState(file *safefile.File, runID string) (io.Reader, int, error) {
 	want := fmt.Appendf(nil, checkpointHeader+"%s\n", checkpointFormat, runID)
-	head, body := make([]byte, len(want)), info.Size()-crc32.Size
+	head, body := make([]byte, len(want)), file.Info().Size()-crc32.Size
 	if body < int64(len(want)) {
 		return nil, 0, safefile.Damaged(file.Name(), "cut short")
 	}
@@ -120,7 +115,7 @@ func leadingFields(p *progress, kept *evaluator.State, improvements *int) []any 
 
 // Reached tells what the run of a checkpoint had spent. It reads only the start of the file, and checks nothing.
 func Reached(path string) (steps, evaluations int64, err error) {
-	file, err := os.Open(path)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return 0, 0, err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"msnsweep/internal/results"
@@ -40,7 +39,7 @@ func (e *execution) inheritJournals() error {
 
 // shareJournal gives one journal the files of another. That may vanish at any moment, as its run is stored.
 func shareJournal(from, to string) error {
-	files, err := os.ReadDir(from)
+	files, err := safefile.ReadDir(from)
 	for _, file := range files {
 		err = safefile.Share(filepath.Join(from, file.Name()), filepath.Join(to, file.Name()))
 		if err != nil {

@@ -1,9 +1,7 @@
 package runner
 
 import (
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/safefile"
@@ -42,13 +40,11 @@ func RemoveLeftovers(folder results.Folder) error {
 
 // journalSize tells by its growth whether an execution got anywhere.
 func journalSize(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil {
-				size += info.Size()
-			}
+	entries, _ := safefile.ReadDir(dir) // most runs have no journal
+	for _, entry := range entries {
+		if info, err := safefile.Retry(entry.Info); err == nil {
+			size += info.Size()
 		}
-		return nil
-	})
+	}
 	return size
 }

@@ -2,6 +2,7 @@ package safefile
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -35,6 +36,22 @@ func ReadDir(dir string) ([]fs.DirEntry, error) {
 	return Retry(func() ([]fs.DirEntry, error) { return os.ReadDir(dir) })
 }
 
+// ReadDirUpTo is ReadDir for a folder that may be huge. It gives at most n entries, in no order.
+func ReadDirUpTo(dir string, n int) ([]fs.DirEntry, error) {
+	return Retry(func() ([]fs.DirEntry, error) {
+		folder, err := os.Open(dir)
+		if err != nil {
+			return nil, err
+		}
+		defer folder.Close()
+		entries, err := folder.ReadDir(n)
+		if err == io.EOF {
+			return nil, nil
+		}
+		return entries, err
+	})
+}
+
 // Stat is os.Stat under Retry.
 func Stat(path string) (fs.FileInfo, error) {
 	return Retry(func() (fs.FileInfo, error) { return os.Stat(path) })
@@ -54,6 +71,17 @@ func Readlink(path string) (string, error) {
 func EvalSymlinks(path string) (string, error) {
 	return Retry(func() (string, error) { return filepath.EvalSymlinks(path) })
 }
+
+// WalkDir is fs.WalkDir under Retry. The paths that it visits are relative to root.
+func WalkDir(root string, visit fs.WalkDirFunc) error { return fs.WalkDir(tree(root), ".", visit) }
+
+// A tree is a folder as a file system, for walking.
+type tree string
+
+func (t tree) path(name string) string                    { return filepath.Join(string(t), name) }
+func (t tree) Open(name string) (fs.File, error)          { return os.Open(t.path(name)) }
+func (t tree) Stat(name string) (fs.FileInfo, error)      { return Stat(t.path(name)) }
+func (t tree) ReadDir(name string) ([]fs.DirEntry, error) { return ReadDir(t.path(name)) }
 
 // MkdirAll is os.MkdirAll under Retry.
 func MkdirAll(dir string) error {

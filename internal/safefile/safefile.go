@@ -43,7 +43,7 @@ func Stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 
 func stream(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := MkdirAll(dir); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(filepath.Join(dir, "."+Unique()+unfinished), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -137,7 +137,7 @@ func WriteJSON(path string, format int, content any) error {
 
 // ReadJSON reads what WriteJSON stored, up to the given format version.
 func ReadJSON(path string, format int, content any) error {
-	data, err := os.ReadFile(path)
+	data, err := ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -157,7 +157,7 @@ func ReadJSON(path string, format int, content any) error {
 // List returns the sorted names in a folder that end in suffix, hidden files
 // aside. A missing folder is an empty one.
 func List(dir, suffix string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
+	entries, err := ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -172,21 +172,22 @@ func List(dir, suffix string) ([]string, error) {
 
 // Remove deletes a file that another process may have deleted first.
 func Remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	_, err := Retry(func() (any, error) { return nil, os.Remove(path) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // RemoveAbandoned deletes what killed writers left in a folder. An hour without
 // a change tells them from writers that still live.
 func RemoveAbandoned(dir string) {
-	entries, _ := os.ReadDir(dir)
+	entries, _ := ReadDir(dir)
 	for _, entry := range entries {
 		if !temporaryName.MatchString(entry.Name()) {
 			continue
 		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+		if info, err := Retry(entry.Info); err == nil && time.Since(info.ModTime()) > time.Hour {
 			os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}

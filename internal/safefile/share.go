@@ -10,12 +10,12 @@ import (
 
 // Share gives a file a second name, or where the file system cannot, a copy. A name that is taken stays as it is.
 func Share(from, to string) error {
-	source, err := os.Open(from)
+	source, err := Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+	if err := MkdirAll(filepath.Dir(to)); err != nil {
 		return err
 	}
 	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {

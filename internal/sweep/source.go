@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"msnsweep/internal/programs"
+	"msnsweep/internal/safefile"
 	"msnsweep/param"
 	"msnsweep/problems"
 )
@@ -101,6 +102,10 @@ func Open(name string) (Source, error) {
 }
 
 func readText(path string) (string, error) {
+	return safefile.Retry(func() (string, error) { return readTextOnce(path) })
+}
+
+func readTextOnce(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -2,11 +2,14 @@ package workdir
 
 import (
 	"errors"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"msnsweep/internal/safefile"
 )
 
 // A stamp changes when a file is written or replaced.
@@ -29,7 +32,7 @@ func (s stamp) isRewriteOf(earlier stamp) bool {
 
 // stampAt does not follow a link. It gives the zero stamp where there is nothing.
 func stampAt(path string) stamp {
-	info, err := os.Lstat(path)
+	info, err := safefile.Lstat(path)
 	if err != nil {
 		return stamp{}
 	}
@@ -57,7 +60,12 @@ func RemoveAll(dir string) {
 
 // copyFile makes a new file with the mode and the time of another, which make and Python go by.
 // A tap sees the content. Without one, a file system that can share blocks between files does so.
-func copyFile(from, to string, tap io.Writer) error {
+func copyFile(from, to string, tap hash.Hash) error {
+	_, err := safefile.Retry(func() (any, error) { return nil, copyFileOnce(from, to, tap) })
+	return err
+}
+
+func copyFileOnce(from, to string, tap hash.Hash) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
@@ -78,6 +86,7 @@ func copyFile(from, to string, tap io.Writer) error {
 	}
 	var content io.Reader = source
 	if tap != nil {
+		tap.Reset()
 		content = io.TeeReader(source, tap)
 	}
 	_, err = io.Copy(target, content)

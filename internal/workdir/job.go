@@ -50,7 +50,7 @@ func OpenJob(work string) (*Job, error) {
 	// A job that closes removes the folders above its own if they are empty, perhaps just as this one makes them.
 	var err error
 	for range 5 {
-		if err = os.MkdirAll(filepath.Join(work, jobsDir, name), 0o777); !errors.Is(err, os.ErrNotExist) {
+		if err = safefile.MkdirAll(filepath.Join(work, jobsDir, name)); !errors.Is(err, os.ErrNotExist) {
 			break
 		}
 	}
@@ -74,7 +74,7 @@ func realPath(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(path)
+	return safefile.EvalSymlinks(path)
 }
 
 func (j *Job) touchUntilClosed() {
@@ -156,7 +156,7 @@ func hasGone(jobDir string) bool {
 	if host, _ := os.Hostname(); host == parts[2] && syscall.Kill(pid, 0) == syscall.ESRCH {
 		return true
 	}
-	info, err := os.Stat(jobDir)
+	info, err := safefile.Stat(jobDir)
 	return err == nil && time.Since(info.ModTime()) > longSilence
 }
 

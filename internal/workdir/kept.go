@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"msnsweep/internal/safefile"
 	"msnsweep/param"
 )
 
@@ -61,7 +63,7 @@ func (s slot) claim(runDir, suffix string, create func(path string) error) (stri
 // listRun returns a role's next slot in a run's folder, and the folders of its processes that ended soundly.
 func listRun(runDir, role string) (next slot, sound []string) {
 	next = slot{role, 1}
-	listing, _ := os.ReadDir(runDir) // most runs have none yet
+	listing, _ := safefile.ReadDir(runDir) // most runs have none yet
 	for _, listed := range listing {
 		if s := slotOf(listed.Name()); s.role == role {
 			next.number = max(next.number, s.number+1)
@@ -85,7 +87,7 @@ func (m *mirror) keep(written []string, runDir string, s slot, suffix string) er
 	}
 	for _, path := range written {
 		kept := filepath.Join(dir, replaceLeading(m.fromHome(path), "..", parentName))
-		if err := os.MkdirAll(filepath.Dir(kept), 0o777); err != nil {
+		if err := safefile.MkdirAll(filepath.Dir(kept)); err != nil {
 			return err
 		}
 		if start := m.appendedFrom(path); start > 0 {
@@ -126,7 +128,7 @@ func (m *mirror) appendedFrom(path string) int64 {
 
 // digestOfStart is nil for a file that cannot be read.
 func digestOfStart(path string, length int64) []byte {
-	file, err := os.Open(path)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return nil
 	}
@@ -140,34 +142,30 @@ func digestOfStart(path string, length int64) []byte {
 
 // appendFile adds a file, from an offset on, to another.
 func appendFile(from string, start int64, to string) error {
-	source, err := os.Open(from)
+	source, err := safefile.Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if _, err := source.Seek(start, io.SeekStart); err != nil {
-		return err
-	}
 	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
+	_, err = io.Copy(target, io.NewSectionReader(source, start, math.MaxInt64-start))
 	return errors.Join(err, target.Close())
 }
 
 // inherit copies into the mirror what an earlier process has left. It never writes through a link.
 func (m *mirror) inherit(legacy string) error {
-	return filepath.WalkDir(legacy, func(from string, found fs.DirEntry, err error) error {
+	return safefile.WalkDir(legacy, func(relative string, found fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		relative, _ := filepath.Rel(legacy, from) // the walk stays in legacy
 		path := filepath.Join(m.Home, replaceLeading(relative, parentName, ".."))
 		if !filepath.IsLocal(path) {
 			return fs.SkipDir // the study has moved closer to the root
 		}
-		return m.inheritEntry(from, found.Type(), path)
+		return m.inheritEntry(filepath.Join(legacy, relative), found.Type(), path)
 	})
 }
 
@@ -182,7 +180,7 @@ func (m *mirror) inheritEntry(from string, mode fs.FileMode, path string) error 
 		if there := stampAt(to); there != (stamp{}) && !there.Mode.IsDir() {
 			return fs.SkipDir
 		}
-		return os.MkdirAll(to, 0o777)
+		return safefile.MkdirAll(to)
 	}
 	if err := os.RemoveAll(to); err != nil {
 		return err
@@ -191,7 +189,7 @@ func (m *mirror) inheritEntry(from string, mode fs.FileMode, path string) error 
 	case mode.IsRegular():
 		return copyFile(from, to, nil)
 	case mode&fs.ModeSymlink != 0:
-		target, err := os.Readlink(from)
+		target, err := safefile.Readlink(from)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"msnsweep/internal/safefile"
 )
 
 const (
@@ -58,7 +60,7 @@ func newMirror(root, job string, l *layout, large store) (*mirror, error) {
 
 func readMirror(root string) (*mirror, error) {
 	m := &mirror{root: root}
-	data, err := os.ReadFile(filepath.Join(root, indexFile))
+	data, err := safefile.ReadFile(filepath.Join(root, indexFile))
 	if err == nil {
 		err = json.Unmarshal(data, m)
 	}
@@ -137,7 +139,7 @@ func (m *mirror) restore(indices []int) error {
 func (m *mirror) place(e *entry) error {
 	path, original := m.at(e.Path), m.original(e.Path)
 	if e.Kind == folder {
-		return os.MkdirAll(path, 0o777)
+		return safefile.MkdirAll(path)
 	}
 	if (e.Kind == shared || e.huge) && m.store.isWritten(original) {
 		e.Kind, e.huge = copied, false
@@ -200,13 +202,13 @@ func (m *mirror) changes() (written []string, stale []int) {
 }
 
 func (m *mirror) isLinkIntact(e *entry) bool {
-	target, _ := os.Readlink(m.at(e.Path))
+	target, _ := safefile.Readlink(m.at(e.Path))
 	return target == e.Target
 }
 
 // newcomers lists what a folder holds besides its entries.
 func (m *mirror) newcomers(dir string) (paths []string) {
-	listing, _ := os.ReadDir(m.at(dir)) // it has just been seen and unlocked
+	listing, _ := safefile.ReadDir(m.at(dir)) // it has just been seen and unlocked
 	for _, listed := range listing {
 		path := filepath.Join(dir, listed.Name())
 		if _, known := m.places[path]; !known && listed.Name() != pythonCache {

@@ -3,13 +3,13 @@ package workdir
 import (
 	"cmp"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"msnsweep/internal/results"
+	"msnsweep/internal/safefile"
 )
 
 const (
@@ -127,7 +127,7 @@ func topOf(source string) string {
 func (s *survey) listHomeAndAbove() error {
 	for path, below := s.home, ""; below != "."; path, below = filepath.Dir(path), path {
 		s.entries = slices.Insert(s.entries, 0, entry{Path: path, Kind: folder})
-		listing, err := os.ReadDir(filepath.Join(s.top, path))
+		listing, err := safefile.ReadDir(filepath.Join(s.top, path))
 		if err != nil && path == s.home {
 			return err
 		}
@@ -148,7 +148,7 @@ func (s *survey) propose(dir string, listing []fs.DirEntry, outside bool) {
 		c := candidate{path: filepath.Join(dir, listed.Name()), outside: outside}
 		c.optional = outside && len(listing) > most
 		if !outside {
-			c.info, _ = listed.Info() // decide deals with an entry that has gone
+			c.info, _ = safefile.Retry(listed.Info) // decide deals with an entry that has gone
 		}
 		if !s.isLeftOut(filepath.Join(s.top, c.path)) {
 			found = append(found, c)
@@ -226,7 +226,7 @@ func (s *survey) decide(c candidate) {
 	}
 	if c.info == nil {
 		var err error
-		if c.info, err = os.Lstat(path); err != nil {
+		if c.info, err = safefile.Lstat(path); err != nil {
 			return // it has gone
 		}
 	}
@@ -258,7 +258,7 @@ func (s *survey) search(path string, size int64) {
 		return
 	}
 	s.searched += size
-	if text, err := os.ReadFile(path); err == nil && !slices.Contains(text, 0) {
+	if text, err := safefile.ReadFile(path); err == nil && !slices.Contains(text, 0) {
 		s.learnWords(string(text))
 	}
 }
@@ -266,7 +266,7 @@ func (s *survey) search(path string, size int64) {
 // targetOf makes a link of the user's lead to the mirror's own file, where that is in the sweep's folder.
 func (s *survey) targetOf(path string, named bool) string {
 	link := filepath.Join(s.top, path)
-	target, err := filepath.EvalSymlinks(link)
+	target, err := safefile.EvalSymlinks(link)
 	source, output := filepath.Join(s.top, s.home), filepath.Dir(s.work)
 	if err != nil || !within(target, source) || within(target, output) && !within(source, output) {
 		return link
@@ -311,12 +311,10 @@ func (a *allowance) admitFolder(path string) ([]fs.DirEntry, bool) {
 	if most <= 0 || slices.Contains(installationNames, filepath.Base(path)) {
 		return nil, false
 	}
-	dir, err := os.Open(path)
+	listing, err := safefile.ReadDirUpTo(path, most)
 	if err != nil {
 		return nil, false
 	}
-	defer dir.Close()
-	listing, _ := dir.ReadDir(most) // an empty folder gives io.EOF
 	var names []string
 	for _, listed := range listing {
 		if slices.Contains(installationMarks, listed.Name()) {

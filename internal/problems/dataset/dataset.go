@@ -8,12 +8,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"msnsweep/internal/compute"
 	"msnsweep/internal/problems/supervised"
+	"msnsweep/internal/safefile"
 	"msnsweep/param"
 	"msnsweep/problems"
 )
@@ -98,7 +98,7 @@ func open(params param.Values, stamp string) (*job, error) {
 
 func stampOf(paths ...string) (stamp string) {
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
+		if info, err := safefile.Stat(path); err == nil {
 			stamp += fmt.Sprintln(info.Size(), info.ModTime().UnixNano())
 		}
 	}

@@ -3,12 +3,12 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"msnsweep/internal/data"
+	"msnsweep/internal/safefile"
 )
 
 // A source is examples as they were read: a table, or arrays.
@@ -40,7 +40,7 @@ func named(path string, err error) error {
 
 // read tells a file's format by its content. What is no file may still name a set of IDX files.
 func read(path string, options data.TableOptions) (d delivery, err error) {
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
+	if info, err := safefile.Stat(path); err != nil || info.IsDir() {
 		d, idxErr := readIDX(path)
 		if !errors.Is(idxErr, data.ErrNoIDX) {
 			return d, idxErr

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"msnsweep/internal/data"
+	"msnsweep/internal/safefile"
 )
 
 // A source is a value of the `dataset` parameter: a published data set, known by
@@ -239,7 +240,7 @@ func (p part) paths(folders ...string) []string {
 	for _, folder := range folders {
 		for _, name := range []string{p.name, dotted, p.name + ".gz", dotted + ".gz"} {
 			path := filepath.Join(folder, name)
-			if info, err := os.Stat(path); errors.Is(err, os.ErrPermission) || err == nil && info.Mode().IsRegular() {
+			if info, err := safefile.Stat(path); errors.Is(err, os.ErrPermission) || err == nil && info.Mode().IsRegular() {
 				paths = append(paths, path)
 			}
 		}
@@ -258,7 +259,7 @@ var decoded sync.Map
 
 // read decodes a file once a process, however many runs ask for it.
 func (p part) read(path string) (contents, error) {
-	info, err := os.Stat(path)
+	info, err := safefile.Stat(path)
 	if err != nil {
 		return contents{}, err
 	}

@@ -66,7 +66,7 @@ func Fetch(ctx context.Context, d Download) (root string, err error) {
 			continue
 		}
 		folder := filepath.Join(root, s.name)
-		if err := os.MkdirAll(folder, 0o777); err != nil { // fails before the download, not after
+		if err := safefile.MkdirAll(folder); err != nil { // fails before the download, not after
 			return "", err
 		}
 		archive, err := d.fromAnyMirror(ctx, s, i)

@@ -4,10 +4,10 @@ package designs
 import (
 	"cmp"
 	"math"
-	"os"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/safefile"
 	"msnsweep/search"
 )
 
@@ -57,7 +57,7 @@ func Find(s *study.Study, problems []*study.Problem) ([]*Best, error) {
 			best.Variables = variables
 		}
 		if best.Row.BestX == nil && best.Feasible() {
-			if _, err := os.Stat(folder.WeightsPath(id)); err == nil {
+			if _, err := safefile.Stat(folder.WeightsPath(id)); err == nil {
 				best.Weights = folder.WeightsPath(id)
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/suite"
 )
 
@@ -92,7 +93,7 @@ func (c *COCO) add(key dataSet, cell *study.Cell) error {
 // Write fills a folder that is new or empty, since cocopp reads whatever it finds there.
 // It returns the algorithms' folders.
 func (c *COCO) Write(dir string) (folders []string, err error) {
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+	if entries, _ := safefile.ReadDir(dir); len(entries) > 0 {
 		return nil, study.Refuse("%s is not empty; name a new folder", dir)
 	}
 	all, err := histories(c.study)
@@ -117,7 +118,7 @@ func (c *COCO) Write(dir string) (folders []string, err error) {
 func writeFiles(dir string, contents map[string][]byte) error {
 	for name, content := range contents {
 		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		if err := safefile.MkdirAll(filepath.Dir(path)); err != nil {
 			return err
 		}
 		if err := os.WriteFile(path, content, 0o666); err != nil {

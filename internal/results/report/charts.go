@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"msnsweep/internal/results/curves"
 	"msnsweep/internal/results/plots"
 	"msnsweep/internal/results/study"
+	"msnsweep/internal/safefile"
 	"msnsweep/internal/suite"
 )
 
@@ -266,7 +266,7 @@ func (r *Report) WritePlots(dir string, formats []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := safefile.MkdirAll(dir); err != nil {
 		return 0, err
 	}
 	var charts []drawing

@@ -10,6 +10,7 @@ import (
 	"msnsweep/internal/outputs"
 	"msnsweep/internal/results/study"
 	"msnsweep/internal/results/table"
+	"msnsweep/internal/safefile"
 )
 
 // indexFile is the document that inputs all the tables.
@@ -34,7 +35,7 @@ func (r *Report) WriteTables(dir string) (int, error) {
 			return 0, err
 		}
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := safefile.MkdirAll(dir); err != nil {
 		return 0, err
 	}
 	for name, content := range files {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"msnsweep/internal/results"
+	"msnsweep/internal/safefile"
 )
 
 // Load reads the folders. A run that several of them hold is taken from the first.
@@ -85,7 +86,7 @@ var errNoRuns = errors.New("there is no finished run in runs/*.parquet")
 
 func (l *loader) readFolder(number int) error {
 	dir := l.study.Dirs[number]
-	if info, err := os.Stat(dir); err != nil {
+	if info, err := safefile.Stat(dir); err != nil {
 		return Refuse("cannot read the output folder: %w", err)
 	} else if !info.IsDir() {
 		return Refuse("%s is a file; name the output folder, the one that holds runs/", dir)
