@@ -31,6 +31,8 @@ type Site struct {
 	Accounting bool
 	// Far adds accounting and a second cluster, "far", with the node f1 in the partition "remote".
 	Far bool
+	// Arm names the nodes that report the architecture aarch64.
+	Arm []string
 }
 
 func slurmUp(args ...string) *exec.Cmd {
@@ -48,7 +50,8 @@ func start(site Site) (*Cluster, error) {
 		return nil, err
 	}
 	command := slurmUp("run", dir)
-	command.Env = append(os.Environ(), "SLURM_UP_EXTRA="+strings.Join(site.Conf, "\n"))
+	command.Env = append(os.Environ(), "SLURM_UP_EXTRA="+strings.Join(site.Conf, "\n"),
+		"SLURM_UP_ARM="+strings.Join(site.Arm, " "))
 	if site.Accounting {
 		command.Env = append(command.Env, "SLURM_UP_ACCT=1")
 	}
@@ -111,7 +114,7 @@ func SlurmAt(t testing.TB, site Site) *Cluster {
 	t.Helper()
 	Slurm(t)
 	if site.Accounting || site.Far {
-		need.Program(t, "mariadb-install-db")
+		needAccounting(t)
 	}
 	cluster, err := start(site)
 	if err != nil {
@@ -119,6 +122,15 @@ func SlurmAt(t testing.TB, site Site) *Cluster {
 	}
 	t.Cleanup(cluster.stop)
 	return cluster
+}
+
+func needAccounting(t testing.TB) {
+	t.Helper()
+	Slurm(t)
+	if os.Getenv(releaseVariable) == "" {
+		need.Program(t, "slurmdbd")
+		need.Program(t, "mariadbd")
+	}
 }
 
 // Env is the environment in which commands reach the cluster.

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -17,17 +18,38 @@ import (
 // scratch holds the binary and the cluster. munged wants every folder above its own to be searchable by all.
 var scratch string
 
+// makeScratch makes the folder, and leaves its removal to a process that waits for a pipe from this one to close. So
+// it also goes when the tests time out or are killed.
+func makeScratch() (remove func(), err error) {
+	scratch, err = os.MkdirTemp("/tmp", "msnsweep-test")
+	if err != nil {
+		return nil, err
+	}
+	// The second try is for a cluster that was still writing as it ended.
+	remover := exec.Command("sh", "-c", `cat; rm -rf "$0" || { sleep 2; rm -rf "$0"; }`, scratch)
+	remover.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	pipe, err := remover.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := remover.Start(); err != nil {
+		return nil, err
+	}
+	remove = func() {
+		pipe.Close()
+		_ = remover.Wait() // what stays is only litter
+	}
+	return remove, os.Chmod(scratch, 0o755)
+}
+
 // Main runs a package's tests and then removes what the rig has made. Call it from TestMain.
 func Main(m *testing.M) (status int) {
-	var err error
-	if scratch, err = os.MkdirTemp("/tmp", "msnsweep-test"); err == nil {
-		defer os.RemoveAll(scratch)
-		err = os.Chmod(scratch, 0o755)
-	}
+	removeScratch, err := makeScratch()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
+	defer removeScratch()
 	// Tests must not meet the user's site defaults, nor a Slurm job or cluster of the user's.
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
