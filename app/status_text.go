@@ -66,6 +66,9 @@ func statusText(s *campaign.Status) string {
 func totals(s *campaign.Status) string {
 	line := fmt.Sprintf("%s: %d of %d runs done, %d running, %d pending, %d failed, %d missing",
 		study.Printable(s.Name), s.Done, s.Runs, s.Running, s.Pending, s.Failed, s.Missing)
+	if s.Stuck > 0 {
+		line += fmt.Sprintf("; %d of the pending will not start", s.Stuck)
+	}
 	if s.Checkpointed == 1 {
 		line += "; 1 has a checkpoint"
 	} else if s.Checkpointed > 1 {
@@ -164,14 +167,17 @@ func writeTasks(w io.Writer, tasks []*campaign.Task) {
 	groups := map[string][]*campaign.Task{}
 	for _, t := range tasks {
 		line := strings.ToLower(strings.ReplaceAll(t.State, "_", " "))
+		if t.Stuck() {
+			line = "stuck"
+		}
 		if t.Job != "" {
-			line = "of job " + t.Job + ": " + line
+			line = "of " + t.DescribeJob() + ": " + line
 		}
 		if t.Reason != "" {
 			line += " (" + t.Reason + ")"
 		}
 		if t.Ending != "" && !t.Running() {
-			line += "; " + t.Ending
+			line += "; " + study.Printable(t.Ending)
 		}
 		if groups[line] == nil {
 			lines = append(lines, line)

@@ -22,7 +22,8 @@ const defaultInterval, shortestInterval = 2 * time.Second, 100 * time.Millisecon
 // A follower shows one status after another. last says that no other will come.
 type follower func(s *campaign.Status, last bool) error
 
-// watch follows a folder until nothing in it is running or queued, or until Ctrl-C. It returns the last status.
+// watch follows a folder until nothing in it is running or will start by itself, or until Ctrl-C.
+// It returns the last status.
 func watch(c *cli.Context, monitor *campaign.Monitor) (*campaign.Status, error) {
 	interval := c.Duration("interval")
 	if interval < shortestInterval {
@@ -44,7 +45,7 @@ func watch(c *cli.Context, monitor *campaign.Monitor) (*campaign.Status, error) 
 		} else if err != nil {
 			return nil, err
 		}
-		if status.Running+status.Pending == 0 {
+		if status.Running+status.Pending == status.Stuck {
 			return status, show(status, true)
 		}
 		if err := show(status, false); err != nil {

@@ -1,10 +1,12 @@
 package campaign
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"msnsweep/internal/slurm"
 )
 
 // advise says what the user must do about a sweep, if anything.
@@ -15,10 +17,8 @@ func (s *SweepStatus) advise(sweep *sweepState, program string) {
 		s.Drop = shellescape.QuoteCommand([]string{"rm", asArgument(kept)})
 	}
 	tasks := sweep.busyTasks()
-	if stuck := slices.IndexFunc(tasks, func(t *Task) bool { return t.Stuck() }); stuck >= 0 && s.Running == 0 {
-		const held = "Job %s will not start by itself (%s). Release it, or cancel it and plan with other settings"
-		s.Advice = fmt.Sprintf(held, tasks[stuck].Job, tasks[stuck].Reason)
-		s.Next = "scancel " + tasks[stuck].Job
+	if t := sweep.lastStuckTask(); t != nil {
+		s.Advice, s.Next = adviseOnStuck(t, sweep.tasks, s.resume)
 	} else if s.Failed+s.Missing > 0 {
 		s.Advice = s.whyResume(tasks, sweep.noSlurm != nil)
 		s.Next = s.resume
@@ -29,11 +29,18 @@ func (s *SweepStatus) whyResume(tasks []*Task, noSlurm bool) string {
 	ended := func(state string) bool {
 		return slices.ContainsFunc(tasks, func(t *Task) bool { return t.State == state })
 	}
+	unstarted := slices.IndexFunc(tasks, func(t *Task) bool { return t.failedToStart })
 	switch {
+	case unstarted >= 0:
+		return mendStart(tasks[unstarted].Ending) + ". Then, to do what is left"
+	case slices.ContainsFunc(tasks, func(t *Task) bool { return t.FailedToLaunch() }):
+		return "Slurm could not launch a task. Make its log's folder, or choose another log. Then, to do what is left"
 	case ended("OUT_OF_MEMORY"):
 		return "A task ran out of memory. Add a larger --mem to"
 	case s.Failed > 0:
 		return "Mend the cause of the failures. Then, to do what is left"
+	case slices.ContainsFunc(tasks, func(t *Task) bool { return t.State == "FAILED" && !t.began }):
+		return "A task failed and left no trace here. See that its node shares this folder. Then, to do what is left"
 	case ended(Vanished) || ended("FAILED"):
 		return "A task died; its log says why. Mend that. Then, to do what is left"
 	case noSlurm && ended(NotStarted):
@@ -41,6 +48,19 @@ func (s *SweepStatus) whyResume(tasks []*Task, noSlurm bool) string {
 	default:
 		return "To do what is left"
 	}
+}
+
+// mendStart says what to change, given the batch script's reason for a task that did not get to its runs.
+func mendStart(reason string) string {
+	switch {
+	case !strings.HasPrefix(reason, slurm.CannotStart):
+		return "A task died in its setup. Mend that line of `setup`"
+	case strings.Contains(reason, "GLIBC"):
+		return "A node's C library is too old for the binary. Build it again with CGO_ENABLED=0"
+	case strings.Contains(reason, "Permission denied"):
+		return "A node found no folder that allows execution. Export one as TMPDIR in `setup`"
+	}
+	return "The binary does not start on a node. Name a build for that node with --binary, or exclude it"
 }
 
 // advise says what the user should do next in the folder, and gives the command for it.

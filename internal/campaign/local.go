@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -53,8 +52,9 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	if missing.Len() > 0 {
 		_, needs := runner.Largest(c.grid, missing, resources.Cores)
 		c.Log(words.Count(resources.Cores, "core") + memoryNote(needs, resources) + choice)
-		if jobs := c.overlappingJobs(ctx, missing); len(jobs) > 0 {
-			c.Log("job " + strings.Join(jobs, ", ") + " has some of these runs in hand; " +
+		_, jobs := c.overlap(ctx, missing)
+		for _, t := range jobs {
+			c.Log(t.DescribeJob() + " has some of these runs in hand; " +
 				"doing them here too is safe, but they are then done twice")
 		}
 		beat := newHeartbeat(c.Folder.NewHeartbeatPath(), c.SaveEvery)

@@ -101,7 +101,7 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 	if err := request.Size(slurm.Workload{Grid: c.grid, Runs: missing, TaskMemory: c.taskMemory}); err != nil {
 		return "", WrongInput(err)
 	}
-	request.WaitFor(c.overlappingJobs(ctx, missing))
+	request.WaitFor(c.overlappingJobs(ctx, missing, ""))
 	array, err := c.freeze(results.Folder{Dir: dir}, missing, request)
 	if err != nil {
 		return "", err

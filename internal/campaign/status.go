@@ -70,6 +70,8 @@ type Status struct {
 	Counts
 	// Sweeps starts with the latest.
 	Sweeps []SweepStatus `json:"sweeps"`
+	// Stuck counts the pending runs whose tasks will not start by themselves.
+	Stuck int `json:"stuck"`
 	// Checkpointed counts the unfinished runs that will not start from nothing.
 	Checkpointed int `json:"checkpointed"`
 	// Duplicates counts the rows whose run is stored twice, and Damaged describes each unreadable file.
@@ -113,6 +115,7 @@ func (s *Status) describeFiles(scanned results.ScanSummary) {
 // add takes in a sweep, unless newer ones account for all the work that it has left.
 func (s *Status) add(sweep *sweepState, newer []trackedSweep, program string) error {
 	whole := sweep.runs.count()
+	s.addNotes(sweep.needlessJobs())
 	sweep.keepOwn(newer)
 	own := sweep.runs.count()
 	if !sweep.latest && own.Done == own.Runs {
@@ -126,6 +129,7 @@ func (s *Status) add(sweep *sweepState, newer []trackedSweep, program string) er
 		return err
 	}
 	s.Counts.add(own)
+	s.Stuck += sweep.countStuck()
 	s.Checkpointed += checkpointed
 	s.Cells = append(s.Cells, sweep.cells()...)
 	s.Failures = append(s.Failures, sweep.failures...)

@@ -13,6 +13,8 @@ type state uint8
 const (
 	missing state = iota
 	failed
+	// stuck is pending, but only in tasks that will not start by themselves.
+	stuck
 	pending
 	running
 	done
@@ -29,7 +31,7 @@ func (runs states) count() Counts {
 		n[state]++
 	}
 	return Counts{
-		Runs: len(runs) - n[uncounted], Done: n[done], Running: n[running], Pending: n[pending],
+		Runs: len(runs) - n[uncounted], Done: n[done], Running: n[running], Pending: n[pending] + n[stuck],
 		Failed: n[failed], Missing: n[missing],
 	}
 }
@@ -93,11 +95,7 @@ func (s *sweepState) hold(found workers, sweeps []trackedSweep) {
 	for _, task := range s.tasks {
 		task.Log = s.logPath(task.Log)
 		for _, n := range task.runs {
-			if task.Running() {
-				s.holdRun(int(n), running, task.plan.Started)
-			} else if task.Pending() {
-				s.holdRun(int(n), pending, task.plan.Started)
-			}
+			s.holdRun(int(n), promise(task.TaskState), task.plan.Started)
 		}
 	}
 	for _, worked := range sweeps {
@@ -131,7 +129,7 @@ func (s *sweepState) keepOwn(newer []trackedSweep) {
 		s.eachSharedRun(other.Campaign, func(n int) { s.runs[n] = uncounted })
 	}
 	for n, state := range s.runs {
-		if s.superseded && state != running && state != pending {
+		if s.superseded && (state < stuck || state == done) {
 			s.runs[n] = uncounted
 		}
 	}
@@ -153,6 +151,16 @@ func (s *sweepState) busyTasks() []*Task {
 	return slices.DeleteFunc(slices.Clone(s.tasks), func(t *Task) bool {
 		return !slices.ContainsFunc(t.runs, func(n int32) bool { return s.runs[n] < done })
 	})
+}
+
+// countStuck counts the pending runs that no task will come to by itself.
+func (s *sweepState) countStuck() (count int) {
+	for _, state := range s.runs {
+		if state == stuck {
+			count++
+		}
+	}
+	return count
 }
 
 func (s *sweepState) cells() (cells []CellStatus) {

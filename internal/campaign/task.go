@@ -30,6 +30,7 @@ func Work(ctx context.Context, planPath string, reporter Reporter) error {
 	if err != nil {
 		return WrongInput(err)
 	}
+	slurm.StayOnThisCluster()
 	p, err := awaitPlan(ctx, planPath)
 	if err != nil {
 		return err
@@ -128,6 +129,7 @@ func (c *Campaign) doShare(ctx context.Context, p *plan, task slurm.Task, beat *
 		}
 	}
 	share := c.grid.Share(p.Runs, p.Tasks, task.Index)
+	c.skipTakenOver(ctx, share, done)
 	if err := c.confirmPlannedCode(ctx, share.Intersect(c.grid.Missing(done))); err != nil {
 		return shareSummary{}, err
 	}

@@ -1,15 +1,14 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
-	"os"
 	"slices"
-	"strconv"
-	"time"
 
 	"msnsweep/internal/results"
 	"msnsweep/internal/slurm"
 	"msnsweep/internal/sweep"
+	"msnsweep/param"
 )
 
 // A Task is an array task as Slurm and the task's heartbeat describe it.
@@ -48,76 +47,82 @@ type plannedTasks struct {
 
 // findWorkers reads the heartbeats and asks Slurm. What cannot be read is left out: it only informs.
 func findWorkers(ctx context.Context, folder results.Folder, view *slurmView) workers {
-	found := workers{local: liveHeartbeats(folder)}
-	plans, users := readPlans(folder)
+	local := liveHeartbeats(folder)
+	found := findTasks(ctx, folder, readPlans(folder), view)
+	found.local = local
+	return found
+}
+
+// findTasks is findWorkers for the tasks of some plans alone.
+func findTasks(ctx context.Context, folder results.Folder, plans []*plan, view *slurmView) (found workers) {
 	if len(plans) == 0 {
 		return found
 	}
-	queue, err := view.tasks(ctx, users)
-	found.noSlurm = err
+	view.refresh(ctx, plans)
+	found.noSlurm = view.err
 	logs, _ := folder.LogPaths()
 	for _, p := range plans {
 		tasks := recordedTasks(folder, p, logs)
-		// A script names its folder in full, so the jobs of a plan that was copied or moved do nothing here.
-		if p.OutDir == "" || sameFile(p.OutDir, folder.Dir) {
-			applyQueue(p, tasks, queue, view.answerAt)
+		if p.isAtHome() {
+			for _, cluster := range p.clusters() {
+				applyQueue(p, tasks, view.queues[cluster])
+			}
 		}
 		found.plans = append(found.plans, plannedTasks{p, tasks})
 	}
 	return found
 }
 
-// overlappingJobs finds the arrays that have some of the same runs in hand, and tells
-// of a `run` that has. Doing those twice would be harmless, but a waste of time.
-func (c *Campaign) overlappingJobs(ctx context.Context, missing sweep.Selection) (jobs []string) {
-	found := findWorkers(ctx, c.Folder, &slurmView{})
-	if len(found.local) > 0 {
-		c.Log("another `run` is at work in this folder; that is safe, but some runs may be done twice")
-	}
-	for _, task := range c.tasksOf(found) {
-		if !task.InQueue || !task.live() || task.Stuck() || slices.Contains(jobs, task.Job) {
-			continue
-		}
-		inHand := slices.Concat(task.runs, task.relatedRuns)
-		if slices.ContainsFunc(inHand, func(n int32) bool { return missing.Has(int(n)) }) {
-			jobs = append(jobs, task.Job)
-		}
-	}
-	return jobs
-}
+// isAtHome is false of a plan that was copied or moved. A script names its folder in full, so its jobs do nothing here.
+func (p *plan) isAtHome() bool { return p.OutDir == "" || sameFile(p.OutDir, p.dir.Folder().Dir) }
 
-// readPlans returns the folder's readable plans and the users who may have submitted them.
-func readPlans(folder results.Folder) (plans []*plan, users []string) {
+// readPlans returns the folder's readable plans.
+func readPlans(folder results.Folder) (plans []*plan) {
 	paths, _ := folder.PlanPaths()
 	for _, path := range paths {
 		if p, err := readPlan(path); err == nil {
 			plans = append(plans, p)
-			users = append(users, strconv.Itoa(p.User))
 		}
 	}
-	users = append(users, strconv.Itoa(os.Getuid()))
-	slices.Sort(users)
-	return plans, slices.Compact(users)
+	return plans
 }
 
-// applyQueue lays Slurm's view of a plan's tasks, as it was at that time, over their files'.
-func applyQueue(p *plan, tasks []*Task, queue []slurm.TaskState, asOf time.Time) {
-	for _, state := range queue {
+// applyQueue lays Slurm's view of a plan's tasks over their files'.
+func applyQueue(p *plan, tasks []*Task, queue queueAnswer) {
+	for _, state := range queue.tasks {
 		// Job ids prove nothing, as they come round again.
-		// A script can be submitted twice; the live copy of a task is the one that counts.
-		if slices.Contains(state.Names, p.JobName) && state.Index < p.Tasks {
-			if t := tasks[state.Index]; !t.InQueue || !t.live() || state.Running() {
+		// A script can be submitted twice; the copy of a task that is nearest to its work counts.
+		if state.BelongsTo(p.JobName) && state.Index < p.Tasks {
+			if t := tasks[state.Index]; !t.InQueue || supplants(state, t.TaskState) {
 				t.TaskState = state
 				t.InQueue = true
 			}
 		}
 	}
 	for _, t := range tasks {
-		if t.Pending() && t.beat != nil && t.beat.Written.After(asOf) { // it has started since
+		if t.Pending() && t.beat != nil && t.beat.Written.After(queue.at) { // it has started since
 			t.State = "RUNNING"
-			t.Reason = ""
+			t.Reason, t.Remedy = "", ""
 		}
 	}
+}
+
+// supplants says which of two copies of a task counts. Of two alike, it is the later.
+func supplants(a, b slurm.TaskState) bool {
+	return cmp.Or(cmp.Compare(promise(a), promise(b)), param.CompareNatural(a.Job, b.Job)) > 0
+}
+
+// promise ranks the states of a task by how soon they lead to results.
+func promise(t slurm.TaskState) state {
+	switch {
+	case t.Running():
+		return running
+	case t.Stuck():
+		return stuck
+	case t.Pending():
+		return pending
+	}
+	return missing
 }
 
 // tasksOf returns copies of the tasks of the sweep's own plan, and of the live ones of others, with their runs.

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,66 +110,58 @@ func queryMaxTasks(ctx context.Context) (most int) {
 	return most
 }
 
-// A TaskState is Slurm's view of one array task.
-type TaskState struct {
-	// Names are the job's name and comment.
-	Names  []string `json:"-"`
-	Job    string   `json:"job"`
-	Index  int      `json:"task"`
-	State  string   `json:"state"`
-	Reason string   `json:"reason,omitempty"`
+// queryOn is query for the clusters in a list, or for the local one if that is empty.
+func queryOn(ctx context.Context, clusters, program string, args ...string) ([][]string, error) {
+	if clusters != "" {
+		args = append([]string{"--clusters=" + clusters}, args...)
+	}
+	return query(ctx, program, args...)
 }
 
-// Running says that the task holds a node.
-func (t TaskState) Running() bool {
-	return slices.Contains([]string{"RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "SIGNALING"}, t.State)
+// ClustersInEnvironment lists the clusters that the user's variables send jobs to.
+func ClustersInEnvironment() string {
+	return cmp.Or(os.Getenv("SBATCH_CLUSTERS"), os.Getenv(clustersVariable))
 }
 
-// Pending says that the task waits for a node.
-func (t TaskState) Pending() bool {
-	return t.State == "PENDING" || strings.HasPrefix(t.State, "REQUEUE")
-}
-
-// stuckReasons are parts of the pending reasons that do not clear by themselves, in lower case.
-var stuckReasons = []string{
-	"held", "jobhold", "neversatisfied", "partitionconfig", "partitiontimelimit", "partitionnodelimit",
-	"perjob", "invalid", "badconstraints", "notallowed",
-}
-
-// Stuck says that the task waits for something that only a person can change.
-func (t TaskState) Stuck() bool {
-	reason := strings.ToLower(t.Reason)
-	inReason := func(part string) bool { return strings.Contains(reason, part) }
-	return t.Pending() && slices.ContainsFunc(stuckReasons, inReason)
-}
-
-// Queue lists the array tasks of those users that Slurm still knows.
-func Queue(ctx context.Context, userIDs []string) ([]TaskState, error) {
-	rows, err := query(ctx, "squeue", "--noheader", "--all", "--array", "--states=all",
-		"--user="+strings.Join(userIDs, ","), "--format=%F|%K|%T|%r|%j|%k")
-	var tasks []TaskState
+// clusterName looks up the name of the local cluster, for which an empty one stands.
+func clusterName(ctx context.Context, cluster string) string {
+	if cluster != "" {
+		return cluster
+	}
+	rows, _ := query(ctx, "scontrol", "show", "config")
 	for _, row := range rows {
-		if len(row) < 5 {
-			continue
-		}
-		if index, err := strconv.Atoi(row[1]); err == nil {
-			tasks = append(tasks, TaskState{
-				Job: row[0], Index: index, State: row[2], Reason: strings.TrimPrefix(row[3], "None"), Names: row[4:],
-			})
+		if key, name, _ := strings.Cut(row[0], "="); strings.TrimSpace(key) == "ClusterName" {
+			return strings.TrimSpace(name)
 		}
 	}
-	return tasks, err
+	return ""
 }
 
-// History says how the tasks of those array jobs ended, by task id. It is empty without accounting.
-func History(ctx context.Context, jobs []string) map[string]string {
-	rows, _ := query(ctx, "sacct", "--allocations", "--noheader", "--parsable2",
-		"--jobs="+strings.Join(jobs, ","), "--format=JobID,State")
-	states := map[string]string{}
+// SameCluster says that two values of --clusters name one and the same cluster.
+func SameCluster(ctx context.Context, a, b string) bool {
+	return a == b || clusterName(ctx, a) == clusterName(ctx, b)
+}
+
+// show returns what scontrol says of one job or partition, by key. It is empty where Slurm does not answer.
+func show(ctx context.Context, cluster, kind, name string) map[string]string {
+	rows, _ := queryOn(ctx, cluster, "scontrol", "show", kind, name)
+	return parseRecord(rows)
+}
+
+// parseRecord reads scontrol's KEY=VALUE pairs. A log's path has a line to itself, and may have blanks.
+func parseRecord(rows [][]string) map[string]string {
+	record := map[string]string{}
 	for _, row := range rows {
-		if len(row) == 2 {
-			states[row[0]] = row[1]
+		pairs := []string{strings.Join(row, "|")}
+		if !strings.HasPrefix(row[0], "Std") {
+			pairs = strings.Fields(pairs[0])
+		}
+		for _, pair := range pairs {
+			// Free text such as a comment comes late, and must not pass for a key.
+			if key, value, _ := strings.Cut(pair, "="); record[key] == "" {
+				record[key] = value
+			}
 		}
 	}
-	return states
+	return record
 }

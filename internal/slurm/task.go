@@ -33,6 +33,9 @@ func CurrentTask() (Task, error) {
 	return Task{ArrayJob: os.Getenv("SLURM_ARRAY_JOB_ID"), Index: index, Restarts: envInt("SLURM_RESTART_COUNT")}, nil
 }
 
+// StayOnThisCluster keeps the variable that chose among clusters from the srun commands of this job and its programs.
+func StayOnThisCluster() { os.Unsetenv(clustersVariable) }
+
 // ID names the task alone. SLURM_JOB_ID does not: the last task shares it with the whole array.
 func (t Task) ID() string { return t.ArrayJob + "_" + strconv.Itoa(t.Index) }
 
