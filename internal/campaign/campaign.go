@@ -44,6 +44,8 @@ type Manifest struct {
 	Source sweep.Source `json:"source"`
 	// Device is Auto only until the sweep has been run or planned.
 	Device string `json:"device"`
+	// DeviceUnasked says that Device is what the circumstances gave a command that asked for Auto.
+	DeviceUnasked bool `json:"device_unasked,omitempty"`
 	// Inherited says that Device is an earlier command's choice.
 	Inherited bool `json:"-"`
 	// SlurmFlags are the [slurm] keys given on the command line.

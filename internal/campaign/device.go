@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,11 +16,50 @@ import (
 
 // setDevice fixes the device. Until then the grid supposes a GPU, unless the CPU was asked for.
 func (c *Campaign) setDevice(device string) error {
+	if c.Device != device {
+		c.DeviceUnasked = true
+	}
 	c.Device = device
 	if device == CPU && c.anyCell(onGPU) {
 		return c.expand(false)
 	}
 	return nil
+}
+
+// reopenDevice undoes an earlier command's choice of the CPU, unless the user made it or runs depend on it.
+func (c *Campaign) reopenDevice(done *results.RunSet) error {
+	c.DeviceUnasked = c.DeviceUnasked && c.Inherited
+	if c.Device != CPU || !c.DeviceUnasked {
+		return nil
+	}
+	withGPU, err := c.Sweep.Expand(true)
+	if err != nil {
+		return WrongInput(err)
+	}
+	if c.hasBegun(c.grid, withGPU, done) {
+		if c.Planned {
+			c.Log("this folder's networks have begun on the CPU and stay there; " +
+				"--device cuda does their runs anew, as separate FP16 runs")
+		}
+		return nil
+	}
+	c.Device, c.grid = Auto, withGPU
+	return nil
+}
+
+// hasBegun says that a grid has finished or saved runs that would not count in the grid for the other device.
+func (c *Campaign) hasBegun(grid, other *sweep.Grid, done *results.RunSet) bool {
+	own := map[string]bool{}
+	for i, cell := range grid.Cells {
+		if cell.ID != other.Cells[i].ID {
+			own[cell.ID] = true
+			if slices.ContainsFunc(grid.Seeds, func(seed int64) bool { return done.Has(cell.ID, seed) }) {
+				return true
+			}
+		}
+	}
+	saved, _ := c.Folder.SavedStates()
+	return slices.ContainsFunc(saved, func(state results.SavedState) bool { return own[state.CellID] })
 }
 
 func (c *Campaign) anyCell(is func(sweep.Cell) bool) bool {
@@ -89,14 +129,26 @@ func (c *Campaign) describeGPUs(gpus []compute.Backend, cards int) string {
 }
 
 // planDevice sets the device for runs on the cluster, and finds a partition for those that need a GPU.
-func (c *Campaign) planDevice(request *slurm.JobRequest, done *results.RunSet) error {
+func (c *Campaign) planDevice(ctx context.Context, request *slurm.JobRequest, done *results.RunSet) error {
+	if err := c.reopenDevice(done); err != nil {
+		return err
+	}
 	if !c.anyCell(onGPU) {
 		return c.setDevice(CPU)
 	}
 	if c.gpuRuns(c.grid.Missing(done)) == 0 {
 		return c.setDevice(CUDA)
 	}
-	placed, err := request.PlaceOnGPU(c.Device == CUDA)
+	onCPU, err := c.Sweep.Expand(false)
+	if err != nil {
+		return WrongInput(err)
+	}
+	required := c.Device == CUDA && !c.DeviceUnasked || c.hasBegun(c.grid, onCPU, done)
+	if !required && !request.AsksForGPUs() && !c.workload(c.grid, done).GPUHelps(c.workload(onCPU, done)) {
+		c.Log("a GPU would hardly speed these runs up, so this plan is for the CPU; --device cuda asks for one")
+		return c.setDevice(CPU)
+	}
+	placed, err := request.PlaceOnGPU(ctx, required)
 	if err != nil {
 		return WrongInput(err)
 	}

@@ -30,6 +30,9 @@ func (c *Campaign) Run(ctx context.Context, cores int) (runner.Summary, error) {
 	if err != nil {
 		return none, err
 	}
+	if err := c.reopenDevice(done); err != nil {
+		return none, err
+	}
 	gpus, choice, err := c.chooseDevice(c.gpuRuns(c.grid.Missing(done)) > 0)
 	if err != nil {
 		return none, err

@@ -78,13 +78,22 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 	if err != nil {
 		return "", err
 	}
-	request := &slurm.JobRequest{Settings: settings, Cluster: slurm.QueryCluster(ctx)}
-	if err := c.planDevice(request, done); err != nil {
+	open := &slurm.JobRequest{
+		Settings: settings, Cluster: slurm.QueryCluster(ctx, settings), Folder: results.Folder{Dir: dir},
+	}
+	if err := c.planDevice(ctx, open, done); err != nil {
 		return "", err
 	}
 	missing := c.grid.Missing(done)
 	if err := c.grid.CheckFiles(missing); err != nil {
 		return "", WrongInput(err)
+	}
+	// A job that is refused must not replace the folder's latest sweep, nor leave its flags there.
+	request, fitted := open, missing.Len()
+	if fitted > 0 {
+		if request, err = open.Fit(ctx, c.workload(c.grid, done)); err != nil {
+			return "", WrongInput(err)
+		}
 	}
 	c.Planned = true
 	if missing, _, err = c.begin(done, missing); err != nil {
@@ -98,10 +107,15 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		return "", c.finish() // the last task may have been killed before it could
 	}
 
-	if err := request.Size(slurm.Workload{Grid: c.grid, Runs: missing, TaskMemory: c.taskMemory}); err != nil {
+	if missing.Len() < fitted { // runs under an earlier budget have answered some
+		if request, err = open.Fit(ctx, c.workload(c.grid, done)); err != nil {
+			return "", WrongInput(err)
+		}
+	}
+	if err := request.MakeLogDirs(); err != nil {
 		return "", WrongInput(err)
 	}
-	request.WaitFor(c.overlappingJobs(ctx, missing, ""))
+	request.WaitFor(c.overlappingJobs(ctx, missing, request.Clusters()))
 	array, err := c.freeze(results.Folder{Dir: dir}, missing, request)
 	if err != nil {
 		return "", err
@@ -110,6 +124,11 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		c.Log(line)
 	}
 	return array.Script(), nil
+}
+
+// workload is the runs of a grid that are not done.
+func (c *Campaign) workload(grid *sweep.Grid, done *results.RunSet) slurm.Workload {
+	return slurm.Workload{Grid: grid, Runs: grid.Missing(done), TaskMemory: c.taskMemory}
 }
 
 // taskMemory is the bytes that a task needs if its runs hold runBytes. Any task may be the one to write the report.
@@ -138,13 +157,11 @@ func (c *Campaign) freeze(folder results.Folder, runs sweep.Selection, request *
 	dir := folder.NewPlanDir()
 	// The name is how `status` finds tasks that have not started: plan never learns the job's id.
 	name := fmt.Sprintf("%.40s.%s", notInJobName.ReplaceAllString(c.Sweep.Name, "_"), dir[len(dir)-6:])
-	array := slurm.Array{
-		Settings: request.Settings, After: request.After,
-		Name: name, PlanDir: dir, Command: []string{program, "work", dir.PlanPath()},
-	}
+	array := request.Array(name, dir)
+	array.Command = []string{program, "work", dir.PlanPath()}
 	return array, safefile.WriteJSON(dir.PlanPath(), recordFormat, plan{
 		Manifest: c.Manifest, JobName: name, User: os.Getuid(),
-		Tasks: array.Tasks, GPUsPerRun: request.GPUsPerRun, Nodes: request.Nodes,
+		Tasks: array.Tasks, GPUsPerRun: request.GPUsPerRun, Nodes: request.Nodes, Clusters: request.Clusters(),
 		Runs: runs, Check: fingerprint(c.grid, runs, array.Tasks),
 	})
 }

@@ -1,10 +1,10 @@
 package slurm
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"msnsweep/internal/words"
@@ -19,26 +19,21 @@ func (r *JobRequest) chooseGPUs(total demand) error {
 		r.note("gpus_per_run is left aside: it splits a data set's images, and no such run here uses a GPU")
 		r.GPUsPerRun = 0
 	}
-	resources := strings.FieldsFunc(r.Gres, func(c rune) bool { return c == ',' })
 	if total.gpuRuns == 0 {
 		if r.siteGres {
 			// The site's default says how to spell a GPU; it is no reason to hold one.
-			r.Gres = strings.Join(slices.DeleteFunc(resources, gpuGres.MatchString), ",")
+			r.Gres = withoutGPUs(r.Gres)
 		}
 		return nil
 	}
-	wanted := max(r.GPUsPerRun, 1)
-	// An extra line comes last in the script, and so wins.
-	if gres, found := r.extraOption("--gres"); found {
-		return r.checkGPUs("extra's --gres", gres, gresCount(strings.Split(gres, ",")))
+	if option, found := slices.Concat(r.Extra, r.environment).find(keyOptions["gres"]...); found {
+		return r.checkGPUs("--"+option.Name, option.Value, r.gpusAsked())
 	}
-	if gpus, found := r.extraOption("--gpus", "-G", "--gpus-per-node", "--gpus-per-task"); found {
-		count, _ := strconv.Atoi(gpus[strings.LastIndex(gpus, ":")+1:]) // after any type
-		return r.checkGPUs("extra's number of GPUs", gpus, count)
-	}
-	if _, found := r.extraOption("--gpus-per-socket"); found {
+	if !r.open("gres") || r.perTask(gpus) > 0 {
 		return nil
 	}
+	wanted := max(r.GPUsPerRun, 1)
+	resources := splitList(r.Gres)
 	i := slices.IndexFunc(resources, gpuGres.MatchString)
 	switch {
 	case r.Gres == "":
@@ -52,15 +47,32 @@ func (r *JobRequest) chooseGPUs(total demand) error {
 	return r.checkGPUs("gres", r.Gres, gresCount(resources))
 }
 
+// withoutGPUs returns the other generic resources of a list.
+func withoutGPUs(gres string) string {
+	return strings.Join(slices.DeleteFunc(splitList(gres), gpuGres.MatchString), ",")
+}
+
+// gpusAsked is how many GPUs the job asks for on each node.
+func (r *JobRequest) gpusAsked() int {
+	count := func(name string) (total int) {
+		for _, item := range splitList(r.value(name, "")) {
+			total += parseCount(item[strings.LastIndex(item, ":")+1:]) // after any type
+		}
+		return total
+	}
+	return max(gresCount(splitList(r.value("gres", r.Gres))), count("gpus-per-node"),
+		(count("gpus")+r.nodesAsked()-1)/r.nodesAsked(), count("gpus-per-socket")*max(1, count("sockets-per-node")),
+		max(count("gpus-per-task"), r.perTask(gpus))*r.tasksPerNode())
+}
+
 // gresCount is the number of GPUs among generic resources.
-func gresCount(resources []string) (gpus int) {
+func gresCount(resources []string) (total int) {
 	for _, resource := range resources {
 		if parts := gpuGres.FindStringSubmatch(resource); parts != nil {
-			count, _ := strconv.Atoi(parts[2])
-			gpus += max(count, 1)
+			total += parseCount(cmp.Or(parts[2], "1"))
 		}
 	}
-	return gpus
+	return total
 }
 
 // checkGPUs holds the number of GPUs that a setting gives, or 0 if that is not known, to gpus_per_run.

@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -42,74 +39,6 @@ func query(ctx context.Context, program string, args ...string) ([][]string, err
 	return rows, nil
 }
 
-// A Cluster is what Slurm says of itself. It is empty where Slurm does not answer.
-type Cluster struct {
-	// Partitions are those that take jobs.
-	Partitions []Partition
-	// MaxTasks is the most tasks that an array may have, or 0 if Slurm does not say.
-	MaxTasks int
-}
-
-// QueryCluster asks Slurm for its partitions and limits.
-func QueryCluster(ctx context.Context) Cluster {
-	partitions, err := queryPartitions(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return Cluster{}
-	}
-	return Cluster{Partitions: partitions, MaxTasks: queryMaxTasks(ctx)}
-}
-
-// A Partition is what planning needs to know of one.
-type Partition struct {
-	Name         string
-	Default, GPU bool
-	// MaxTime is 0 where there is no limit.
-	MaxTime time.Duration
-	// CPUs is the size of its largest node, and Nodes how many it has.
-	CPUs, Nodes int
-}
-
-var gpuResource = regexp.MustCompile(`(^|,)gpu\b`)
-
-func queryPartitions(ctx context.Context) ([]Partition, error) {
-	rows, err := query(ctx, "sinfo", "--noheader", "--exact", "--format=%P|%a|%l|%c|%G|%D")
-	var all []Partition
-	for _, row := range rows {
-		if len(row) < 5 || row[1] != "up" {
-			continue
-		}
-		name, isDefault := strings.CutSuffix(row[0], "*")
-		i := slices.IndexFunc(all, func(p Partition) bool { return p.Name == name })
-		if i < 0 {
-			maxTime, _ := ParseTime(row[2])
-			i = len(all)
-			all = append(all, Partition{Name: name, Default: isDefault, MaxTime: maxTime})
-		}
-		cpus, _ := strconv.Atoi(strings.TrimSuffix(row[3], "+"))
-		all[i].CPUs = max(all[i].CPUs, cpus)
-		if len(row) > 5 {
-			nodes, _ := strconv.Atoi(row[5])
-			all[i].Nodes += nodes
-		}
-		all[i].GPU = all[i].GPU || gpuResource.MatchString(row[4])
-	}
-	return all, err
-}
-
-var arrayLimits = regexp.MustCompile(`(?:^MaxArraySize\s*=\s*|\bmax_array_tasks=)(\d+)`)
-
-func queryMaxTasks(ctx context.Context) (most int) {
-	rows, _ := query(ctx, "scontrol", "show", "config")
-	for _, row := range rows {
-		if found := arrayLimits.FindStringSubmatch(row[0]); found != nil {
-			if limit, _ := strconv.Atoi(found[1]); most == 0 || limit < most {
-				most = limit
-			}
-		}
-	}
-	return most
-}
-
 // queryOn is query for the clusters in a list, or for the local one if that is empty.
 func queryOn(ctx context.Context, clusters, program string, args ...string) ([][]string, error) {
 	if clusters != "" {
@@ -128,13 +57,7 @@ func clusterName(ctx context.Context, cluster string) string {
 	if cluster != "" {
 		return cluster
 	}
-	rows, _ := query(ctx, "scontrol", "show", "config")
-	for _, row := range rows {
-		if key, name, _ := strings.Cut(row[0], "="); strings.TrimSpace(key) == "ClusterName" {
-			return strings.TrimSpace(name)
-		}
-	}
-	return ""
+	return queryConfig(ctx, "")["ClusterName"]
 }
 
 // SameCluster says that two values of --clusters name one and the same cluster.

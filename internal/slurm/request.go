@@ -1,76 +1,88 @@
 package slurm
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"os"
+	"regexp"
+	"slices"
 	"strings"
+
+	"msnsweep/internal/results"
 )
 
 // A JobRequest is what a plan asks of Slurm: the user's settings, with defaults for the rest.
 type JobRequest struct {
 	Settings
 	Cluster Cluster
+	// Folder is the output folder, by its absolute path.
+	Folder results.Folder
 	// After lists the jobs that must end first.
 	After []string
 	// Notes tell the user what was chosen and why, one line each.
 	Notes []string
+
+	// cores is how many a task is expected to get on each node, which CPUs need not say.
+	cores int
 }
 
+// note never writes into the notes of the request that r is a copy of.
 func (r *JobRequest) note(format string, args ...any) {
-	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+	r.Notes = append(slices.Clip(r.Notes), fmt.Sprintf(format, args...))
 }
 
-// namedPartition is the one that the job will go to, if the user has named one in any way.
-func (r *JobRequest) namedPartition() string {
-	extra, _ := r.extraOption("--partition", "-p")
-	return cmp.Or(os.Getenv("SBATCH_PARTITION"), extra, r.Partition)
+// Array is the job that the request describes, still without its command.
+func (r *JobRequest) Array(name string, dir results.PlanDir) Array {
+	return Array{Settings: r.Settings, After: r.After, Name: name, PlanDir: dir}
 }
 
-// targetPartition describes the partition that the job will go to, as far as it is known.
-func (r *JobRequest) targetPartition() Partition {
-	name := r.namedPartition()
+// namedPartitions is the list that the job will go to, or empty for Slurm's default.
+func (r *JobRequest) namedPartitions() string { return r.value("partition", r.Partition) }
+
+// Partitions describes those that the job may run in, as far as they are known.
+func (r *JobRequest) Partitions() (found []Partition) {
+	names := splitList(r.namedPartitions())
 	for _, p := range r.Cluster.Partitions {
-		if p.Name == name || name == "" && p.Default {
-			return p
+		if p.takesJobs() && (slices.Contains(names, p.Name) || len(names) == 0 && p.Default) {
+			found = append(found, p)
 		}
 	}
-	return Partition{}
+	if r.gpusAsked() > 0 && slices.ContainsFunc(found, Partition.hasGPUs) {
+		found = slices.DeleteFunc(found, func(p Partition) bool { return !p.hasGPUs() })
+	}
+	return found
 }
 
-// PlaceOnGPU finds a partition for runs that could use a GPU, and says whether they will have one.
-// A cluster without GPUs is an error only if the user has required them.
-func (r *JobRequest) PlaceOnGPU(required bool) (placed bool, err error) {
-	if len(r.Cluster.Partitions) == 0 {
-		return true, nil
+// wholeNodes says that a task will have its nodes to itself.
+func (r *JobRequest) wholeNodes() bool {
+	if mode, found := r.Option("exclusive"); found && mode != "user" && mode != "mcs" {
+		return true
 	}
-	if r.namedPartition() != "" {
-		if p := r.targetPartition(); p.Name != "" && !p.GPU {
-			r.note("sinfo shows no GPU in partition %s; if sbatch refuses the job, plan with --device cpu", p.Name)
-		}
-		return true, nil
+	partitions := r.Partitions()
+	return len(partitions) > 0 && !slices.ContainsFunc(partitions, func(p Partition) bool { return !p.WholeNodes })
+}
+
+func (r *JobRequest) noteDownPartitions() {
+	partitions := r.Partitions()
+	if len(partitions) > 0 && !slices.ContainsFunc(partitions, func(p Partition) bool { return p.State == "up" }) {
+		r.note("%v is down, so the job will wait until it is up again", partitions[0])
 	}
-	var names []string
-	for _, p := range r.Cluster.Partitions {
-		if p.GPU {
-			names = append(names, p.Name)
-		}
+}
+
+var signalForm = regexp.MustCompile(`(?i)^(?:([BR]+):)?(\w+)(@\d+)?$`)
+
+// adoptSignal keeps the lead time of the user's --signal. A job has only one, and a task needs it to be its own.
+func (r *JobRequest) adoptSignal() {
+	signal, _ := r.Option("signal")
+	parts := signalForm.FindStringSubmatch(strings.ToUpper(signal))
+	if parts == nil || strings.Contains(parts[1], "B") && slices.Contains([]string{"USR1", "SIGUSR1", "10"}, parts[2]) {
+		return
 	}
-	switch {
-	case len(names) == 1:
-		r.Partition = names[0]
-		r.note("partition %s is the only one with GPUs", names[0])
-		return true, nil
-	case len(names) > 1:
-		return false, fmt.Errorf("several partitions have GPUs: %s; choose one with --partition, or use --device cpu",
-			strings.Join(names, ", "))
-	case required:
-		return false, errors.New("--device cuda: sinfo shows no partition with GPUs; " +
-			"name one with --partition, or use --device cpu")
+	if _, set := r.environment.find("signal"); set {
+		r.note("SBATCH_SIGNAL is not %s, so a task that reaches its time limit will not requeue itself", warningSignal)
+		return
 	}
-	r.note("sinfo shows no partition with GPUs, so this plan is for the CPU")
-	return false, nil
+	adopted := strings.ReplaceAll(parts[1], "B", "") + warningSignal + parts[3]
+	r.Extra = append(r.Extra.without("signal"), Option{Name: "signal", Value: adopted})
+	r.note("--signal=%s becomes %s, on which a task saves and requeues itself", signal, adopted)
 }
 
 // WaitFor puts the job behind others that hold some of its runs, unless the user has a dependency of their own.
@@ -79,7 +91,7 @@ func (r *JobRequest) WaitFor(jobs []string) {
 		return
 	}
 	overlap := "job " + strings.Join(jobs, ", ") + " already has some of these runs in hand"
-	if _, own := r.extraOption("--dependency", "-d"); own {
+	if r.said("dependency") {
 		r.note("%s; unless your --dependency waits for it, they may be done twice", overlap)
 		return
 	}

@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -27,67 +26,68 @@ type Array struct {
 	After []string
 }
 
-// CheckLogDir refuses a folder that an #SBATCH line cannot name.
-func CheckLogDir(dir string) error {
-	if strings.ContainsAny(dir, `\`+lineBreaks) {
-		return fmt.Errorf("the folder %q has a backslash or a line break in its path, "+
-			"which Slurm cannot take for a log file; choose another with --out", dir)
-	}
-	return nil
-}
-
 // Script writes the batch script.
 func (a Array) Script() string {
 	var script strings.Builder
-	script.WriteString("#!/bin/bash\n")
-	directive := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(&script, "#SBATCH --%s=%s\n", name, quote(value))
+	script.WriteString(a.header())
+	script.WriteString("\n# A warning that comes before the task has started must not end the shell.\n")
+	script.WriteString("trap : USR1\n")
+	script.WriteString(a.markLines())
+	script.WriteString(setupLines(a.Setup))
+	script.WriteString(a.launchLines())
+	return script.String()
+}
+
+// header is the script's #! and #SBATCH lines. It adds only what the user has not said.
+func (a Array) header() string {
+	var options Options
+	add := func(name, value string, alternatives ...string) {
+		if value != "" && a.open(append([]string{name}, alternatives...)...) {
+			options = append(options, Option{Name: name, Value: value})
 		}
 	}
 	tasks := fmt.Sprintf("0-%d", a.Tasks-1)
 	if a.Throttle > 0 {
 		tasks += fmt.Sprintf("%%%d", a.Throttle)
 	}
-	directive("job-name", a.Name)
-	directive("comment", a.Name)
-	directive("array", tasks)
-	directive("partition", a.Partition)
-	directive("account", a.Account)
-	directive("qos", a.QOS)
-	directive("time", a.Time)
-	directive("nodes", strconv.Itoa(max(a.Nodes, 1)))
-	directive("cpus-per-task", strconv.Itoa(a.CPUs))
-	directive("mem", a.Mem)
-	directive("gres", a.Gres)
-	directive("output", a.logPattern())
-	directive("open-mode", "append")
-	directive("signal", fmt.Sprintf("B:USR1@%.0f", warningLead(a.timeLimit()).Seconds()))
+	nodes := strconv.Itoa(max(a.Nodes, 1))
+	add("job-name", a.Name)
+	add("comment", a.Name)
+	add("array", tasks)
+	add("partition", a.Partition)
+	add("account", a.Account)
+	add("qos", a.QOS)
+	add("time", a.Time)
+	add("nodes", nodes)
+	if a.said("gpus-per-task", "tres-per-task") {
+		add("ntasks", nodes, "ntasks-per-node", "ntasks-per-socket", "ntasks-per-gpu", "gpus")
+	}
+	if a.CPUs > 0 {
+		add("cpus-per-task", strconv.Itoa(a.CPUs))
+	}
+	add("mem", a.Mem)
+	add("gres", a.Gres)
+	add("output", a.logPattern())
+	add("open-mode", "append")
+	add("signal", fmt.Sprintf("%s@%.0f", warningSignal, warningLead(a.timeLimit()).Seconds()))
 	if len(a.After) > 0 {
-		directive("dependency", "afterany:"+strings.Join(a.After, ":"))
+		add("dependency", "afterany:"+strings.Join(a.After, ":"))
 	}
-	script.WriteString("#SBATCH --requeue\n")
-	if a.Nodes > 1 {
-		script.WriteString("#SBATCH --no-kill\n") // the task goes on without a node that is lost
+	if a.open("requeue", "no-requeue") {
+		options = append(options, Option{Name: "requeue", Bare: true})
 	}
-	for line := range strings.Lines(a.Extra) {
-		line = strings.TrimSpace(line)
-		// One option with a bare value is quoted; anything else stands as the user wrote it.
-		if parts := bareOption.FindStringSubmatch(line); parts != nil && !strings.Contains(line, " -") {
-			directive(parts[1], parts[2])
-		} else if line != "" {
-			script.WriteString("#SBATCH " + line + "\n")
-		}
+	if a.Nodes > 1 && a.open("no-kill") { // the task goes on without a node that is lost
+		options = append(options, Option{Name: "no-kill", Bare: true})
 	}
 
-	script.WriteString("\n# A warning that comes before the task has started must not end the shell.\n")
-	script.WriteString("trap : USR1\n")
-	script.WriteString(a.markLines())
-	if a.Setup != "" {
-		script.WriteString("set -e\n" + a.Setup + "\nset +e\n")
+	header := "#!/bin/bash\n"
+	for _, option := range append(options, a.Extra...) {
+		if option.Name == "comment" && option.Value != a.Name && a.said("job-name") {
+			option.Value += " " + a.Name // nothing else would tell the job from others
+		}
+		header += "#SBATCH " + option.String() + "\n"
 	}
-	script.WriteString(a.launchLines())
-	return script.String()
+	return header
 }
 
 // logPattern is the path of a task's log, in the form that --output takes.
@@ -98,26 +98,15 @@ func (a Array) logPattern() string {
 
 // timeLimit is an hour where it is not known.
 func (a Array) timeLimit() time.Duration {
-	extra, _ := a.extraOption("--time", "-t")
-	limit, _ := ParseTime(cmp.Or(extra, a.Time))
+	limit, _ := ParseTime(a.value("time", a.Time))
 	return cmp.Or(limit, time.Hour)
 }
+
+// warningSignal is the one on which a task saves and requeues itself. Without B: it would go to steps only.
+const warningSignal = "B:USR1"
 
 // warningLead leaves time to save without eating much of a short limit. Slurm
 // may warn up to a minute earlier still.
 func warningLead(limit time.Duration) time.Duration {
 	return min(max(limit/20, 10*time.Second), 2*time.Minute)
-}
-
-var (
-	bareOption = regexp.MustCompile(`^--([\w-]+)=([^"'].*)$`)
-	plainValue = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-)
-
-// quote protects a value in an #SBATCH line, which no shell reads.
-func quote(value string) string {
-	if plainValue.MatchString(value) {
-		return value
-	}
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
 }

@@ -3,11 +3,10 @@
 package slurm
 
 import (
+	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,8 +20,8 @@ var Keys = param.Specs{
 	textKey("account", "account to charge"),
 	textKey("qos", "quality of service"),
 	textKey("time", "time limit of a task, as sbatch takes it (default: estimated)"),
-	countKeyUpTo(4096, "nodes", "nodes of a task, over which a slow program's evaluations are spread (default: 1)"),
-	countKey("cpus", "cores of a task on each node (default: 1, or 4 with a GPU, a data set or a slow program)"),
+	orLeftOut(countKeyUpTo(4096, "nodes", "nodes of a task, which share a slow program's evaluations (default: 1)")),
+	orLeftOut(countKey("cpus", "cores of a task on each node (default: 1; 4 with a GPU, a data set or a slow program)")),
 	textKey("mem", "memory of a task, as sbatch takes it (default: estimated)"),
 	textKey("gres", "generic resources of a task (default: the GPUs of one run, when a GPU is used)"),
 	GPUsPerRun,
@@ -35,6 +34,20 @@ var Keys = param.Specs{
 
 // GPUsPerRun is the one key that is a flag of `msnsweep run` too.
 var GPUsPerRun = countKeyUpTo(64, "gpus_per_run", "GPUs that share the images of one run on a data set (default: 1)")
+
+// leftOut is the value of a key for which the script is to have no line, not even a default.
+const leftOut = "none"
+
+func orLeftOut(spec param.Spec) param.Spec {
+	parse := spec.Parse
+	spec.Parse = func(value any) (any, error) {
+		if value == leftOut {
+			return value, nil
+		}
+		return parse(value)
+	}
+	return spec
+}
 
 func countKey(name, help string) param.Spec { return countKeyUpTo(4_000_000, name, help) }
 
@@ -79,6 +92,7 @@ func linesKey(name, help string, check func(line string) error) param.Spec {
 		var all []string
 		for _, item := range items {
 			text, ok := item.(string)
+			text = strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\r")
 			if !ok || strings.ContainsAny(text, "\r\x00") {
 				return nil, fmt.Errorf("%s has %s, want %s", name, param.Format(item), allowed)
 			}
@@ -99,71 +113,16 @@ func linesKey(name, help string, check func(line string) error) param.Spec {
 
 func anyLine(string) error { return nil }
 
+// checkExtra refuses only what no plan could use. A line that sbatch would refuse must not keep a sweep from opening.
 func checkExtra(line string) error {
-	if line != "" && !strings.HasPrefix(line, "-") {
-		return fmt.Errorf("each line must be an option of sbatch, such as --constraint=a100")
+	if line != "" && !strings.HasPrefix(line, "-") && !strings.HasPrefix(line, "#") {
+		return errors.New("each line must be an option of sbatch, such as --constraint=a100")
 	}
-	if _, found := option(line, "--array", "-a"); found {
-		return fmt.Errorf("the plan decides the array; set tasks and throttle instead")
+	options, _ := parseOptions(line)
+	if _, found := options.find("array"); found {
+		return errors.New("the plan decides the array; set tasks and throttle instead")
 	}
 	return nil
-}
-
-// Settings are the site's rules and a task's resources. Empty fields are left to Slurm.
-type Settings struct {
-	Partition, Account, QOS, Time, Mem, Gres string
-	Nodes, CPUs, Tasks, Throttle, GPUsPerRun int
-	// Binary, Extra and Setup hold one entry a line.
-	Binary, Extra, Setup string
-	// siteGres says that Gres, if set, is only the site's default.
-	siteGres bool
-}
-
-// Merge checks the site's defaults and the layers above them, and lets later ones win, key by key.
-func Merge(site param.Values, layers ...param.Values) (Settings, error) {
-	given := param.Values{}
-	maps.Copy(given, site)
-	siteGres := true
-	for _, layer := range layers {
-		maps.Copy(given, layer)
-		if _, set := layer["gres"]; set {
-			siteGres = false
-		}
-	}
-	v, err := Keys.Resolve(given, false)
-	if err != nil {
-		return Settings{}, err
-	}
-	return Settings{
-		Partition: v.Text("partition"), Account: v.Text("account"), QOS: v.Text("qos"),
-		Time: v.Text("time"), Mem: v.Text("mem"), Gres: v.Text("gres"),
-		CPUs: v.Int("cpus"), Tasks: v.Int("tasks"), Throttle: v.Int("throttle"), GPUsPerRun: v.Int("gpus_per_run"),
-		Nodes: v.Int("nodes"), Extra: v.Text("extra"), Setup: v.Text("setup"), siteGres: siteGres,
-		Binary: v.Text("binary"),
-	}, nil
-}
-
-// extraOption returns the value of any of those sbatch options in Extra, where
-// a default of ours would clash with it.
-func (s Settings) extraOption(names ...string) (value string, found bool) {
-	return option(s.Extra, names...)
-}
-
-func option(text string, names ...string) (value string, found bool) {
-	words := append(strings.Fields(text), "")
-	for i, word := range words {
-		name, value, joined := strings.Cut(word, "=")
-		if len(word) > 2 && word[0] == '-' && word[1] != '-' {
-			name, value, joined = word[:2], word[2:], true
-		}
-		if slices.Contains(names, name) {
-			if !joined {
-				value = words[i+1]
-			}
-			return strings.Trim(value, `"'`), true
-		}
-	}
-	return "", false
 }
 
 var timeForm = regexp.MustCompile(`^(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?$`)
@@ -189,4 +148,27 @@ func ParseTime(text string) (limit time.Duration, ok bool) {
 func FormatTime(limit time.Duration) string {
 	minutes := int(math.Ceil(limit.Minutes()))
 	return fmt.Sprintf("%d:%02d:00", minutes/60, minutes%60)
+}
+
+var memoryForm = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?)(?:([KMGTP])i?B?)?$`)
+
+// parseMegabytes reads an amount of memory as Slurm writes it. It is 0 for "UNLIMITED" and the like.
+func parseMegabytes(text string) int {
+	parts := memoryForm.FindStringSubmatch(text)
+	if parts == nil {
+		return 0
+	}
+	amount, _ := strconv.ParseFloat(parts[1], 64)
+	if parts[2] != "" {
+		amount *= math.Pow(1024, float64(strings.Index("KMGTP", strings.ToUpper(parts[2]))-1))
+	}
+	return int(math.Ceil(amount))
+}
+
+var leadingDigits = regexp.MustCompile(`^\d+`)
+
+// parseCount reads the number that a text starts with, as in "4+" and "2-8", or 0.
+func parseCount(text string) int {
+	n, _ := strconv.Atoi(leadingDigits.FindString(text))
+	return n
 }

@@ -2,10 +2,7 @@ package slurm
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -22,12 +19,16 @@ const (
 	defaultArraySize = 1001
 	// Short jobs start sooner, and a task that needs longer requeues itself.
 	longestDefault = 4 * time.Hour
+	// longestWithoutRequeue takes its place for a task that cannot.
+	longestWithoutRequeue = 48 * time.Hour
 	// Slow evaluations get a limit that holds evaluationsPerAttempt: a requeue loses those under way.
 	evaluationsPerAttempt = 4
 	// startingTime is what a limit allows for starting up and saving.
 	startingTime = 10 * time.Minute
 	// parallelCPUs is the default for tasks whose runs can use several cores.
 	parallelCPUs = 4
+	// leastGPUGain is how many times faster a GPU must make a task than those cores alone.
+	leastGPUGain = 1.25
 )
 
 // A Workload is the runs that an array job is to do.
@@ -103,67 +104,58 @@ func (d *demand) memory(cpus int) int64 {
 	return max(functions, d.dataSetMemory) + d.gpuMemory
 }
 
-// Size fills in the resources that the user has left open.
-func (r *JobRequest) Size(work Workload) error {
+// sized returns a copy of the request with defaults for the resources that the user has left open.
+func (r JobRequest) sized(work Workload) (*JobRequest, error) {
 	if err := r.checkNodes(work); err != nil {
-		return err
+		return nil, err
+	}
+	if err := r.chooseGPUs(work.demand(1, 1)); err != nil {
+		return nil, err
 	}
 	r.chooseCPUs(work)
-	var total demand
-	for cell, count := range work.Grid.Counts(work.Runs) {
-		total.add(cell, count, r.Nodes, r.CPUs)
-	}
+	total := work.demand(r.Nodes, r.cores)
 	r.chooseTasks(total)
 	r.dropIdleNodes(work)
-	if err := r.chooseGPUs(total); err != nil {
-		return err
-	}
 	seconds, runBytes := r.largestTask(work)
 	memory := work.TaskMemory(runBytes, total.gpuRuns > 0)
 	evaluation, slowest := work.longestEvaluation()
-	r.chooseLimits(seconds, evaluation, memory)
+	r.chooseTime(seconds, evaluation)
+	r.chooseMemory(memory)
 	if err := r.checkEvaluationFits(evaluation, slowest); err != nil {
-		return err
+		return nil, err
 	}
+	r.adoptSignal()
 	r.noteSize(total, seconds, memory)
 	r.noteHostBound(work)
-	return nil
+	r.noteDownPartitions()
+	return &r, nil
+}
+
+// demand is that of all the runs, in tasks with that many nodes and CPUs on each.
+func (w Workload) demand(nodeCount, cores int) (total demand) {
+	for cell, count := range w.Grid.Counts(w.Runs) {
+		total.add(cell, count, nodeCount, cores)
+	}
+	return total
+}
+
+// GPUHelps says whether a GPU would spare a task enough time to be worth holding. onCPU is the same work without one.
+func (w Workload) GPUHelps(onCPU Workload) bool {
+	seconds := func(d demand) float64 { return max(d.cpuSeconds/parallelCPUs, d.gpuSeconds) }
+	return seconds(onCPU.demand(1, parallelCPUs)) > leastGPUGain*seconds(w.demand(1, parallelCPUs))
 }
 
 // largestTask returns the most time that any task takes, and the most that any task's runs hold.
 func (r *JobRequest) largestTask(work Workload) (seconds float64, runBytes int64) {
 	tasks := make([]demand, r.Tasks)
 	for n, task := range work.Grid.Split(work.Runs, r.Tasks) {
-		tasks[task].add(work.Grid.Run(n).Cell, 1, r.Nodes, r.CPUs)
+		tasks[task].add(work.Grid.Run(n).Cell, 1, r.Nodes, r.cores)
 	}
 	for _, task := range tasks {
-		seconds = max(seconds, task.seconds(r.CPUs))
-		runBytes = max(runBytes, task.memory(r.CPUs))
+		seconds = max(seconds, task.seconds(r.cores))
+		runBytes = max(runBytes, task.memory(r.cores))
 	}
 	return seconds, runBytes
-}
-
-func (r *JobRequest) chooseCPUs(work Workload) {
-	extra, _ := r.extraOption("--cpus-per-task", "-c")
-	if cpus, _ := strconv.Atoi(extra); cpus > 0 {
-		r.CPUs = cpus
-	}
-	if r.CPUs > 0 {
-		return
-	}
-	largest := cmp.Or(r.targetPartition().CPUs, parallelCPUs)
-	widest, _ := work.widestRun()
-	if r.Nodes > 1 {
-		r.CPUs = min((widest+r.Nodes-1)/r.Nodes, largest)
-		return
-	}
-	wanted := max(1, widest)
-	for cell := range work.Grid.Counts(work.Runs) {
-		if traits := cell.Problem.Traits; cell.GPU || traits.Parallel && !traits.Simulator {
-			wanted = parallelCPUs
-		}
-	}
-	r.CPUs = min(wanted, parallelCPUs, largest)
 }
 
 func (r *JobRequest) chooseTasks(total demand) {
@@ -186,41 +178,16 @@ func (r *JobRequest) estimateTasks(total demand) int {
 	if total.gpuRuns > 0 {
 		useful = total.gpuRuns // no task holds a GPU for nothing
 	} else if !total.parallel {
-		useful = (total.runs + r.CPUs - 1) / r.CPUs
+		useful = (total.runs + r.cores - 1) / r.cores
 	}
 	// Tasks should end together, so none gets much less work than the longest run.
-	byTime := math.Ceil(total.seconds(r.CPUs)/max(taskSeconds, total.longest) - 0.05)
+	byTime := math.Ceil(total.seconds(r.cores)/max(taskSeconds, total.longest) - 0.05)
 	return min(int(min(byTime, defaultTasks)), useful)
-}
-
-func (r *JobRequest) chooseLimits(seconds float64, evaluation time.Duration, memory int64) {
-	if _, inExtra := r.extraOption("--time", "-t"); r.Time == "" && !inExtra {
-		longest := max(longestDefault, evaluationsPerAttempt*evaluation+startingTime)
-		limit := time.Duration(min(2*seconds+startingTime.Seconds(), longest.Seconds())) * time.Second
-		r.Time = FormatTime(min(limit, cmp.Or(r.targetPartition().MaxTime, limit)))
-	}
-	if limit, ok := ParseTime(r.Time); ok && seconds > limit.Seconds() {
-		r.note("a task may need longer than its time limit; it will then save, requeue itself and carry on")
-	}
-	if _, inExtra := r.extraOption("--mem", "--mem-per-cpu", "--mem-per-gpu"); r.Mem == "" && !inExtra {
-		r.Mem = fmt.Sprintf("%dM", (memory/(100<<20)+1)*100)
-	}
 }
 
 // noteSize sums up the request, and the estimates for its largest task.
 func (r *JobRequest) noteSize(total demand, seconds float64, memory int64) {
-	resources := []string{words.Count(r.CPUs, "CPU")}
-	if r.Nodes > 1 {
-		resources[0] = fmt.Sprintf("%d nodes of %s", r.Nodes, resources[0])
-	}
-	for _, setting := range []struct{ name, value string }{
-		{"time", r.Time}, {"mem", r.Mem}, {"gres", r.Gres}, {"partition", r.Partition},
-	} {
-		if setting.value != "" {
-			resources = append(resources, setting.name+" "+setting.value)
-		}
-	}
-	r.note("%s, each with %s", words.Count(r.Tasks, "task"), strings.Join(resources, ", "))
+	r.note("%s", r.describe())
 	r.note("estimate for a task, if no run ends early: %s and %s of memory",
 		words.Duration(seconds), humanize.IBytes(uint64(memory)))
 	if total.gpuRuns == 0 {

@@ -10,11 +10,29 @@ import (
 	"msnsweep/internal/sweep"
 )
 
+// partition is up, and the default if its name ends in a star. Its limit is in minutes.
+func partition(name string, maxTime int, nodes ...NodeGroup) Partition {
+	p := Partition{State: "up", Nodes: nodes}
+	p.Name, p.Default = strings.CutSuffix(name, "*")
+	p.addLimit(limit{resource: minutes, amount: maxTime, name: "MaxTime"})
+	return p
+}
+
+func size(t *testing.T, r JobRequest, work Workload) *JobRequest {
+	t.Helper()
+	sized, err := r.sized(work)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sized
+}
+
 func TestTheGPUFindsItsPartition(t *testing.T) {
-	t.Setenv("SBATCH_PARTITION", "")
-	main := Partition{Name: "main", Default: true}
-	a100 := Partition{Name: "a100", GPU: true}
-	v100 := Partition{Name: "v100", GPU: true}
+	t.Setenv("PATH", t.TempDir())
+	main := partition("main*", 0, NodeGroup{CPUs: 4})
+	a100, v100 := partition("a100", 0, NodeGroup{GPUs: 1}), partition("v100", 0, NodeGroup{GPUs: 1})
+	down, drained, hidden, usual := v100, v100, v100, v100
+	down.State, drained.State, hidden.Hidden, usual.Default = "down", "drain", true, true
 	for _, c := range []struct {
 		partitions []Partition
 		settings   Settings
@@ -24,13 +42,21 @@ func TestTheGPUFindsItsPartition(t *testing.T) {
 		{nil, Settings{}, false, "true|||<nil>"},
 		{[]Partition{main, a100}, Settings{}, false, "true|a100|partition a100 is the only"},
 		{[]Partition{main, a100, v100}, Settings{}, false, "false|||several partitions have GPUs: a100, v100"},
-		{[]Partition{main, a100, v100}, Settings{Extra: "-p v100"}, false, "true|||<nil>"},
-		{[]Partition{main, a100}, Settings{Partition: "main"}, false, "true|main|sinfo shows no GPU in partition main"},
+		{[]Partition{main, a100, v100}, Settings{Extra: extra(t, "-p v100")}, false, "true|||<nil>"},
+		{[]Partition{a100, usual}, Settings{}, false, "true|||<nil>"},
+		{[]Partition{main, down}, Settings{}, false, "true|v100|"},
+		{[]Partition{main, hidden}, Settings{}, false, "true|v100|"},
+		{[]Partition{main, down, a100}, Settings{}, false, "true|a100|"},
+		{[]Partition{main, hidden, a100}, Settings{}, false, "true|a100|"},
+		{[]Partition{main, drained}, Settings{}, false, "false||partition v100 has GPUs, but takes no jobs now"},
+		{[]Partition{main, a100}, Settings{Partition: "main,a100"}, false, "true|main,a100||<nil>"},
+		{[]Partition{main, a100}, Settings{Partition: "main"}, false, "false|main|sinfo shows no GPU in partition main"},
+		{[]Partition{main, a100}, Settings{Partition: "main"}, true, "true|main||<nil>"},
 		{[]Partition{main}, Settings{}, false, "false||sinfo shows no partition with GPUs, so this plan is for"},
-		{[]Partition{main}, Settings{}, true, "false|||--device cuda: sinfo shows no partition"},
+		{[]Partition{main}, Settings{}, true, "false|||these runs need a GPU, and sinfo shows no partition"},
 	} {
 		r := JobRequest{Settings: c.settings, Cluster: Cluster{Partitions: c.partitions}}
-		placed, err := r.PlaceOnGPU(c.required)
+		placed, err := r.PlaceOnGPU(t.Context(), c.required)
 		got := fmt.Sprintf("%v|%s|%s|%v", placed, r.Partition, strings.Join(r.Notes, ""), err)
 		if !strings.HasPrefix(got, c.want) {
 			t.Errorf("got %s, want %s", got, c.want)
@@ -54,8 +80,7 @@ func workload(t *testing.T, source sweep.Source, gpu bool) Workload {
 }
 
 func TestDefaultsFitTheWorkAndTheCluster(t *testing.T) {
-	t.Setenv("SBATCH_PARTITION", "")
-	small := Cluster{[]Partition{{Name: "main", Default: true, MaxTime: 5 * time.Minute, CPUs: 2}}, 11}
+	small := Cluster{Partitions: []Partition{partition("main*", 5, NodeGroup{CPUs: 2})}, MaxTasks: 11}
 	for _, c := range []struct {
 		name, seeds string
 		gpu         bool
@@ -75,15 +100,12 @@ func TestDefaultsFitTheWorkAndTheCluster(t *testing.T) {
 			func(s Settings) bool { return s.Tasks == 11 }},
 		{"no GPU is held for nothing", "1", false, Settings{Gres: "gpu:a100:1,tmp:5G", siteGres: true}, Cluster{},
 			func(s Settings) bool { return s.Gres == "tmp:5G" }},
-		{"no default clashes with an extra", "1", true, Settings{Extra: "--mem-per-cpu=1G\n--gpus 1\n-t5"}, Cluster{},
+		{"no default clashes with an extra", "1", true, Settings{Extra: extra(t, "--mem-per-cpu=1G -G1 -t5")}, Cluster{},
 			func(s Settings) bool { return s.Mem+s.Gres+s.Time == "" }},
 	} {
 		source, _ := sweep.Open("paper")
 		source.Flags = map[string]string{"seeds": c.seeds}
-		r := JobRequest{Settings: c.settings, Cluster: c.cluster}
-		if err := r.Size(workload(t, source, c.gpu)); err != nil {
-			t.Fatal(err)
-		}
+		r := size(t, JobRequest{Settings: c.settings, Cluster: c.cluster}, workload(t, source, c.gpu))
 		if !c.ok(r.Settings) {
 			t.Errorf("%s: got %+v", c.name, r.Settings)
 		}
@@ -100,11 +122,8 @@ problem = [{name = 'ackley'}]`
 		held = runBytes
 		return 250 << 20
 	}
-	r := JobRequest{Settings: Settings{Extra: "-c 3"}}
-	if err := r.Size(work); err != nil {
-		t.Fatal(err)
-	}
-	if r.Tasks != 1 || r.CPUs != 3 || r.Mem != "300M" || held < 3*work.Grid.Cells[0].Memory(3) {
+	r := size(t, JobRequest{Settings: Settings{Extra: extra(t, "-c 3")}}, work)
+	if r.Tasks != 1 || r.cores != 3 || r.Mem != "300M" || held < 3*work.Grid.Cells[0].Memory(3) {
 		t.Errorf("got %+v, for runs that hold %d bytes", r.Settings, held)
 	}
 }
@@ -113,10 +132,7 @@ func TestRunsThatShareLaunchesStillWaitForEach(t *testing.T) {
 	const text = `seeds = 3
 algorithm = [{name = 'msn', max_steps = 1e7}]
 problem = [{name = 'ackley'}]`
-	var r JobRequest
-	if err := r.Size(workload(t, sweep.Source{Text: text, Edition: 2}, true)); err != nil {
-		t.Fatal(err)
-	}
+	r := size(t, JobRequest{}, workload(t, sweep.Source{Text: text, Edition: 2}, true))
 	if limit, _ := ParseTime(r.Time); limit < time.Hour {
 		t.Errorf("ten million steps of several launches each get %v", limit)
 	}

@@ -27,7 +27,6 @@ func TestScript(t *testing.T) {
 	}.Script()
 	const want = `#!/bin/bash
 #SBATCH --job-name=x
-#SBATCH --comment=x
 #SBATCH --array=0-9%3
 #SBATCH --account="o'neil lab"
 #SBATCH --qos=long
@@ -41,7 +40,8 @@ func TestScript(t *testing.T) {
 #SBATCH --dependency=afterany:4:7
 #SBATCH --requeue
 #SBATCH --comment="a \"b\" #c"
-#SBATCH -C a100 --exclusive
+#SBATCH --constraint=a100
+#SBATCH --exclusive
 
 `
 	if !strings.HasPrefix(script, want) || !strings.Contains(script, "\nmodule load cuda\n") {
@@ -71,6 +71,8 @@ func TestArgumentsStayTextInTheShell(t *testing.T) {
 func TestOnlyWhatSlurmCannotExpressIsRefused(t *testing.T) {
 	for _, given := range []param.Values{
 		{"account": "a\nrm x"}, {"extra": "--nice\nrm x"}, {"extra": "-a0-3"}, {"cpus": 0}, {"time": 1.5},
+		{"extra": "#SBATCH --arr 1-3"}, {"extra": "--wrap=true"}, {"extra": "-J 'a"}, {"extra": "--time"},
+		{"extra": "-t 5 10"}, {"extra": "-N2", "nodes": 3}, {"setup": "if true; then"},
 	} {
 		if _, err := Merge(given); err == nil {
 			t.Errorf("%q was taken", given)

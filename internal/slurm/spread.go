@@ -1,11 +1,9 @@
 package slurm
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"math"
-	"os"
+	"slices"
 	"time"
 
 	"msnsweep/internal/sweep"
@@ -49,8 +47,16 @@ func (w Workload) widestRun() (widest, usable int) {
 
 // checkNodes refuses nodes that cannot be had, and leaves aside those that no run could use.
 func (r *JobRequest) checkNodes(work Workload) error {
+	if r.Nodes == 0 && !r.said("nodes") && r.clamp(nodes, 1) > 1 {
+		r.note("the site gives this job no fewer than %d nodes, of which runs use one; see `nodes`", r.clamp(nodes, 1))
+		r.omitted = append(slices.Clip(r.omitted), "nodes")
+	}
 	r.Nodes = max(r.Nodes, 1)
 	if r.Nodes == 1 {
+		if r.nodesAsked() > 1 {
+			r.note("runs use the first of extra's %d nodes, and leave the others to your program; see `nodes`",
+				r.nodesAsked())
+		}
 		return nil
 	}
 	if widest, _ := work.widestRun(); widest == 0 {
@@ -59,26 +65,36 @@ func (r *JobRequest) checkNodes(work Workload) error {
 		r.Nodes = 1
 		return nil
 	}
-	if _, inExtra := r.extraOption("--nodes", "-N"); inExtra {
-		return errors.New("nodes and extra both give the number of nodes; keep one")
-	}
 	for cell := range work.Grid.Counts(work.Runs) {
 		if cell.GPU {
 			return fmt.Errorf("nodes = %d would hold a GPU on every node, and %v uses only that of the first; "+
 				"plan it apart, or use --device cpu", r.Nodes, cell)
 		}
 	}
-	if p := r.targetPartition(); p.Nodes > 0 && r.Nodes > p.Nodes {
-		return fmt.Errorf("nodes is %d, and partition %s has %s", r.Nodes, p.Name, words.Count(p.Nodes, "node"))
+	var largest Partition
+	for _, p := range r.Partitions() {
+		if p.size() > largest.size() {
+			largest = p
+		}
+	}
+	if size := largest.size(); size > 0 && r.Nodes > size {
+		return fmt.Errorf("nodes is %d, and %v has %s", r.Nodes, largest, words.Count(size, "node"))
 	}
 	return nil
+}
+
+func (p Partition) size() (count int) {
+	for _, group := range p.Nodes {
+		count += group.Count
+	}
+	return count
 }
 
 // dropIdleNodes follows the choice of CPUs and tasks.
 func (r *JobRequest) dropIdleNodes(work Workload) {
 	widest, usable := work.widestRun()
 	usable = max(widest, (usable+r.Tasks-1)/r.Tasks)
-	if needed := max(1, (usable+r.CPUs-1)/r.CPUs); needed < r.Nodes {
+	if needed := r.clamp(nodes, max(1, (usable+r.cores-1)/r.cores)); needed < r.Nodes {
 		r.note("nodes is lowered from %d to %d: a task's runs can keep %s busy, one for each evaluation of a step "+
 			"and no more than `processes`", r.Nodes, needed, words.Count(usable, "core"))
 		r.Nodes = needed
@@ -96,20 +112,29 @@ func (w Workload) longestEvaluation() (longest time.Duration, name string) {
 	return longest, name
 }
 
+// fitsEvaluation says that an evaluation ends before the warning for that limit, or for none if it is 0.
+func fitsEvaluation(limit, evaluation time.Duration) bool {
+	return limit == 0 || evaluation <= limit-warningLead(limit)
+}
+
 // checkEvaluationFits refuses a limit under which every attempt would be stopped in its first evaluation.
 func (r *JobRequest) checkEvaluationFits(evaluation time.Duration, name string) error {
-	fits := func(limit time.Duration) bool { return limit == 0 || evaluation <= limit-warningLead(limit) }
 	cause := fmt.Sprintf("one evaluation of %s takes %s (its `seconds`), and cannot be saved half done",
 		name, words.Duration(evaluation.Seconds()))
 	enough := FormatTime(evaluation + evaluation/10 + startingTime)
-	if p := r.targetPartition(); !fits(p.MaxTime) {
-		return fmt.Errorf("%s; partition %s allows %s, so choose one that allows %s or more with --partition",
-			cause, p.Name, FormatTime(p.MaxTime), enough)
+	partitions := r.Partitions()
+	roomy := slices.IndexFunc(partitions, func(p Partition) bool { return fitsEvaluation(p.maxTime(), evaluation) })
+	if len(partitions) > 0 && roomy < 0 {
+		return fmt.Errorf("%s; %v allows %s, so choose one that allows %s or more with --partition or --qos",
+			cause, partitions[0], FormatTime(partitions[0].maxTime()), enough)
 	}
-	extra, _ := r.extraOption("--time", "-t")
-	if limit, _ := ParseTime(cmp.Or(os.Getenv("SBATCH_TIMELIMIT"), extra, r.Time)); !fits(limit) {
-		return fmt.Errorf("%s; the time limit is %s, so give --time %s or more, or none",
-			cause, FormatTime(limit), enough)
+	given := r.value("time", r.Time)
+	limit, _ := ParseTime(given)
+	if given == "" && roomy >= 0 {
+		limit = partitions[roomy].defaultTime
+	}
+	if !fitsEvaluation(limit, evaluation) {
+		return fmt.Errorf("%s; the time limit is %s, so give --time %s or more", cause, FormatTime(limit), enough)
 	}
 	return nil
 }

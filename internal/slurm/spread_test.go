@@ -5,17 +5,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"msnsweep/internal/sweep"
 )
 
 func TestAJobFitsItsSlowProgram(t *testing.T) {
-	t.Setenv("SBATCH_PARTITION", "")
-	t.Setenv("SBATCH_TIMELIMIT", "")
-	cluster := Cluster{Partitions: []Partition{
-		{Name: "main", Default: true, CPUs: 16, Nodes: 8}, {Name: "short", CPUs: 16, Nodes: 8, MaxTime: 6 * time.Hour},
-	}}
+	nodes := NodeGroup{Count: 8, CPUs: 16}
+	cluster := Cluster{Partitions: []Partition{partition("main*", 0, nodes), partition("short", 6*60, nodes)}}
 	for _, c := range []struct {
 		keys     string
 		settings Settings
@@ -29,19 +25,25 @@ func TestAJobFitsItsSlowProgram(t *testing.T) {
 		{"seconds = 60, processes = 1", Settings{Nodes: 2}, "nodes = 2 is left aside"},
 		{"seconds = 1e-5", Settings{Nodes: 2}, "nodes = 2 is left aside"},
 		{"seconds = 60", Settings{Nodes: 9}, "partition main has 8 nodes"},
-		{"seconds = 60", Settings{Nodes: 2, Extra: "-N3"}, "keep one"},
+		{"seconds = 60", Settings{Extra: extra(t, "-N3")}, "runs use the first of extra's 3 nodes"},
+		{"seconds = '5h'", Settings{Partition: "main,short"}, "time 6:00:00"},
+		{"seconds = '7h'", Settings{Partition: "short,main"}, "time 28:10:00"},
 		{"seconds = '5h'", Settings{}, "time 20:10:00"},
 		{"seconds = '5h'", Settings{Partition: "short"}, "time 6:00:00"},
 		{"seconds = '7h'", Settings{Partition: "short"}, "partition short allows 6:00:00"},
 		{"seconds = '5h'", Settings{Time: "5:00:00"}, "give --time 5:40:00 or more"},
-		{"seconds = '5h'", Settings{Extra: "--time=240"}, "the time limit is 4:00:00"},
+		{"seconds = '5h'", Settings{Extra: extra(t, "--time=240")}, "the time limit is 4:00:00"},
 		{"seconds = 0.1", Settings{Time: "1"}, "time 1,"},
 	} {
 		text := "seeds = 1\npopulation = 40\nmax_steps = 10\nalgorithm = [{name = 'random'}]\n" +
 			"problem = [{name = 'f', command = ['cat'], bounds = [[0, 1]], " + c.keys + "}]"
 		r := JobRequest{Settings: c.settings, Cluster: cluster}
-		err := r.Size(workload(t, sweep.Source{File: "s.toml", Text: text, Dir: t.TempDir()}, false))
-		if got := fmt.Sprint(r.Notes, err); !strings.Contains(got, c.want) {
+		sized, err := r.sized(workload(t, sweep.Source{File: "s.toml", Text: text, Dir: t.TempDir()}, false))
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(sized.Notes)
+		}
+		if !strings.Contains(got, c.want) {
 			t.Errorf("%s with %+v: got %s, want %q", c.keys, c.settings, got, c.want)
 		}
 	}
