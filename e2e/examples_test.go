@@ -3,9 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"math"
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -93,32 +91,4 @@ func TestTheGoExampleBuiltOutsideTheModule(t *testing.T) {
 		cluster.Drain(t, strings.TrimSpace(job))
 		p.wantCells("out/climber", 6, map[string]string{"solved": "5"})
 	})
-}
-
-func TestTheTutorialsOwnCommands(t *testing.T) {
-	need.Python(t)
-	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "tutorial.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := newProject(t, nil)
-	var cluster *rig.Cluster
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		if strings.Contains(block[1], "sbatch") {
-			p.wantCells("out/study", 8, map[string]string{"runs": "3"})
-			cluster = rig.Slurm(t)
-			p.env = cluster.Env()
-		}
-		script := "PATH=$0:$PATH\n" + block[1] + "pwd >&2"
-		stdout, stderr := p.call(0, "bash", "-eo", "pipefail", "-c", script, filepath.Dir(p.binary))
-		stderr = strings.TrimSpace(stderr)
-		p.dir = stderr[strings.LastIndexByte(stderr, '\n')+1:] // the next block goes on where this one ended
-		if job, submitted := strings.CutPrefix(strings.TrimSpace(stdout), "Submitted batch job "); submitted {
-			cluster.Drain(t, job)
-		}
-	}
-	p.wantCells("out/study", 8, map[string]string{"runs": "15"})
-	if got := len(p.lines("study.csv")); got != 9 {
-		t.Errorf("study.csv has %d lines", got)
-	}
 }

@@ -165,6 +165,12 @@ func (c *Cluster) Ask(t testing.TB, program string, args ...string) string {
 // Drain waits until the jobs, or all jobs if none is named, have left the queue.
 func (c *Cluster) Drain(t testing.TB, jobs ...string) {
 	t.Helper()
+	failedBefore := t.Failed()
+	defer func() {
+		if t.Failed() && !failedBefore {
+			t.Logf("the queue is\n%s", c.Ask(t, "squeue"))
+		}
+	}()
 	Await(t, "the jobs to end", func() bool {
 		for job := range strings.FieldsSeq(c.Ask(t, "squeue", "--noheader", "--format=%F")) {
 			if len(jobs) == 0 || strings.Contains(" "+strings.Join(jobs, " ")+" ", " "+job+" ") {

@@ -99,6 +99,25 @@ func TestAClusterEndsWithItsTestProcess(t *testing.T) {
 	}
 }
 
+func TestAClusterByHandLivesFromStartToStop(t *testing.T) {
+	t.Parallel()
+	// Inside another cluster, so that it cannot outlive this process.
+	outer := OwnSlurm(t)
+	script := slurmUp().Path
+	dir := filepath.Join(outer.Dir, "in")
+	outer.OnNodes(t, fmt.Sprintf("%q start %s && . %[2]s/env && sbatch --output=/dev/null --wrap='sleep 600'", script, dir))
+	Await(t, "the job to run", func() bool {
+		return outer.OnNodes(t, ". "+dir+"/env && squeue --noheader --format=%T") == "RUNNING"
+	})
+	if said := outer.OnNodes(t, fmt.Sprintf("! %q start %s", script, dir)); !strings.Contains(said, "already running") {
+		t.Errorf("a second start says %q", said)
+	}
+	outer.OnNodes(t, fmt.Sprintf("%q stop %s", script, dir))
+	if left := processesOf(dir); len(left) > 0 {
+		t.Errorf("still running: %v", left)
+	}
+}
+
 func TestASiteHasItsSettingsAndListensOnLoopbackOnly(t *testing.T) {
 	t.Parallel()
 	cluster := SlurmAt(t, Site{Far: true, Arm: []string{"b1"}, Conf: []string{
