@@ -48,11 +48,12 @@ var exceptions = []exception{
 	{`^msnsweep fetch mnist$`, `$0 --mirror "$$MNIST_MIRROR"`, "no network: the test serves the files"},
 	{`^msnsweep fetch fashion-mnist$`, `$0 --mirror "$$FASHION_MIRROR"`, "no network: the test serves the files"},
 
-	{`^msnsweep run (mnist|mnist-99)( .*)?$`, `msnsweep plan $1$2`,
+	{`^msnsweep run ((mnist|mnist-99)( .*)?|.*--device cuda.*)$`, `msnsweep plan $1`,
 		"it needs a GPU; plan checks the same flags and names"},
 	{`^(msnsweep plan mnist\b.*\| sbatch)`, `$1 --test-only`, "it needs a GPU; Slurm checks the script"},
 
-	{`^(\w+=\S* )*go test (.*)`, `check-go-test $2`, "the tests would run themselves; their names and flags are checked"},
+	{`^(\w+=\S* )*go test (.*)`, `check-go-test $2`,
+		"the tests would run themselves; their names and flags are checked"},
 	{`^go generate (.*)`, `go generate -n $1`, "it rewrites the assembly, which .ci/run does and compares"},
 	{`^(python3 )?(scripts/bench/.*)`, `check-arguments.py $2`,
 		"it takes minutes to hours, and most need peers; the script's own parser checks the arguments"},

@@ -105,7 +105,8 @@ func TestAClusterByHandLivesFromStartToStop(t *testing.T) {
 	outer := OwnSlurm(t)
 	script := slurmUp().Path
 	dir := filepath.Join(outer.Dir, "in")
-	outer.OnNodes(t, fmt.Sprintf("%q start %s && . %[2]s/env && sbatch --output=/dev/null --wrap='sleep 600'", script, dir))
+	outer.OnNodes(t, fmt.Sprintf("%q start %s", script, dir))
+	outer.OnNodes(t, ". "+dir+"/env && sbatch --output=/dev/null --wrap='sleep 600'")
 	Await(t, "the job to run", func() bool {
 		return outer.OnNodes(t, ". "+dir+"/env && squeue --noheader --format=%T") == "RUNNING"
 	})
