@@ -136,8 +136,8 @@ func (f *File) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// ErrReplaced is the error of a read whose file has given way to another. The two must not be pieced together.
-var ErrReplaced = errors.New("it was replaced while it was read")
+// errReplaced is the error of a read whose file has given way to another. The two must not be pieced together.
+var errReplaced = errors.New("it was replaced while it was read")
 
 // ReadAt is not for several goroutines at once.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
@@ -160,7 +160,7 @@ func (f *File) reopen() error {
 	}
 	if again.info.Size() != f.info.Size() || !again.info.ModTime().Equal(f.info.ModTime()) {
 		again.Close()
-		return &fs.PathError{Op: "read", Path: f.Name(), Err: ErrReplaced}
+		return &fs.PathError{Op: "read", Path: f.Name(), Err: errReplaced}
 	}
 	f.file.Close()
 	f.file = again.file

@@ -89,6 +89,9 @@ type survey struct {
 	// goesUp says that they speak of a parent folder. Otherwise a name up there is theirs only by chance.
 	goesUp  bool
 	pending []candidate
+	// noexec says that no copy in a mirror can be executed, and program is the command's first word.
+	noexec  bool
+	program string
 }
 
 // newLayout surveys a sweep's folder, for a program with that command. Both paths are free of symbolic links.
@@ -97,6 +100,9 @@ func newLayout(source, work string, command []string) (*layout, error) {
 		layout: layout{top: topOf(source)}, work: work, words: map[string]bool{},
 		named: allowance{entries: 5000, files: 2000, largestCopy: 4 << 20, copyBytes: 64 << 20, sharedBytes: 1 << 30},
 		spare: allowance{entries: 1500, files: 500, largestCopy: 1 << 20, copyBytes: 8 << 20, sharedBytes: 256 << 20},
+	}
+	if len(command) > 0 {
+		s.noexec, s.program = forbidsExecution(filepath.Join(work, jobsDir)), command[0]
 	}
 	s.home, _ = filepath.Rel(s.top, source) // top is above source
 	s.learnWords(strings.Join(command, " "))
@@ -236,8 +242,10 @@ func (s *survey) decide(c candidate) {
 	}
 	switch mode := c.info.Mode(); {
 	case mode.IsRegular():
-		e.Kind = room.admitFile(c.info.Size())
-		e.huge = named && e.Kind == linked && c.info.Size() > room.largestCopy
+		if !s.noexec || !isExecuted(path, s.program) {
+			e.Kind = room.admitFile(c.info.Size())
+			e.huge = named && e.Kind == linked && c.info.Size() > room.largestCopy
+		}
 		if named {
 			s.search(path, c.info.Size())
 		}
