@@ -15,11 +15,11 @@ func statusCommand() *cli.Command {
 		ArgsUsage: "DIR",
 		Description: examples("The exit status is 0 only when no sweep has work left in the folder.",
 			"msnsweep status out/paper", "for reading",
-			"msnsweep status out/paper --watch", "until nothing is running or queued",
+			"msnsweep status out/paper --watch", "until nothing is running or will start",
 			"msnsweep status out/paper --json", "for scripts, with nothing left out"),
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
-			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "go on until nothing is running or queued"},
+			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "go on until nothing is running or will start"},
 			&cli.DurationFlag{Name: "interval", Usage: "`TIME` between two looks of --watch", Value: defaultInterval},
 		},
 		Action: showStatus,

@@ -138,7 +138,7 @@ func writeSweeps(w io.Writer, sweeps []campaign.SweepStatus) {
 		}
 		fmt.Fprintln(w, ".")
 		if s.Next != "" {
-			fmt.Fprintf(w, "  %s:\n    %s\n", s.Advice, s.Next)
+			fmt.Fprintf(w, "  %s:\n    %s\n", strings.ReplaceAll(s.Advice, "\n", "\n  "), s.Next)
 		}
 		if s.Next != "" && s.Drop != "" {
 			fmt.Fprintf(w, "  To give it up instead, keeping its finished runs:\n    %s\n", s.Drop)

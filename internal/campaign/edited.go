@@ -126,10 +126,12 @@ func (m *Manifest) commandFor(program, file, dir string) string {
 	return m.startCommand(program, arguments...)
 }
 
+const intoSbatch = " | sbatch"
+
 // startCommand is `run`, or for a sweep that was meant for Slurm, `plan` into sbatch.
 func (m *Manifest) startCommand(program string, arguments ...string) string {
 	if m.Planned {
-		return shellescape.QuoteCommand(append([]string{program, "plan"}, arguments...)) + " | sbatch"
+		return shellescape.QuoteCommand(append([]string{program, "plan"}, arguments...)) + intoSbatch
 	}
 	return shellescape.QuoteCommand(append([]string{program, "run"}, arguments...))
 }

@@ -3,6 +3,7 @@ package campaign
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -24,15 +25,16 @@ func (s *sweepState) lastStuckTask() (last *Task) {
 
 // adviseOnStuck says what to change for a stuck task, which is one of tasks. resume is the command that plans again.
 func adviseOnStuck(t *Task, tasks []*Task, resume string) (advice, next string) {
-	advice = fmt.Sprintf("Slurm will not start %s by itself (%s): %s.\n", t.DescribeJob(), t.Reason, t.Remedy)
+	cause, change, _ := strings.Cut(t.Remedy, ". ")
+	advice = fmt.Sprintf("Slurm will not start %s by itself (%s): %s.\n", t.DescribeJob(), t.Reason, cause)
 	blocker := slices.IndexFunc(tasks, func(other *Task) bool {
 		return other.Stuck() && other.Job == t.Blocker && other.Cluster == t.Cluster
 	})
 	if blocker >= 0 {
 		return advice + "To let it start", cancelCommand(tasks[blocker], tasks)
 	}
-	advice += fmt.Sprintf("A new plan does not wait for it. Flags override [slurm], and go before the bar in `%s`.\n",
-		resume)
+	advice += change + ".\nA new plan does not wait for it. Its flags override [slurm]: " +
+		strings.TrimSuffix(resume, intoSbatch) + " FLAGS" + intoSbatch + "\n"
 	return advice + "To cancel what is stuck", cancelCommand(t, tasks)
 }
 

@@ -21,7 +21,8 @@ type TaskState struct {
 	Index   int    `json:"task"`
 	State   string `json:"state"`
 	Reason  string `json:"reason,omitempty"`
-	// Remedy says why a pending task will not start by itself, and what to change. It is empty for all others.
+	// Remedy says why a pending task will not start by itself and, in a second sentence, what to change.
+	// It is empty for all other tasks.
 	Remedy string `json:"remedy,omitempty"`
 	// Dependency lists the jobs that it still waits for, and Blocker is one of them that is stuck.
 	Dependency string `json:"-"`
