@@ -86,6 +86,8 @@ type Campaign struct {
 	GPUsPerRun int
 	// plannedNodes is how many nodes a task's plan has asked for, and 0 outside a task.
 	plannedNodes int
+	// plannedBinaries are those of a task's plan, and empty outside a task.
+	plannedBinaries binaries
 	// grid is the sweep's, once Device is settled.
 	grid *sweep.Grid
 }

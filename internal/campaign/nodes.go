@@ -79,10 +79,13 @@ func (c *Campaign) openNodes(ctx context.Context, runs sweep.Selection) (pool *n
 	if err != nil {
 		return nil, nil, err
 	}
-	program, err := copyProgram(results.Folder{Dir: dir}) // our own file may be on this node alone
-	if err != nil {
-		return nil, nil, err
+	copies := c.plannedBinaries
+	if copies.Program == "" { // our own file may be on this node alone
+		if copies, err = copyBinaries(results.Folder{Dir: dir}, nil); err != nil {
+			return nil, nil, err
+		}
 	}
+	host := copies.Builds.Command(copies.Program, HostCommand)
 	briefing, err := json.Marshal(nodeBriefing{Manifest: c.Manifest, Dir: dir})
 	if err != nil {
 		return nil, nil, err
@@ -92,7 +95,7 @@ func (c *Campaign) openNodes(ctx context.Context, runs sweep.Selection) (pool *n
 	var starting sync.WaitGroup
 	for i, node := range others {
 		starting.Go(func() {
-			started[i], failures[i] = nodes.Start(ctx, node.Name, node.CPUs, node.Step(program, HostCommand), briefing)
+			started[i], failures[i] = nodes.Start(ctx, node.Name, node.CPUs, node.Step(host...), briefing)
 		})
 	}
 	starting.Wait()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,9 +29,7 @@ type plan struct {
 	Nodes int `json:"nodes,omitempty"`
 	// Clusters are those that its job may go to, as --clusters takes them. It is empty for the local one.
 	Clusters string `json:"clusters,omitempty"`
-	// Program is the frozen binary, and Builds stand in for it on nodes of their architectures.
-	Program string       `json:"program,omitempty"`
-	Builds  slurm.Builds `json:"builds,omitempty"`
+	binaries
 	// Runs are those that were missing, and Check fingerprints what their numbers mean.
 	Runs  sweep.Selection `json:"runs"`
 	Check string          `json:"check"`
@@ -74,6 +71,10 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 	if err := slurm.CheckLogDir(dir); err != nil {
 		return "", WrongInput(err)
 	}
+	builds, err := c.namedBuilds(settings.Binary)
+	if err != nil {
+		return "", err
+	}
 	done, err := c.storedRuns()
 	if err != nil {
 		return "", err
@@ -92,6 +93,9 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 	request, fitted := open, missing.Len()
 	if fitted > 0 {
 		if request, err = open.Fit(ctx, c.workload(c.grid, done)); err != nil {
+			return "", WrongInput(err)
+		}
+		if err := request.CheckArchitectures(ctx, builds); err != nil {
 			return "", WrongInput(err)
 		}
 	}
@@ -116,7 +120,7 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		return "", WrongInput(err)
 	}
 	request.WaitFor(c.overlappingJobs(ctx, missing, request.Clusters()))
-	array, err := c.freeze(results.Folder{Dir: dir}, missing, request)
+	array, err := c.freeze(results.Folder{Dir: dir}, missing, request, builds)
 	if err != nil {
 		return "", err
 	}
@@ -145,49 +149,26 @@ func (c *Campaign) taskMemory(runBytes int64, gpu bool) int64 {
 var notInJobName = regexp.MustCompile(`[^\pL\pN_.+-]+`)
 
 // freeze stores the plan and the binary in a folder given by its absolute path, and returns the array that runs them.
-func (c *Campaign) freeze(folder results.Folder, runs sweep.Selection, request *slurm.JobRequest) (slurm.Array, error) {
-	program, err := copyProgram(folder)
+func (c *Campaign) freeze(
+	folder results.Folder, runs sweep.Selection, request *slurm.JobRequest, builds slurm.Builds,
+) (slurm.Array, error) {
+	copies, err := copyBinaries(folder, builds)
 	if err != nil {
 		return slurm.Array{}, err
 	}
 	// Without its folder a task fails and leaves no log.
-	if err := os.MkdirAll(folder.LogsDir(), 0o777); err != nil {
+	if err := safefile.MkdirAll(folder.LogsDir()); err != nil {
 		return slurm.Array{}, err
 	}
 	dir := folder.NewPlanDir()
 	// The name is how `status` finds tasks that have not started: plan never learns the job's id.
 	name := fmt.Sprintf("%.40s.%s", notInJobName.ReplaceAllString(c.Sweep.Name, "_"), dir[len(dir)-6:])
 	array := request.Array(name, dir)
-	array.Command = []string{program, "work", dir.PlanPath()}
+	array.Command = []string{copies.Program, "work", dir.PlanPath()}
+	array.Builds = copies.Builds
 	return array, safefile.WriteJSON(dir.PlanPath(), recordFormat, plan{
-		Manifest: c.Manifest, JobName: name, User: os.Getuid(),
+		Manifest: c.Manifest, JobName: name, User: os.Getuid(), binaries: copies,
 		Tasks: array.Tasks, GPUsPerRun: request.GPUsPerRun, Nodes: request.Nodes, Clusters: request.Clusters(),
 		Runs: runs, Check: fingerprint(c.grid, runs, array.Tasks),
-	})
-}
-
-// copyProgram keeps one copy of each build, so that rebuilding cannot disturb queued tasks.
-func copyProgram(folder results.Folder) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	source, err := os.Open(self)
-	if err != nil {
-		return "", err
-	}
-	defer source.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, source)
-	if err != nil {
-		return "", err
-	}
-	path := folder.ProgramPath(hash.Sum(nil))
-	if info, err := os.Stat(path); err == nil && info.Size() == size && info.Mode()&0o100 != 0 {
-		return path, nil
-	}
-	return path, safefile.Stream(path, 0o777, func(w io.Writer) error {
-		_, err := io.Copy(w, io.NewSectionReader(source, 0, size))
-		return err
 	})
 }

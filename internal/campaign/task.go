@@ -44,6 +44,7 @@ func Work(ctx context.Context, planPath string, reporter Reporter) error {
 		return err
 	}
 	c.plannedNodes = max(p.Nodes, 1)
+	c.plannedBinaries = p.binaries
 	beat := newTaskHeartbeat(p.dir.HeartbeatPath(task.Index), c.SaveEvery)
 	summary, err := c.doShare(ctx, p, task, beat)
 	if cause := context.Cause(ctx); err == nil && cause != nil && !summary.complete {

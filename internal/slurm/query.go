@@ -71,6 +71,15 @@ func show(ctx context.Context, cluster, kind, name string) map[string]string {
 	return parseRecord(rows)
 }
 
+// showAll is show for all of a kind, hidden ones too.
+func showAll(ctx context.Context, cluster, kind string) (records []map[string]string) {
+	rows, _ := queryOn(ctx, cluster, "scontrol", "--all", "--oneliner", "show", kind)
+	for i := range rows {
+		records = append(records, parseRecord(rows[i:i+1]))
+	}
+	return records
+}
+
 // parseRecord reads scontrol's KEY=VALUE pairs. A log's path has a line to itself, and may have blanks.
 func parseRecord(rows [][]string) map[string]string {
 	record := map[string]string{}
