@@ -32,6 +32,7 @@ func TestStatusSaysWhatToChangeForAJobThatWillNeverStart(t *testing.T) {
 		{"parent", "", "--account=student", "AssocGrpCpuLimit", "account's GrpTRES of cpu=1"},
 		{"short", "", "--partition=short", "PartitionTimeLimit", "a shorter --time or another --partition"},
 		{"closed", "", "--partition=closed", "PartitionDown", "another --partition"},
+		{"drained", "", "--partition=gpu", "DOWN, DRAINED", "out of service"},
 		{"dead", "", "--dependency=afterok:1", "DependencyNeverSatisfied", "no such --dependency"},
 	}
 	allowed := "normal"
@@ -43,7 +44,7 @@ func TestStatusSaysWhatToChangeForAJobThatWillNeverStart(t *testing.T) {
 	}
 	u.expect(0, "sacctmgr -i add account course GrpTRES=cpu=1 && sacctmgr -i add account student parent=course && "+
 		"sacctmgr -i add user root account=student && sacctmgr -i modify user root set qos="+allowed+
-		" && sbatch --wrap=false")
+		" && sbatch --wrap=false && scontrol update node=g1 state=drain reason=repair")
 	jobs := map[string]string{}
 	for _, c := range cases {
 		// The flag is sbatch's, since `plan` would hear of some of these limits and refuse.

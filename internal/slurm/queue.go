@@ -79,6 +79,9 @@ func (t TaskState) Logs(ctx context.Context) []string {
 	return []string{job["StdOut"], cmp.Or(job["StdErr"], job["StdOut"])}
 }
 
+// clusterHeading opens the line with which commands begin their answer for a cluster that was named.
+const clusterHeading = "CLUSTER: "
+
 // Queue lists the tasks that a cluster still knows of those users' arrays with those names.
 func Queue(ctx context.Context, cluster string, userIDs, names []string) ([]TaskState, error) {
 	// Without the header, the answer for "all" would not say which cluster a line is from.
@@ -86,7 +89,7 @@ func Queue(ctx context.Context, cluster string, userIDs, names []string) ([]Task
 		"--user="+strings.Join(userIDs, ","), "--format=%F|%K|%T|%r|%j|%k|%E")
 	var tasks []TaskState
 	for _, row := range rows {
-		if name, found := strings.CutPrefix(row[0], "CLUSTER: "); found {
+		if name, found := strings.CutPrefix(row[0], clusterHeading); found {
 			cluster = name
 		} else if len(row) >= 5 {
 			tasks = append(tasks, parseQueueRow(cluster, row))
@@ -103,7 +106,7 @@ func Queue(ctx context.Context, cluster string, userIDs, names []string) ([]Task
 		remedy, known := remedies[key]
 		if !known {
 			if remedy = remedyFor(t.Reason); remedy == "" && !isOthers(t) {
-				remedy = remedyForLimit(ctx, t)
+				remedy = cmp.Or(remedyForLimit(ctx, t), remedyForNodes(ctx, t))
 			}
 			remedies[key] = remedy
 		}

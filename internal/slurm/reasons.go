@@ -1,7 +1,9 @@
 package slurm
 
 import (
+	"context"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -40,10 +42,11 @@ var neverClears = []struct {
 		"its partition cannot give that number of nodes. Plan again with other --nodes or another --partition"},
 	{re(`^maxmemperlimit`), "it asks for more memory than its partition allows a CPU or a node. " +
 		"Plan again with less --mem, more --cpus or another --partition"},
-	{re(`^partitionconfig|^badconstraints`), "no node of its partition has all that it asks for. " +
+	{re(`^partitionconfig`), "no node of its partition has all that it asks for, or the partition is closed to it. " +
+		"Plan again with less --cpus, --mem or --gres, or another --partition, --account or --qos"},
+	{re(`^badconstraints`), "no node of its partition has all that it asks for. " +
 		"Plan again with less --cpus, --mem or --gres, another --constraint in --extra, or another --partition"},
-	{re(`^nodedown|^reqnodenotavailunavailablenodes.`), "nodes that it needs are out of service. " +
-		"Plan again with another --partition, or another --nodelist or --constraint in --extra"},
+	{re(`^nodedown|^reqnodenotavailunavailablenodes.`), nodesOutOfService},
 
 	{re(`^qosmin`), "it asks for less than its QOS demands. Plan again with more %s or another --qos"},
 	{re(`^qos(maxwall|timelimit)`),
@@ -66,6 +69,9 @@ var neverClears = []struct {
 		"Ask for more, or plan again with a shorter --time or another --account"},
 }
 
+const nodesOutOfService = "nodes that it needs are out of service. " +
+	"Plan again with another --partition, or another --nodelist or --constraint in --extra"
+
 var re = regexp.MustCompile
 
 var notALetter = regexp.MustCompile(`[^a-z]+`)
@@ -81,6 +87,29 @@ func remedyFor(reason string) string {
 		}
 	}
 	return ""
+}
+
+var (
+	nodesDownOrReserved = re(`^nodesrequired|^reqnodenotavail(maybereserved|$)`)
+	outOfService        = re(`^(down|drain|fail|inval)`)
+)
+
+// remedyForNodes is remedyFor where Slurm leaves open whether a task's nodes are in use by others or out of service.
+func remedyForNodes(ctx context.Context, task TaskState) string {
+	if !nodesDownOrReserved.MatchString(letters(task.Reason)) {
+		return ""
+	}
+	job := show(ctx, task.Cluster, "job", task.ID())
+	args := []string{"--noheader", "--partition=" + job["Partition"], "--format=%T"}
+	if nodes := job["ReqNodeList"]; nodes != "(null)" {
+		args = append(args, "--nodes="+nodes)
+	}
+	rows, _ := queryOn(ctx, task.Cluster, "sinfo", args...)
+	rows = slices.DeleteFunc(rows, func(row []string) bool { return strings.HasPrefix(row[0], clusterHeading) })
+	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return !outOfService.MatchString(row[0]) }) {
+		return ""
+	}
+	return nodesOutOfService
 }
 
 // flagFor names the flag of `plan` that sets the resource in a reason's letters, or in a name such as gres/gpu.

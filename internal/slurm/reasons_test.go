@@ -36,10 +36,11 @@ func TestAReasonThatNeverClearsSaysWhatToChange(t *testing.T) {
 			"InvalidAccount", "AccountNotAllowed", "Job's account not permitted to use this partition (a allows b not c)",
 		},
 		"--qos":         {"InvalidQOS", "QOSNotAllowed", "Job's QOS not permitted to use this partition (a denies b)"},
-		"--constraint":  {"BadConstraints", "PartitionConfig", "NodeDown", "ReqNodeNotAvail, UnavailableNodes:n[1-2]"},
+		"--constraint":  {"BadConstraints", "NodeDown", "ReqNodeNotAvail, UnavailableNodes:n[1-2]"},
 		"--reservation": {"ReservationDeleted", "ReservationInvalid", "Reservation course was deleted"},
 		"--dependency":  {"DependencyNeverSatisfied"},
 		"other --nodes": {"PartitionNodeLimit"},
+		"closed to it":  {"PartitionConfig"},
 		"more --cpus":   {"MaxMemPerLimit"},
 	} {
 		for _, reason := range reasons {
