@@ -23,7 +23,8 @@ var neverClears = []struct {
 	{re(`^jobheld|held(state)?$`), "it is held. Release it with `scontrol release`, or plan again without a hold"},
 	{re(`^dependencyneversatisfied`), "a job that it depends on has not ended as required. " +
 		"Plan again with no such --dependency in --extra"},
-	{re(`^deadline`), "it cannot end by its deadline. Plan again with a shorter --time, or a later --deadline in --extra"},
+	{re(`^deadline`),
+		"it cannot end by its deadline. Plan again with a shorter --time, or a later --deadline in --extra"},
 	{re(`^reservation(.*deleted|invalid)|notpermittedtousethisreservation`),
 		"its reservation is gone or closed to it. Plan again with no such --reservation in --extra"},
 
@@ -91,7 +92,7 @@ func remedyFor(reason string) string {
 
 var (
 	nodesDownOrReserved = re(`^nodesrequired|^reqnodenotavail(maybereserved|$)`)
-	outOfService        = re(`^(down|drain|fail|inval)`)
+	downOrDrained       = re(`^(down|drain|fail|inval)`)
 )
 
 // remedyForNodes is remedyFor where Slurm leaves open whether a task's nodes are in use by others or out of service.
@@ -106,7 +107,7 @@ func remedyForNodes(ctx context.Context, task TaskState) string {
 	}
 	rows, _ := queryOn(ctx, task.Cluster, "sinfo", args...)
 	rows = slices.DeleteFunc(rows, func(row []string) bool { return strings.HasPrefix(row[0], clusterHeading) })
-	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return !outOfService.MatchString(row[0]) }) {
+	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return !downOrDrained.MatchString(row[0]) }) {
 		return ""
 	}
 	return nodesOutOfService

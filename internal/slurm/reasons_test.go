@@ -28,12 +28,13 @@ func TestAReasonThatNeverClearsSaysWhatToChange(t *testing.T) {
 			"AssocGrpCPUMinutesLimit", "AssocGrpBillingMinutes", "QOSGrpUnknownMinutes", "QOSGrpWallLimit",
 		},
 		"scontrol release": {
-			"JobHeldUser", "JobHoldMaxRequeue", "launch failed requeued held", "user_env_retrieval_failed_requeued_held",
-			"job requeued in held state",
+			"JobHeldUser", "JobHoldMaxRequeue", "launch failed requeued held", "job requeued in held state",
+			"user_env_retrieval_failed_requeued_held",
 		},
 		"administrator": {"JobHeldAdmin", "PartitionDown", "PartitionInactive"},
 		"--account": {
-			"InvalidAccount", "AccountNotAllowed", "Job's account not permitted to use this partition (a allows b not c)",
+			"InvalidAccount", "AccountNotAllowed",
+			"Job's account not permitted to use this partition (a allows b not c)",
 		},
 		"--qos":         {"InvalidQOS", "QOSNotAllowed", "Job's QOS not permitted to use this partition (a denies b)"},
 		"--constraint":  {"BadConstraints", "NodeDown", "ReqNodeNotAvail, UnavailableNodes:n[1-2]"},
