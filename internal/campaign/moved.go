@@ -102,7 +102,7 @@ func (m *Manifest) programFiles() (names []string) {
 
 // logPath is where a log lies now that was written in the output folder's recorded place.
 func (c *Campaign) logPath(recorded string) string {
-	if !within(recorded, c.OutDir) || sameFile(c.OutDir, c.Folder.Dir) {
+	if c.OutDir == "" || !within(recorded, c.OutDir) || sameFile(c.OutDir, c.Folder.Dir) {
 		return recorded
 	}
 	return carried(recorded, c.OutDir, c.Folder.Dir)

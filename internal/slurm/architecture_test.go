@@ -20,7 +20,8 @@ func TestWhichNodesHaveTheGPUsAskedFor(t *testing.T) {
 		"tmp:5,gpu:2080ti:1": false,
 	} {
 		request := JobRequest{Settings: Settings{Gres: gres}}
-		if got := request.hasGPUs("tmp:9,gpu:gh200:4(S:0-3)"); got != want || request.hasGPUs("(null)") != (gres == "") {
+		got := request.hasGPUs("tmp:9,gpu:gh200:4(S:0-3)")
+		if got != want || request.hasGPUs("(null)") != (gres == "") {
 			t.Errorf("%q: got %v", gres, got)
 		}
 	}

@@ -36,7 +36,8 @@ var neverClears = []struct {
 		"its partition is closed to its QOS. Plan again with another --qos or --partition"},
 	{re(`permittedtousethispartition`), "its partition is closed to you. Plan again with another --partition"},
 
-	{re(`^partition(down|inactive)`), "an administrator has stopped its partition. Plan again with another --partition"},
+	{re(`^partition(down|inactive)`),
+		"an administrator has stopped its partition. Plan again with another --partition"},
 	{re(`^partitiontimelimit`),
 		"it asks for more time than its partition allows. Plan again with a shorter --time or another --partition"},
 	{re(`^partition(nodelimit|minnodes|maxnodes)`),
@@ -107,7 +108,8 @@ func remedyForNodes(ctx context.Context, task TaskState) string {
 	}
 	rows, _ := queryOn(ctx, task.Cluster, "sinfo", args...)
 	rows = slices.DeleteFunc(rows, func(row []string) bool { return strings.HasPrefix(row[0], clusterHeading) })
-	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return !downOrDrained.MatchString(row[0]) }) {
+	inService := func(row []string) bool { return !downOrDrained.MatchString(row[0]) }
+	if len(rows) == 0 || slices.ContainsFunc(rows, inService) {
 		return ""
 	}
 	return nodesOutOfService
