@@ -151,7 +151,8 @@ func TestASecondPlanWaitsOnlyForAJobThatWillDoItsRuns(t *testing.T) {
 }
 
 func TestThePlanAsksForAGPUWhereTheClusterHasOne(t *testing.T) {
-	text := strings.Replace(twelveRuns, `"pso"`, `"msn"`, 1)
+	// The runs are long enough to gain by one.
+	text := strings.NewReplacer(`"pso"`, `"msn"`, "max_steps = 20", "max_steps = 5000").Replace(twelveRuns)
 	for partitions, device := range map[string]string{
 		"main*|up|infinite|8|(null)":                          campaign.CPU,
 		"main*|up|infinite|8|(null)\na100|up|2:00:00|8|gpu:4": campaign.CUDA,
