@@ -144,7 +144,9 @@ func (c *Campaign) planDevice(ctx context.Context, request *slurm.JobRequest, do
 		return WrongInput(err)
 	}
 	required := c.Device == CUDA && !c.DeviceUnasked || c.hasBegun(c.grid, onCPU, done)
-	if !required && !request.AsksForGPUs() && !c.workload(c.grid, done).GPUHelps(c.workload(onCPU, done)) {
+	// A sweep of the first edition goes on with the GPU that it was promised.
+	wanted := required || request.AsksForGPUs() || c.anyCell(decodesInFP16)
+	if !wanted && !c.workload(c.grid, done).GPUHelps(c.workload(onCPU, done)) {
 		c.Log("a GPU would hardly speed these runs up, so this plan is for the CPU; --device cuda asks for one")
 		return c.setDevice(CPU)
 	}
