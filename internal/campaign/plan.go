@@ -92,8 +92,8 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 	// A job that is refused must not replace the folder's latest sweep, nor leave its flags there.
 	request, fitted := open, missing.Len()
 	if fitted > 0 {
-		if request, err = open.Fit(ctx, c.workload(c.grid, done)); err != nil {
-			return "", WrongInput(err)
+		if request, err = c.fit(ctx, open, done); err != nil {
+			return "", err
 		}
 		if err := request.CheckArchitectures(ctx, builds); err != nil {
 			return "", WrongInput(err)
@@ -112,12 +112,9 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 	}
 
 	if missing.Len() < fitted { // runs under an earlier budget have answered some
-		if request, err = open.Fit(ctx, c.workload(c.grid, done)); err != nil {
-			return "", WrongInput(err)
+		if request, err = c.fit(ctx, open, done); err != nil {
+			return "", err
 		}
-	}
-	if err := request.MakeLogDirs(); err != nil {
-		return "", WrongInput(err)
 	}
 	request.WaitFor(c.overlappingJobs(ctx, missing, request.Clusters()))
 	array, err := c.freeze(results.Folder{Dir: dir}, missing, request, builds)
@@ -128,6 +125,15 @@ func (c *Campaign) Plan(ctx context.Context, site param.Values) (script string, 
 		c.Log(line)
 	}
 	return array.Script(), nil
+}
+
+// fit returns a request for the missing runs that Slurm will take, and that can leave its logs.
+func (c *Campaign) fit(ctx context.Context, open *slurm.JobRequest, done *results.RunSet) (*slurm.JobRequest, error) {
+	request, err := open.Fit(ctx, c.workload(c.grid, done))
+	if err != nil {
+		return nil, WrongInput(err)
+	}
+	return request, WrongInput(request.MakeLogDirs())
 }
 
 // workload is the runs of a grid that are not done.

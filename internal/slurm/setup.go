@@ -16,6 +16,7 @@ var setupTraps string
 const setupEnd = `trap - DEBUG ERR EXIT
 set +eETux +o pipefail
 [ ! -s "$failure" ] || setup_exited 1
+exec {setup_log}>&-
 `
 
 func parseSetup(setup string) (*syntax.File, error) {
@@ -44,7 +45,7 @@ func markChains(setup string) string {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		for _, statement := range body(node) {
 			chain, isBinary := statement.Cmd.(*syntax.BinaryCmd)
-			if isBinary && chain.Op == syntax.AndStmt && !statement.Background {
+			if isBinary && chain.Op == syntax.AndStmt && !statement.Background && !startsNegated(chain) {
 				ends = append(ends, endOfLine(chain.Y))
 			}
 		}
@@ -78,6 +79,14 @@ func body(node syntax.Node) []*syntax.Stmt {
 		return node.Stmts
 	}
 	return nil
+}
+
+// startsNegated says that a chain starts with !, which makes a test of any command.
+func startsNegated(chain *syntax.BinaryCmd) bool {
+	if inner, isBinary := chain.X.Cmd.(*syntax.BinaryCmd); isBinary && !chain.X.Negated {
+		return startsNegated(inner)
+	}
+	return chain.X.Negated
 }
 
 // endOfLine is the offset at which a command ends, before the text of any here-document of its own.

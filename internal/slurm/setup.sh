@@ -2,9 +2,17 @@
 # Stop at a failure in the setup lines. `set -e` misses one in an && chain, and stops at harmless ones in `module`.
 setup_is_test() {
 	case "$1 " in
-	'[ '* | '[[ '* | '(('* | 'test '* | 'command -'[vV]* | 'type '* | 'which '* | 'hash '* | 'grep '*) return 0 ;;
+	'[ '* | '[[ '* | '(('* | 'test '* | 'command -'[vV]* | 'type '* | 'which '* | 'hash '*) return 0 ;;
+	'declare -'[fFp]* | 'grep '* | 'egrep '* | 'pgrep '* | 'mountpoint '* | 'module is-'*) return 0 ;;
 	esac
 	return 1
+}
+setup_is_of_a_tool() {
+	case /$1 in
+	//etc/* | */etc/profile.d/* | */etc/conda/* | */etc/bashrc | */init/*sh | */init/profile) return 0 ;;
+	*/activate | */.bashrc | */.bash_profile | */.profile | */setvars.sh | */setup-env.sh) return 0 ;;
+	esac
+	[[ -e $1 && ! -O $1 ]]
 }
 # Whose code has a trap interrupted: the user's, a tool's function, a file that sets up a tool, or a trap's?
 setup_find_owner() {
@@ -12,16 +20,23 @@ setup_find_owner() {
 	setup_owner=user
 	for ((i = 2; i < ${#FUNCNAME[@]} - 1; i++)); do
 		case ${FUNCNAME[i]}:/${BASH_SOURCE[i]} in
-		setup_failed:* | setup_exited:*) setup_owner=handler && return ;;
+		setup_failed:* | setup_exited:*) setup_owner=handler && break ;;
 		module:* | ml:* | conda:* | mamba:* | micromamba:* | spack:* | setup_pass:* | *:/environment | *:/main | *:/)
 			setup_owner=tool ;;
 		*:"/${BASH_SOURCE[0]}") ;;
-		*/etc/* | */init/* | *[/_]activate* | */.bashrc | *[/._]profile | *vars.sh | */setup-env.sh)
-			[[ ${FUNCNAME[i]} == source && $setup_owner != tool ]] && setup_owner=toolfile || setup_owner=tool ;;
+		source:*) setup_is_of_a_tool "${BASH_SOURCE[i]}" && [[ $setup_owner == user ]] && setup_owner=toolfile ;;
+		*) setup_is_of_a_tool "${BASH_SOURCE[i]}" && setup_owner=tool ;;
 		esac
 	done
+	return 0
 }
-# setup_now holds the latest command, its depth of calls, and the latest outside a subshell.
+# A sourced file has no setup_pass, so a failure there is judged by its line: is that an && chain and nothing else?
+setup_broke_chain() {
+	[[ ${setup_now[3]} != "${BASH_SOURCE[0]}" && -f ${setup_now[3]} ]] && ! setup_is_test "${setup_now[0]}" &&
+		sed -n "${setup_now[4]}p" "${setup_now[3]}" | grep -F '&&' |
+		grep -qvE '\|\||\\$|(^|\s)(if|elif|while|until|!|then|do)(\s|$)'
+}
+# setup_now holds the latest command, its depth of calls, the latest outside a subshell, and its file and line.
 # Bash calls this for a trap's own command too, so the traps go by setup_then.
 setup_record() {
 	local setup_owner
@@ -35,7 +50,10 @@ setup_record() {
 	'user:set +e'*) setup_strict= ;;
 	'user:set -e'*) setup_strict=1 ;;
 	esac
-	setup_now[0]=$1 setup_now[1]=${#FUNCNAME[@]}
+	if [[ $setup_strict && $setup_owner == user ]] && (($2 && $2 != 141 && setup_now[1] == ${#FUNCNAME[@]})); then
+		setup_broke_chain && setup_exited "$2"
+	fi
+	setup_now[0]=$1 setup_now[1]=${#FUNCNAME[@]} setup_now[3]=${BASH_SOURCE[1]-} setup_now[4]=${BASH_LINENO[0]}
 	((BASH_SUBSHELL)) || setup_now[2]=$1
 }
 setup_failed() {
@@ -53,13 +71,14 @@ setup_failed() {
 }
 setup_exited() {
 	[ -s "$failure" ] || echo "setup failed with status $1 at: ${setup_then[0]%%$'\n'*}" >"$failure"
-	((BASH_SUBSHELL)) || { trap - EXIT && cat "$failure" >&2; }
+	((BASH_SUBSHELL)) || { trap - EXIT && cat "$failure" >&"$setup_log"; }
 	exit 1
 }
 # Follows each && chain, so that its status counts.
 setup_pass() { return; }
-setup_strict=1 setup_now=('' 0 '')
+setup_strict=1 setup_now=('' 0 '' '' 0)
+exec {setup_log}>&2
 set -ET -o pipefail
 trap 'setup_exited $?' EXIT
 trap 'setup_failed $? ${#PIPESTATUS[@]} "$_"' ERR
-trap '{ setup_record "$BASH_COMMAND" "$_"; } 2>/dev/null' DEBUG
+trap '{ setup_record "$BASH_COMMAND" $? "$_"; } 2>/dev/null' DEBUG

@@ -22,7 +22,8 @@ __conda_activate() { false; [ "$2" != missing ] || return 1; export WORD=$2; }
 	".bashrc":      "false\n[ -n \"$NOTHING\" ] || return\necho interactive",
 	"good.sh":      "export WORD=good\n[ -f nothing ] && . ./nothing",
 	"middle.sh":    "cd nowhere\nexport WORD=bad",
-	"chain.sh":     "no-such-program && export WORD=bad",
+	"chain.sh":     "no-such-program && export WORD=bad\ntrue",
+	"handled.sh":   "false && true || true\nif false && true; then :; fi\n[ -f no ] && . ./no\nexport WORD=handled",
 }
 
 // runSetup returns what the task prints of $WORD, and the reason that the script has recorded.
@@ -97,6 +98,8 @@ func TestOrdinarySetupLinesLetTheTaskStart(t *testing.T) {
 		"module purge\nmodule load x && conda activate work":      "work",
 		"source bin/activate work":                                "work",
 		"source .bashrc\nexported":                                "",
+		"source handled.sh":                                       "handled",
+		"! true && false":                                         "",
 		"source good.sh":                                          "good",
 		"[ -f nothing ] && . ./nothing":                           "",
 		"[ -f good.sh ] && . ./good.sh":                           "good",
