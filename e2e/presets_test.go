@@ -96,6 +96,9 @@ func TestPresetsKeepTheReleasesRowsBitForBit(t *testing.T) {
 			t.Parallel()
 			u := newUser(t, nil)
 			text := u.expect(0, program+" init "+preset)
+			if *releaseBinary == "" {
+				text = strings.Replace(text, `name = "msn-plus"`, "name = 'msn-plus'\nversion = 1", 1)
+			}
 			if preset == "mnist-small" {
 				text = strings.Replace(text, `name = "msn"`, msnOnNetworks, 1)
 				if *releaseBinary == "" {

@@ -90,7 +90,6 @@ func (p plan) stepsTo(t testing.TB, target float64) int {
 
 // notYet lists the optimizers that these tests pass over.
 var notYet = []string{
-	"msn-plus",
 	"cmaes", "de", "es", "fem", "ga", "lshade", "msn", "openes", "pgpe", "pso", "sa", "sep-cmaes", "snes", "surrogate",
 }
 

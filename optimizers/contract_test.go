@@ -29,10 +29,11 @@ var otherSettings = map[string][]settings{
 	"lshade":    {{"members": 0, "archive": 0}},
 	"msn":       {{"hidden": 0}},
 	"surrogate": {{"batch": 7}},
-	"msn-plus":  {{"anchors": 1, "probes": 100, "min_distance": 0, "wide": 0.1}},
-	"pgpe":      {{"update": "adam", "decay": 0.1, "start": "box"}, {"shaping": "reward"}, {"mirrored": false}},
-	"pso":       {{"topology": "ring", "max_velocity": 0}},
-	"sa":        {{"chains": 2, "rate": 0.5}, {"schedule": "rising", "adapt": false}},
+	"msn-plus": {{"anchors": 1, "probes": 100, "min_distance": 0, "wide": 0.1}, {"version": 1},
+		{"without": "anchors"}, {"without": "wide"}},
+	"pgpe": {{"update": "adam", "decay": 0.1, "start": "box"}, {"shaping": "reward"}, {"mirrored": false}},
+	"pso":  {{"topology": "ring", "max_velocity": 0}},
+	"sa":   {{"chains": 2, "rate": 0.5}, {"schedule": "rising", "adapt": false}},
 }
 
 // forAll runs a test on every registered optimizer that needs no gradients, which only data sets have.
@@ -248,7 +249,7 @@ func TestAllResumeAtAnyStep(t *testing.T) {
 
 func TestAllStepWithoutAllocating(t *testing.T) {
 	forAll(t, func(t *testing.T, p plan) {
-		if p.given["growth"] != nil {
+		if p.given["growth"] != nil || p.name == "msn-plus" && p.given["without"] != "wide" {
 			return // a larger generation needs larger arrays
 		}
 		p.f, p.steps = rastrigin, 500

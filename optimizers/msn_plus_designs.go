@@ -11,9 +11,11 @@ const (
 	leastDesignWide = 0.1
 	// designPatience is about how many evaluations without a gain hand the steps over to it.
 	designPatience = 2000
+	// The wide search starts with this deviation, and has generations of at least so many points.
+	designSigma, designGeneration = 0.25, 40
 )
 
-// msnPlusOnDesigns is msn-plus for a space with constraints, discrete coordinates or a guess. Quadratics
+// msnPlusOnDesigns is msn-plus for a space with constraints or discrete coordinates. Quadratics
 // fit neither steps nor penalties, so the surrogate optimizer's trust region stands in for the anchors.
 // It and the wide search take whole steps in turn.
 type msnPlusOnDesigns struct {
@@ -37,8 +39,8 @@ func newMSNPlusOnDesigns(setup Setup) *msnPlusOnDesigns {
 	}
 	wide := newSearcher(setup, "msn-plus wide")
 	wide.lattice, wide.guessed = m.anchor.lattice, true
-	m.wide = newCMAESOf(wide, wideSigma, false)
-	m.wide.steps = roundSize(setup.Population) / setup.Population
+	m.wide = newCMAESOf(wide, designSigma, false)
+	m.wide.steps = roundSize(setup.Population, designGeneration) / setup.Population
 	return m
 }
 

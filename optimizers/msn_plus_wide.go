@@ -1,79 +1,57 @@
 package optimizers
 
 import (
-	"math"
 	"slices"
 
 	"msnsweep/internal/random"
 	"msnsweep/optimizers/internal/cma"
 )
 
-const (
-	wideSigma = 0.25
-	// A generation is this share of a round at first. Restarts double it, up to maxWideGrowth times.
-	firstGeneration, maxWideGrowth = 0.8, 16
-	// A search is hopeless once it is this many of its spreads behind the best point of all.
-	wideHope = 20
-)
-
-// wideSearch is msn-plus's CMA-ES. Its generations keep their size whatever its
-// share of a round, so with a small share one takes several rounds.
+// wideSearch is msn-plus's CMA-ES. A generation keeps its size whatever its share of a round, so it may take several.
 type wideSearch struct {
-	dim, round int
-	rng        *random.Source
-	strategy   *cma.Strategy
-
-	growth, perRound int
-	samples, values  []float64
+	dim             int
+	rng             *random.Source
+	strategy        *cma.Strategy
+	samples, values []float64
 }
 
-func newWideSearch(dim, round int, rng *random.Source) *wideSearch {
-	strategy := cma.New(dim, cma.Options{MaxDeviation: maxUnitDeviation})
-	w := &wideSearch{dim: dim, round: round, rng: rng, strategy: strategy, growth: 1}
-	w.restart()
-	return w
+func newWideSearch(dim int, rng *random.Source) *wideSearch {
+	return &wideSearch{dim: dim, rng: rng, strategy: cma.New(dim, cma.Options{MaxDeviation: maxUnitDeviation})}
 }
 
-func (w *wideSearch) start(mean []float64) { w.strategy.Reset(mean, wideSigma) }
+// between says that no generation is under way.
+func (w *wideSearch) between() bool { return len(w.values) == 0 }
 
-func (w *wideSearch) restart() {
-	w.rng.FillUniform(w.strategy.Mean)
-	w.start(w.strategy.Mean)
-}
-
-// propose writes points of the unit cube and counts them. The number wanted is heeded between generations.
-func (w *wideSearch) propose(points []float64, wanted int) int {
-	if len(w.values) == 0 {
-		w.perRound = wanted
-		rounds := max(int(math.Round(firstGeneration*float64(w.growth*w.round)/float64(wanted))), 1)
-		n := rounds * wanted * w.dim
+// propose writes points of the unit cube, up to the end of a generation, and counts them. A new one has that size.
+func (w *wideSearch) propose(points []float64, size int) int {
+	if w.between() {
+		n := size * w.dim
 		w.samples = slices.Grow(w.samples[:0], n)[:n]
 		w.strategy.Sample(w.rng, w.samples)
 	}
-	for i, u := range w.samples[len(w.values)*w.dim:][:w.perRound*w.dim] {
+	n := copy(points, w.samples[len(w.values)*w.dim:])
+	for i, u := range points[:n] {
 		points[i] = fold(u)
 	}
-	return w.perRound
+	return n / w.dim
 }
 
-// learn takes the values of the last proposal, and the best value that any search has found.
-func (w *wideSearch) learn(values []float64, best float64) {
+// learn takes the values of the last proposal, and says whether the search should start again: it has ended, or
+// lies more than hope times its spread behind the best value of all.
+func (w *wideSearch) learn(values []float64, best, hope float64) (ended bool) {
 	w.values = append(w.values, values...)
 	if len(w.values)*w.dim < len(w.samples) {
-		return
+		return false
 	}
 	w.strategy.Update(w.values)
 	slices.Sort(w.values)
 	low, median := w.values[0], w.values[len(w.values)/2]
 	w.values = w.values[:0]
 	// Equal values say nothing of what is left to gain; the strategy has its own rule for them.
-	hopeless := median > low && low-wideHope*(median-low) > best
-	if hopeless || w.strategy.Stop() != cma.Running {
-		w.growth = min(2*w.growth, maxWideGrowth)
-		w.restart()
-	}
+	hopeless := median > low && low-hope*(median-low) > best
+	return hopeless || w.strategy.Stop() != cma.Running
 }
 
 func (w *wideSearch) state() []any {
-	return append([]any{&w.growth, &w.perRound, &w.samples, &w.values}, w.strategy.State()...)
+	return append([]any{&w.samples, &w.values}, w.strategy.State()...)
 }

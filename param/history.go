@@ -8,7 +8,7 @@ import (
 
 // Edition numbers the present defaults. An output folder keeps the edition that it
 // was started in. The first change of a default after a release raises it.
-const Edition = 2
+const Edition = 3
 
 // A formerDefault is a default that held up to and including an edition.
 type formerDefault struct {

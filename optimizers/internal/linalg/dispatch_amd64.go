@@ -4,14 +4,14 @@ import "golang.org/x/sys/cpu"
 
 var vectorised = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
-func multiply(c, a, b *Matrix) {
+func multiply(c *Matrix, a, b []float64, depth, strideA, strideB int) {
 	if !vectorised {
-		multiplyPlain(c, a, b)
+		multiplyPlain(c, a, b, depth, strideA, strideB)
 		return
 	}
-	for i := 0; i < c.Rows; i += 8 {
+	for i := 0; i < c.Rows; i += block {
 		for j := 0; j < c.Cols; j += 4 {
-			tileAVX2(&c.Data[i*c.Stride()+j], &a.Data[i], &b.Data[j], a.Rows, c.Stride(), a.Stride(), b.Stride())
+			tileAVX2(&c.Data[i*c.Stride()+j], &a[i], &b[j], depth, c.Stride(), strideA, strideB)
 		}
 	}
 }

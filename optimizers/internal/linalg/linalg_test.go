@@ -30,12 +30,44 @@ func TestProductsMatchGonum(t *testing.T) {
 		a, b := randomMatrix(rng, depth, 1+rng.IntN(30)), randomMatrix(rng, depth, 1+rng.IntN(30))
 		var want mat.Dense
 		want.Mul(dense(a).T(), dense(b))
-		for name, kernel := range map[string]func(c, a, b *Matrix){"chosen": multiply, "plain": multiplyPlain} {
+		kernels := map[string]func(*Matrix, []float64, []float64, int, int, int){
+			"chosen": multiply, "plain": multiplyPlain,
+		}
+		for name, kernel := range kernels {
 			c := randomMatrix(rng, a.Cols, b.Cols)
-			kernel(c, a, b)
+			kernel(c, a.Data, b.Data, depth, a.Stride(), b.Stride())
 			if !mat.EqualApprox(dense(c), &want, 1e-12) {
 				t.Fatalf("%s kernel is wrong for %d x %d x %d", name, a.Cols, depth, b.Cols)
 			}
+		}
+	}
+}
+
+func TestCholeskySolvesAsGonumDoes(t *testing.T) {
+	rng := random.New(3, "test")
+	var cholesky Cholesky
+	for n := 1; n < 45; n++ {
+		a, m := randomMatrix(rng, 2*n, n), &Matrix{}
+		m.MulTransposed(a, a)
+		x := randomMatrix(rng, 1, n).Row(0)
+		var want mat.VecDense
+		if err := want.SolveVec(dense(m), mat.NewVecDense(n, slices.Clone(x))); err != nil {
+			t.Fatal(err)
+		}
+		form := floats.Dot(x, want.RawVector().Data)
+		if !cholesky.Factorise(m) {
+			t.Fatalf("%d rows: refused", n)
+		}
+		cholesky.Whiten(x)
+		squared := floats.Dot(x, x)
+		cholesky.Finish(x)
+		if !floats.EqualApprox(x, want.RawVector().Data, 1e-9) || math.Abs(squared/form-1) > 1e-9 {
+			t.Fatalf("%d rows: got %v and %v, want %v and %v", n, x, squared, want.RawVector().Data, form)
+		}
+		m.SetIdentity()
+		m.Row(n - 1)[n-1] = -1
+		if cholesky.Factorise(m) {
+			t.Fatalf("%d rows: an indefinite matrix passed", n)
 		}
 	}
 }

@@ -13,7 +13,10 @@ type Matrix struct {
 	Data       []float64
 }
 
-func padded(n int) int { return (n + 7) &^ 7 }
+// block is how many rows of a product are computed at a time.
+const block = 8
+
+func padded(n int) int { return (n + block - 1) &^ (block - 1) }
 
 // Resize changes the shape, allocating only to grow. The elements are then unspecified.
 func (m *Matrix) Resize(rows, cols int) {
@@ -40,16 +43,17 @@ func (m *Matrix) SetIdentity() {
 // MulTransposed sets m to the product of a's transpose and b, which have as many rows, at least one.
 func (m *Matrix) MulTransposed(a, b *Matrix) {
 	m.Resize(a.Cols, b.Cols)
-	multiply(m, a, b)
+	multiply(m, a.Data, b.Data, a.Rows, a.Stride(), b.Stride())
 }
 
-func multiplyPlain(c, a, b *Matrix) {
+// multiplyPlain fills c with the product of a's transpose and b, which have depth rows at those strides.
+func multiplyPlain(c *Matrix, a, b []float64, depth, strideA, strideB int) {
 	clear(c.Data)
 	for i := range c.Rows {
 		sums := c.Row(i)
-		for k := range a.Rows {
-			factor := a.Row(k)[i]
-			for j, x := range b.Row(k)[:len(sums)] {
+		for k := range depth {
+			factor := a[k*strideA+i]
+			for j, x := range b[k*strideB:][:len(sums)] {
 				sums[j] += factor * x
 			}
 		}

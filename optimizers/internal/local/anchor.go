@@ -20,6 +20,10 @@ type Anchor struct {
 	radius float64
 	// misfit is that of its last model.
 	misfit float64
+	// gain is what its latest rounds have gained, the older ones counting less.
+	gain float64
+	// borrowed says that it began at another search's point.
+	borrowed bool
 }
 
 // newAnchor returns an anchor that is ready once it has been Reset.
@@ -44,6 +48,7 @@ func (a *Anchor) Move(point []float64, value float64) {
 	a.Spread = math.Inf(1)
 	a.radius = 0
 	a.misfit = 1
+	a.gain = 0
 }
 
 func (a *Anchor) row(matrix []float64, i int) []float64 {

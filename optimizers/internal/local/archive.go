@@ -68,6 +68,13 @@ func (a *Archive) Remove(i int) {
 	a.Values = a.Values[:last]
 }
 
+// Clear forgets all points.
+func (a *Archive) Clear() {
+	a.Points = a.Points[:0]
+	a.Values = a.Values[:0]
+	a.oldest = 0
+}
+
 // Beats says whether a point with a lower value lies within the distance.
 func (a *Archive) Beats(point []float64, value, distance float64) bool {
 	for i, other := range a.Values {

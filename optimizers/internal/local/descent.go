@@ -9,29 +9,23 @@ import (
 	"msnsweep/internal/random"
 )
 
-// A search on test functions chose these.
-const (
-	// A model is fitted to this many points for each of its coefficients, and two more.
-	pointsPerTerm = 1.8
-	// firstRadius is a share of the distance to a new anchor's neighbours.
-	firstRadius = 0.45
-	// The model's two minima are sought within these multiples of the radius.
-	shortReach, longReach = 0.85, 4.25
-	// tightening is how much smaller the cloud is around the minimum of an exact model.
-	tightening = 0.45
-	// shapeRate is how far an exact model moves the anchor's shape towards its own.
-	shapeRate = 0.9
-	// The next radius is a share of the winning move, or of the last radius if none won. It falls tenfold at most.
-	afterWin, afterLoss, steepestFall = 0.85, 0.3, 0.1
-)
+// steepestFall is the least share of a radius that a win leaves of it.
+const steepestFall = 0.1
+
+// gainMemory is the share of an anchor's recent gains that still counts a round later.
+const gainMemory = 0.8
 
 // leastProbes is the fewest points that Probe takes.
 const leastProbes = 3
 
 // A Descent moves anchors downhill. It holds only scratch space, so one serves them all.
 type Descent struct {
+	*tuning
 	dim   int
 	model *model
+	// fitter serves the anchors, and squares the trend.
+	fitter  fitter
+	squares *squaresFitter
 	// neighbours are in order of distance.
 	neighbours []neighbour
 	trend      Anchor
@@ -45,9 +39,10 @@ type neighbour struct {
 }
 
 // newDescent returns a descent in that many dimensions.
-func newDescent(dim int) *Descent {
+func newDescent(dim int, tuning *tuning, fitter fitter) *Descent {
 	return &Descent{
-		dim: dim, model: newModel(dim), trend: newAnchor(dim),
+		tuning: tuning, dim: dim, model: newModel(dim), fitter: fitter,
+		squares: &squaresFitter{dim: dim}, trend: newAnchor(dim),
 		z: make([]float64, dim), centre: make([]float64, dim), direction: make([]float64, dim),
 		matrix: make([]float64, dim*dim),
 	}
@@ -57,25 +52,26 @@ func newDescent(dim int) *Descent {
 // its neighbours in the archive, within a short and a long reach, and a Gaussian
 // cloud. The better the model fits, the nearer the cloud lies to the first minimum.
 func (d *Descent) Probe(a *Anchor, archive *Archive, rng *random.Source, points []float64) {
-	d.gather(a, archive, int(pointsPerTerm*float64(Terms(d.dim)))+2)
+	d.gather(a, archive, d.modelPoints)
 	if a.radius == 0 {
-		a.radius = firstRadius * d.typicalDistance()
+		a.radius = d.firstRadius * d.typicalDistance()
 	}
 	centre, trust := a.Point, 0.0
 	if d.fit(a, archive) {
 		a.misfit = d.model.misfit
-		d.reshape(a, shapeRate*math.Pow(1-a.misfit, 0.6))
+		fresh := float64(len(points)/d.dim) / float64(len(d.neighbours))
+		d.reshape(a, min(d.shapeGain*fresh, d.shapeRate)*math.Pow(1-a.misfit, d.shapePower))
 		near, far := points[:d.dim], points[d.dim:2*d.dim]
-		d.minimise(a, shortReach*a.radius, near)
-		d.minimise(a, longReach*a.radius, far)
+		d.minimise(a, d.shortReach*a.radius, near)
+		d.minimise(a, d.longReach*a.radius, far)
 		points = points[d.dim:]
 		if !slices.Equal(near, far) {
 			points = points[d.dim:]
 		}
-		trust = math.Pow(1-a.misfit, 1.4)
+		trust = math.Pow(1-a.misfit, d.trustPower)
 		centre = floats.AddScaledTo(d.centre, a.Point, trust, floats.SubTo(d.z, near, a.Point))
 	}
-	deviation := a.radius * (1 - tightening*trust) / math.Sqrt(float64(d.dim))
+	deviation := d.cloud * a.radius * (1 - d.tightening*trust) / math.Sqrt(float64(d.dim))
 	for point := range slices.Chunk(points, d.dim) {
 		copy(point, centre)
 		for i := range d.dim {
@@ -99,11 +95,12 @@ func confine(points []float64) {
 // Learn moves the anchor to its best probe, if that is better, and sets the step size from the length of that move.
 func (d *Descent) Learn(a *Anchor, points, values []float64) {
 	// Few probes for their dimension say little, and change the step size little.
-	evidence := min(math.Pow(float64(len(values))/12, 0.25)*math.Pow(2/float64(d.dim), 0.75), 2)
-	best, change := floats.MinIdx(values), afterLoss
+	evidence := min(math.Pow(float64(len(values))/12, 0.25)*d.evidence, 2)
+	best, change := floats.MinIdx(values), d.afterLoss
+	a.gain = gainMemory*a.gain + max(a.Value-values[best], 0)
 	if point := points[best*d.dim:][:d.dim]; values[best] < a.Value {
 		length := math.Sqrt(a.whiten(d.z, point))
-		change = max(afterWin*length/a.radius, steepestFall)
+		change = max(d.afterWin*length/a.radius, steepestFall)
 		copy(a.Point, point)
 		a.Value = values[best]
 	}
@@ -116,7 +113,7 @@ func (d *Descent) Learn(a *Anchor, points, values []float64) {
 // Trend writes the lowest point of one quadratic through all of the archive, and
 // returns the model's misfit. It says whether there is such a model.
 func (d *Descent) Trend(archive *Archive, point []float64) (misfit float64, ok bool) {
-	if !d.model.begin(archive.Len()) {
+	if !d.squares.begin(archive.Len()) {
 		return 1, false
 	}
 	for j := range point {
@@ -125,9 +122,9 @@ func (d *Descent) Trend(archive *Archive, point []float64) (misfit float64, ok b
 	d.trend.Reset(point, 0)
 	for k, value := range archive.Values {
 		d.trend.whiten(d.z, archive.Point(k))
-		d.model.set(k, d.z, value-archive.Values[0], 1)
+		d.squares.set(k, d.z, value-archive.Values[0], 1)
 	}
-	if !d.model.fit() {
+	if !d.model.fit(d.squares) {
 		return 1, false
 	}
 	d.reshape(&d.trend, 0)
@@ -169,16 +166,16 @@ func (d *Descent) typicalDistance() float64 {
 
 // fit models the neighbours, the nearer with more weight, in the anchor's own lengths.
 func (d *Descent) fit(a *Anchor, archive *Archive) bool {
-	if !d.model.begin(len(d.neighbours)) {
+	if !d.fitter.begin(len(d.neighbours)) {
 		return false
 	}
 	unit := d.typicalDistance()
 	for k, n := range d.neighbours {
 		a.whiten(d.z, archive.Point(n.index))
 		floats.Scale(1/unit, d.z)
-		d.model.set(k, d.z, archive.Values[n.index]-a.Value, 1/(1+n.squared/(unit*unit)))
+		d.fitter.set(k, d.z, archive.Values[n.index]-a.Value, 1/(1+n.squared/(unit*unit)))
 	}
-	if !d.model.fit() {
+	if !d.model.fit(d.fitter) {
 		return false
 	}
 	floats.Scale(1/unit, d.model.slope)

@@ -49,6 +49,11 @@ func explored(rng *random.Source, f function, dim, n int) *Archive {
 	return archive
 }
 
+func newTestDescent(dim int) *Descent {
+	tuning := newTuning(dim)
+	return newDescent(dim, &tuning, Settings{}.fitter(dim))
+}
+
 func TestArchiveForgetsItsOldestOrItsWorst(t *testing.T) {
 	pushed, offered := newArchive(1, 3), newArchive(1, 3)
 	for _, value := range []float64{1, 5, math.Inf(1), 2, 9, 3} {
@@ -66,7 +71,7 @@ func TestTrendOfAQuadraticIsItsMinimum(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dim, rng := rapid.IntRange(1, 8).Draw(t, "dim"), random.New(rapid.Uint64().Draw(t, "seed"), "test")
 		minimum, found := uniform(rng, dim), make([]float64, dim)
-		misfit, ok := newDescent(dim).Trend(explored(rng, bowl(rng, minimum, 10), dim, 3*Terms(dim)), found)
+		misfit, ok := newTestDescent(dim).Trend(explored(rng, bowl(rng, minimum, 10), dim, 3*terms(dim)), found)
 		if !ok || misfit > 1e-3 || !Near(found, minimum, 1e-4) {
 			t.Fatalf("found %v with misfit %v, want %v", found, misfit, minimum)
 		}
@@ -80,7 +85,7 @@ func TestTrendSlidesAlongAFace(t *testing.T) {
 		return 100*wall*wall + floor*floor
 	}
 	found := make([]float64, 2)
-	_, ok := newDescent(2).Trend(explored(random.New(1, "test"), f, 2, 30), found)
+	_, ok := newTestDescent(2).Trend(explored(random.New(1, "test"), f, 2, 30), found)
 	if !ok || !Near(found, []float64{1, 0.4}, 1e-6) {
 		t.Errorf("found %v, want (1, 0.4)", found)
 	}
@@ -88,18 +93,18 @@ func TestTrendSlidesAlongAFace(t *testing.T) {
 
 func TestTrendKnowsNoiseAndFlatGround(t *testing.T) {
 	rng, found := random.New(1, "test"), make([]float64, 2)
-	misfit, _ := newDescent(2).Trend(explored(rng, func([]float64) float64 { return rng.Normal() }, 2, 200), found)
+	misfit, _ := newTestDescent(2).Trend(explored(rng, func([]float64) float64 { return rng.Normal() }, 2, 200), found)
 	if misfit < 0.95 {
 		t.Errorf("noise has a misfit of %v, want about 1", misfit)
 	}
-	if _, ok := newDescent(2).Trend(explored(rng, func([]float64) float64 { return 7 }, 2, 200), found); ok {
+	if _, ok := newTestDescent(2).Trend(explored(rng, func([]float64) float64 { return 7 }, 2, 200), found); ok {
 		t.Error("flat ground has a trend")
 	}
 }
 
 // descend runs one anchor from the best of a explored.
 func descend(rng *random.Source, f function, dim, rounds int) *Anchor {
-	archive, a, d := explored(rng, f, dim, 50), newAnchor(dim), newDescent(dim)
+	archive, a, d := explored(rng, f, dim, 50), newAnchor(dim), newTestDescent(dim)
 	best := floats.MinIdx(archive.Values)
 	a.Reset(archive.Point(best), archive.Values[best])
 	points := make([]float64, 20*dim)
@@ -148,7 +153,7 @@ func (s *Search) round(f function) []float64 {
 func TestSearchFindsEachOfSeveralEqualBasinsOnce(t *testing.T) {
 	waves := func(x []float64) float64 { return 3 + math.Cos(4*math.Pi*x[0]) + math.Cos(4*math.Pi*x[1]) }
 	s := newTestSearch(1)
-	for range 20 {
+	for range 40 {
 		s.round(waves)
 	}
 	for _, minimum := range [][]float64{{0.25, 0.25}, {0.25, 0.75}, {0.75, 0.25}, {0.75, 0.75}} {
@@ -207,5 +212,68 @@ func TestBlendsCombineAnchors(t *testing.T) {
 		if !blends.Beats(want, 1, 1e-12) {
 			t.Errorf("no blend is at %v", want)
 		}
+	}
+}
+
+// firstProbe is the minimum of the first model around the best of n points.
+func firstProbe(rng *random.Source, d *Descent, f function, n int) []float64 {
+	archive, a := explored(rng, f, d.dim, n), newAnchor(d.dim)
+	best := floats.MinIdx(archive.Values)
+	a.Reset(archive.Point(best), archive.Values[best])
+	a.radius, d.shapeRate = 100, 0
+	points := make([]float64, 10*d.dim)
+	d.Probe(&a, archive, rng, points)
+	return points[:d.dim]
+}
+
+func TestHardlyMorePointsThanCoordinatesFindARoundBowl(t *testing.T) {
+	for _, dim := range []int{2, 7, 30} {
+		rng := random.New(1, "test")
+		minimum := uniform(rng, dim)
+		round := func(x []float64) float64 { return math.Pow(floats.Distance(x, minimum, 2), 2) }
+		if found := firstProbe(rng, newTestDescent(dim), round, dim+4); !Near(found, minimum, 1e-3*float64(dim)) {
+			t.Errorf("dim %d: found %v, want %v", dim, found, minimum)
+		}
+	}
+}
+
+func TestWarpsRoundOffACone(t *testing.T) {
+	var misses [2]float64
+	for seed := range uint64(20) {
+		for i, settings := range []Settings{{}, {NoWarps: true}} {
+			rng, d := random.New(seed, "test"), newTestDescent(3)
+			d.fitter = settings.fitter(3)
+			minimum := uniform(rng, 3)
+			cone := func(x []float64) float64 { return floats.Distance(x, minimum, 2) }
+			misses[i] += cone(firstProbe(rng, d, cone, 15))
+		}
+	}
+	if misses[0] > misses[1]/2 {
+		t.Errorf("the tip is missed by %v with warps and %v without", misses[0]/20, misses[1]/20)
+	}
+}
+
+func TestAPenaltyDoesNotBendTheModel(t *testing.T) {
+	minimum := []float64{0.4, 0.5, 0.3}
+	fenced := func(x []float64) float64 {
+		if x[0] > 0.8 {
+			return math.MaxFloat64
+		}
+		return math.Pow(floats.Distance(x, minimum, 2), 2)
+	}
+	if found := firstProbe(random.New(1, "test"), newTestDescent(3), fenced, 18); !Near(found, minimum, 1e-3) {
+		t.Errorf("found %v, want %v", found, minimum)
+	}
+}
+
+func TestABorrowedSeedIsNotTheAnchorsOwnWork(t *testing.T) {
+	pit := []float64{0.3, 0.6}
+	f := func(x []float64) float64 { return min(1+x[0], 1e6*math.Pow(floats.Distance(x, pit, 2), 2)) }
+	s := newTestSearch(1)
+	s.round(f)
+	s.Borrow(pit, []float64{0})
+	s.round(f)
+	if s.anchors[0].Value != 0 || s.Own() < 1 {
+		t.Errorf("the best anchor has %v, and the anchors' own best is %v", s.anchors[0].Value, s.Own())
 	}
 }

@@ -11,8 +11,8 @@ import (
 
 // A search on test functions chose these.
 const (
-	// scoutShare of a proposal is kept for explorers and blends, and blendShare of those are blends.
-	scoutShare, blendShare = 0.18, 2.0 / 3
+	// blendShare of the scouts are blends.
+	blendShare = 2.0 / 3
 	// overshoot is how far beyond each face explorers are drawn, before they are clipped onto it.
 	overshoot = 0.045
 	// trendShare of a proposal tries a new trend, with a deviation of trendSpread times its misfit.
@@ -35,11 +35,14 @@ type scouts struct {
 	order     []int
 }
 
-func newScouts(dim int, rng *random.Source) scouts {
+func newScouts(dim int, trend bool, rng *random.Source) scouts {
 	s := scouts{
 		place: make([]float64, dim), stride: make([]float64, dim),
-		explored: newArchive(dim, max(400, 4*Terms(dim))), nextTrend: 1, parents: newArchive(dim, maxParents),
+		explored: newArchive(dim, 0), nextTrend: 1, parents: newArchive(dim, maxParents),
 		order: make([]int, maxParents),
+	}
+	if trend {
+		s.explored = newArchive(dim, max(400, 4*terms(dim)))
 	}
 	rng.FillUniform(s.place)
 	// The strides are the inverse powers of the root of x^(dim+1) = x + 1.
@@ -68,7 +71,7 @@ func (s *Search) scout(points []float64, n int) {
 	s.chooseParents()
 	left := len(points) / s.dim
 	s.scouts.explorers = left
-	if s.scouts.parents.Len() >= 2 {
+	if s.scouts.parents.Len() >= 2 && s.blending() {
 		s.scouts.explorers -= portion(blendShare, left)
 	}
 	for i := range left {
@@ -106,8 +109,7 @@ func (s *Search) probeTrend(points []float64) bool {
 // chooseParents takes the best of the anchors, at work or not.
 func (s *Search) chooseParents() {
 	parents := s.scouts.parents
-	parents.Points = parents.Points[:0]
-	parents.Values = parents.Values[:0]
+	parents.Clear()
 	for i := range s.live {
 		parents.Offer(s.anchors[i].Point, s.anchors[i].Value)
 	}
@@ -140,7 +142,7 @@ func (s *Search) blend(point []float64) {
 				}
 			}
 		}
-		if !s.scouts.parents.Beats(point, math.Inf(1), mergeShare*s.MinDistance) {
+		if !s.scouts.parents.Beats(point, math.Inf(1), s.mergeShare*s.MinDistance) {
 			break
 		}
 	}

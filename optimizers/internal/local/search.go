@@ -17,12 +17,6 @@ const (
 	maxSeeds  = 64
 	maxOptima = 64
 
-	// leaderBoost multiplies the probes of the anchor that has the best point of all.
-	leaderBoost = 2.4
-	// Anchors merge within this share of the distance that they start apart.
-	mergeShare = 0.35
-	// An anchor gives up when it is this many of its spreads behind the best point.
-	hope = 3
 	// A model with a misfit under this shows a smooth place.
 	smoothMisfit = 0.3
 )
@@ -33,15 +27,31 @@ type Settings struct {
 	Anchors, Probes int
 	// MinDistance is how far a new anchor must be from any better point.
 	MinDistance float64
+	// These leave a mechanism out, to show what it is worth.
+	NoBlends, NoTrend, NoWarps bool
+	// First asks for the search of msn-plus's first version, in at most MaxSquaresDim dimensions.
+	First bool
+}
+
+func (s Settings) fitter(dim int) fitter {
+	switch {
+	case s.First:
+		return &squaresFitter{dim: dim}
+	case s.NoWarps:
+		return &kernelFitter{dim: dim, warps: 1}
+	}
+	return &kernelFitter{dim: dim, warps: len(bends)}
 }
 
 // A Search keeps several distant anchors, and scouts for places to put new ones.
 type Search struct {
 	Settings
+	tuning
 	dim     int
 	rng     *random.Source
 	descent *Descent
 	scouts  scouts
+	eras    eras
 
 	// recent has the latest points of every kind, seeds the best that might become
 	// anchors, and optima the places where anchors have ended.
@@ -50,7 +60,8 @@ type Search struct {
 	anchors []Anchor
 	live    int
 	probes  []int
-	best    float64
+	// best is the lowest value of any search, and own that of the anchors which were not borrowed.
+	best, own float64
 }
 
 // NewSearch returns a search that learns from rounds of that many points.
@@ -58,11 +69,16 @@ func NewSearch(dim, round int, settings Settings, rng *random.Source) *Search {
 	settings.Probes = max(int(math.Round(float64(settings.Probes)*math.Pow(float64(dim)/2, 0.7))), leastProbes)
 	settings.MinDistance *= math.Sqrt(float64(dim) / 2)
 	s := &Search{
-		Settings: settings, dim: dim, rng: rng, descent: newDescent(dim), scouts: newScouts(dim, rng),
-		recent: newArchive(dim, max(6*round, 5*Terms(dim))), seeds: newArchive(dim, maxSeeds),
-		optima: newArchive(dim, maxOptima),
-		probes: make([]int, 0, settings.Anchors), best: math.Inf(1),
+		Settings: settings, tuning: newTuning(dim), dim: dim, rng: rng,
+		scouts: newScouts(dim, !settings.NoTrend && dim <= MaxSquaresDim, rng), eras: newEras(dim, round),
+		seeds: newArchive(dim, maxSeeds), optima: newArchive(dim, maxOptima),
+		probes: make([]int, 0, settings.Anchors), best: math.Inf(1), own: math.Inf(1),
 	}
+	s.descent = newDescent(dim, &s.tuning, settings.fitter(dim))
+	if settings.First {
+		s.tuning = firstTuning(dim)
+	}
+	s.recent = newArchive(dim, max(6*round, s.recentPoints))
 	// The spare one lets a recruit in before the worst is dropped.
 	for range settings.Anchors + 1 {
 		s.anchors = append(s.anchors, newAnchor(dim))
@@ -73,14 +89,19 @@ func NewSearch(dim, round int, settings Settings, rng *random.Source) *Search {
 // Propose fills points with the anchors' probes, then with scouts.
 func (s *Search) Propose(points []float64) {
 	n := len(points) / s.dim
-	budget := n - portion(scoutShare, n) - s.scouts.trendCount(n)
+	budget := n - s.scouts.trendCount(n)
+	// A small round is all for the first descent, as most objectives need no other.
+	if s.First || s.optima.Len() > 0 || n > portion(s.leaderBoost, s.Probes) {
+		budget -= portion(s.scoutShare, n)
+	}
+	s.keepTime(n)
 	usual := max(s.Probes, budget/(s.Anchors+2))
 	s.recruit(min(max(budget/usual, 1), s.Anchors))
 	s.probes = s.probes[:0]
 	for i := range s.live {
 		a, count := &s.anchors[i], usual
 		if a.Value <= s.best {
-			count = portion(leaderBoost, usual)
+			count = portion(s.leaderBoost, usual)
 		}
 		count = min(count, budget)
 		if count < leastProbes {
@@ -117,6 +138,9 @@ func (s *Search) Learn(points, values []float64) {
 	s.remember(points, values)
 	for i, count := range s.probes {
 		s.descent.Learn(&s.anchors[i], points[:count*s.dim], values[:count])
+		if !s.anchors[i].borrowed {
+			s.own = min(s.own, s.anchors[i].Value)
+		}
 		points = points[count*s.dim:]
 		values = values[count:]
 	}
@@ -138,9 +162,9 @@ func (s *Search) retire() {
 	s.live = 0
 	for i := range working {
 		a := &working[i]
-		switch merge := mergeShare * s.MinDistance; {
+		switch merge := s.mergeShare * s.MinDistance; {
 		case s.anchorNear(a.Point, merge) != nil || s.optima.Beats(a.Point, a.Value, merge):
-		case a.Finished() || a.Value-hope*a.Spread > s.best:
+		case a.Finished() || a.Value-s.hopeInSpreads*a.Spread-s.hopeInGains*a.gain > s.best:
 			s.optima.Offer(a.Point, a.Value)
 		default:
 			working[s.live], working[i] = working[i], working[s.live]
@@ -181,12 +205,23 @@ func (s *Search) recruit(places int) {
 func (s *Search) admit(point []float64, value float64) {
 	if a := s.anchorNear(point, s.MinDistance); a == nil {
 		s.anchors[s.live].Reset(point, value)
+		s.anchors[s.live].borrowed = slices.Contains(s.eras.lent.Values, value)
 		s.live++
 	} else if value < a.Value {
 		a.Move(point, value)
 	}
 	s.rank()
 	s.live = min(s.live, s.Anchors)
+}
+
+// Own is the lowest value that the anchors have reached without another search's help.
+func (s *Search) Own() float64 { return s.own }
+
+// Memory estimates the bytes that a search holds, with those settings and rounds of that many points.
+func Memory(dim, round int, settings Settings) int64 {
+	points := newTuning(dim).modelPoints
+	vectors := (2*settings.Anchors+8)*dim + 5*points + 6*round + 3*maxSeeds
+	return 4<<20 + 8*int64(vectors*dim+points*points)
 }
 
 // Smooth says whether the best anchor's surroundings were close to a quadratic.
@@ -199,5 +234,12 @@ func (s *Search) State() []any {
 	for i := range s.anchors {
 		fields = append(fields, s.anchors[i].State()...)
 	}
-	return fields
+	if s.First {
+		return fields
+	}
+	for i := range s.anchors {
+		fields = append(fields, &s.anchors[i].gain, &s.anchors[i].borrowed)
+	}
+	fields = append(fields, &s.own, &s.eras.exploring, &s.eras.spent)
+	return append(fields, s.eras.lent.State()...)
 }

@@ -6,9 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// maxCondition limits the ratio of curvatures that one model can teach.
-const maxCondition = 150
-
 // reshape turns the anchor's axes onto the model's, and stretches those along
 // which it is flat. At a rate of 1 the model would become round.
 func (d *Descent) reshape(a *Anchor, rate float64) {
@@ -21,7 +18,7 @@ func (d *Descent) reshape(a *Anchor, rate float64) {
 	}
 	flatness := d.z
 	for i, curvature := range m.curvature {
-		flatness[i] = -math.Log(max(math.Abs(curvature)/steepest, 1/maxCondition)) / 2
+		flatness[i] = -math.Log(max(math.Abs(curvature)/steepest, 1/d.maxCondition)) / 2
 	}
 	mean := floats.Sum(flatness) / float64(d.dim)
 	for i := range d.dim {

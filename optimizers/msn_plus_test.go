@@ -1,0 +1,85 @@
+package optimizers_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"msnsweep/internal/results/bbob2009"
+)
+
+func TestMSNPlusIsQuickWhereverTheOptimumLies(t *testing.T) {
+	plain, shifted := paperERT(t, "msn-plus", false, 200), paperERT(t, "msn-plus", true, 200)
+	if max(plain, shifted) > 6.5 {
+		t.Errorf("the geometric mean ERT is %.1f steps and %.1f shifted, want at most 6.5", plain, shifted)
+	}
+}
+
+// overBestOf2009 is the geometric mean over some BBOB functions of msn-plus's ERT to 1e-3 over the record's.
+func overBestOf2009(t *testing.T, given settings, dim int, seeds uint64, functions ...int) float64 {
+	const target = 1e-3
+	product := 1.0
+	for _, f := range functions {
+		name, run := fmt.Sprint("bbob-f", f), plan{name: "msn-plus", given: given, population: 10, steps: 2000 * dim}
+		steps, solved := run.cost(t, name, settings{"dim": dim}, seeds, target)
+		product *= 10 * steps / max(solved, 0.5) / bbob2009.ERT(name, int64(dim), target)
+	}
+	return math.Pow(product, 1/float64(len(functions)))
+}
+
+func TestMSNPlusIsLevelWithTheBestOf2009(t *testing.T) {
+	var all []int
+	for f := range 24 {
+		all = append(all, f+1)
+	}
+	if ratio := overBestOf2009(t, nil, 5, 5, all...); ratio > 1.2 {
+		t.Errorf("5-D: %.2f times the record's evaluations", ratio)
+	}
+	if ratio := overBestOf2009(t, nil, 20, 2, 1, 2, 3, 5, 6, 8, 10, 12, 14); ratio > 1.2 {
+		t.Errorf("20-D: %.2f times the record's evaluations", ratio)
+	}
+}
+
+func TestEachSearchOfMSNPlusEarnsItsPlace(t *testing.T) {
+	served := map[string][]int{"anchors": {1, 10}, "lines": {3, 4}, "wide": {17}, "shifts": {8, 10}}
+	for part, functions := range served {
+		with := overBestOf2009(t, nil, 5, 6, functions...)
+		if without := overBestOf2009(t, settings{"without": part}, 5, 6, functions...); without < 1.3*with {
+			t.Errorf("functions %v take %.2f of the record with %s, and %.2f without", functions, with, part, without)
+		}
+	}
+}
+
+func TestMSNPlusRefinesAGuessInAWideBox(t *testing.T) {
+	for p := (plan{name: "msn-plus", population: 10, f: turned(ellipsoid(1e4), 8, 1)}); p.seed < 5; p.seed++ {
+		p.space = cube(8, -1e4, 1e4)
+		p.space.Start, p.space.Guess = cube(8, -5, 7).Box, slices.Repeat([]float64{1}, 8)
+		r := p.start(t)
+		if first := r.step(); !floats.EqualApprox(first[:8], p.space.Guess, 1e-12) {
+			t.Errorf("began at %v", first[:8])
+		}
+		if best := r.run(100); best > 1e-8 {
+			t.Errorf("seed %d: ended at %v", p.seed, best)
+		}
+	}
+}
+
+func TestMSNPlusWorksAtAnySize(t *testing.T) {
+	for _, dim := range []int{1, 3, 15, 16, 30} {
+		for _, population := range []int{1, 7, 41, 600} {
+			p := plan{name: "msn-plus", population: population, steps: 200 + 20_000/population}
+			if _, solved := p.cost(t, "ackley", settings{"dim": dim, "shift": true}, 1, 1e-3); solved == 0 {
+				t.Errorf("dim %d, population %d: not solved", dim, population)
+			}
+		}
+	}
+}
+
+func TestMSNPlusRefusesNetworks(t *testing.T) {
+	if _, _, _, err := (&plan{name: "msn-plus", dataSet: true}).describe(t); err == nil {
+		t.Error("a full covariance matrix of a network's weights was accepted")
+	}
+}
