@@ -45,7 +45,7 @@ func markChains(setup string) string {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		for _, statement := range body(node) {
 			chain, isBinary := statement.Cmd.(*syntax.BinaryCmd)
-			if isBinary && chain.Op == syntax.AndStmt && !statement.Background && !startsNegated(chain) {
+			if isBinary && chain.Op == syntax.AndStmt && !statement.Background {
 				ends = append(ends, endOfLine(chain.Y))
 			}
 		}
@@ -79,14 +79,6 @@ func body(node syntax.Node) []*syntax.Stmt {
 		return node.Stmts
 	}
 	return nil
-}
-
-// startsNegated says that a chain starts with !, which makes a test of any command.
-func startsNegated(chain *syntax.BinaryCmd) bool {
-	if inner, isBinary := chain.X.Cmd.(*syntax.BinaryCmd); isBinary && !chain.X.Negated {
-		return startsNegated(inner)
-	}
-	return chain.X.Negated
 }
 
 // endOfLine is the offset at which a command ends, before the text of any here-document of its own.

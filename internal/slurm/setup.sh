@@ -30,11 +30,12 @@ setup_find_owner() {
 	done
 	return 0
 }
-# A sourced file has no setup_pass, so a failure there is judged by its line: is that an && chain and nothing else?
+# A sourced file has no setup_pass. There a chain has broken if nothing from it to line $1 takes up its failure.
 setup_broke_chain() {
-	[[ ${setup_now[3]} != "${BASH_SOURCE[0]}" && -f ${setup_now[3]} ]] && ! setup_is_test "${setup_now[0]}" &&
-		sed -n "${setup_now[4]}p" "${setup_now[3]}" | grep -F '&&' |
-		grep -qvE '\|\||\\$|(^|\s)(if|elif|while|until|!|then|do)(\s|$)'
+	[[ ${setup_now[3]} != "${BASH_SOURCE[0]}" && -f ${setup_now[3]} ]] && ! setup_is_test "${setup_now[0]}" || return 1
+	local lines handled='\|\||\$\?|(^|[;[:space:]])(else|elif|until)([[:space:]]|$)|(^|[;&]|then|do)[[:space:]]*! '
+	lines=$(sed -En "s/(^|\s)#.*//; ${setup_now[4]},$1p" "${setup_now[3]}")
+	[[ $lines == *'&&'* && ! $lines =~ $handled ]]
 }
 # setup_now holds the latest command, its depth of calls, the latest outside a subshell, and its file and line.
 # Bash calls this for a trap's own command too, so the traps go by setup_then.
@@ -51,7 +52,7 @@ setup_record() {
 	'user:set -e'*) setup_strict=1 ;;
 	esac
 	if [[ $setup_strict && $setup_owner == user ]] && (($2 && $2 != 141 && setup_now[1] == ${#FUNCNAME[@]})); then
-		setup_broke_chain && setup_exited "$2"
+		setup_broke_chain "${BASH_LINENO[0]}" && setup_exited "$2"
 	fi
 	setup_now[0]=$1 setup_now[1]=${#FUNCNAME[@]} setup_now[3]=${BASH_SOURCE[1]-} setup_now[4]=${BASH_LINENO[0]}
 	((BASH_SUBSHELL)) || setup_now[2]=$1
@@ -74,8 +75,11 @@ setup_exited() {
 	((BASH_SUBSHELL)) || { trap - EXIT && cat "$failure" >&"$setup_log"; }
 	exit 1
 }
-# Follows each && chain, so that its status counts.
-setup_pass() { return; }
+# Follows each && chain, so that its status counts, unless only a ! has made it a failure.
+setup_pass() {
+	set -- $? "${PIPESTATUS[*]}"
+	[[ $2 != *[1-9]* ]] || return "$1"
+}
 setup_strict=1 setup_now=('' 0 '' '' 0)
 exec {setup_log}>&2
 set -ET -o pipefail

@@ -23,7 +23,19 @@ __conda_activate() { false; [ "$2" != missing ] || return 1; export WORD=$2; }
 	"good.sh":      "export WORD=good\n[ -f nothing ] && . ./nothing",
 	"middle.sh":    "cd nowhere\nexport WORD=bad",
 	"chain.sh":     "no-such-program && export WORD=bad\ntrue",
-	"handled.sh":   "false && true || true\nif false && true; then :; fi\n[ -f no ] && . ./no\nexport WORD=handled",
+	"continued.sh": "module load missing && \\\n  conda activate work\n# or else\nexport WORD=bad",
+	"nested.sh":    "if [ ! -d no ]; then cd nowhere && true; fi\nexport WORD=bad",
+	"handled.sh": `false && true ||
+  true
+if false && true; then :; fi
+if true &&
+  false && true
+then :
+else :; fi
+until false && true; do break; done
+! true && false
+[ -f no ] && . ./no
+export WORD=handled`,
 }
 
 // runSetup returns what the task prints of $WORD, and the reason that the script has recorded.
@@ -77,6 +89,9 @@ func TestASetupLineThatFailsAnywhereStopsTheTask(t *testing.T) {
 		"(cd nowhere && true)":                           "1 at: cd nowhere",
 		"source middle.sh":                               "1 at: cd nowhere",
 		"source chain.sh":                                "127 at: no-such-program",
+		"source continued.sh":                            "1 at: module load missing",
+		"source nested.sh":                               "1 at: cd nowhere",
+		"! false && cd nowhere && true":                  "1 at: cd nowhere",
 		"source nothing.sh":                              "1 at: source nothing.sh",
 		"source bin/activate missing":                    `1 at: conda activate "$@"`,
 		`eval "$(no-such-program hook)"`:                 "127 at: no-such-program hook",
