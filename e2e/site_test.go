@@ -57,7 +57,8 @@ func TestLinesFromJobScriptsGiveWhatTheyAskFor(t *testing.T) {
 		"--extra '-p gpu --gpus-per-node 1 --cpus-per-gpu=2'":              "with 2 cores",
 		"--extra '--part=gpu --gpus-per-task=1 -c1'":                       "with 1 core",
 		"--extra $'#SBATCH -t 10  # wall\\r\\n#SBATCH --mem-per-cpu=200M'": "with 4 cores",
-		"--cpus none --mem none --time none --nodes none":                  "with 1 core",
+		"--extra='-n 8'": "with 4 cores",
+		"--cpus none --mem none --time none --nodes none": "with 1 core",
 	})
 
 	u.write("s.toml", cpuSweep+"[slurm]\nextra = ['-J mine', '-o own/%x/%j.out', '--error=errors/%A.err']\n"+
@@ -65,9 +66,13 @@ func TestLinesFromJobScriptsGiveWhatTheyAskFor(t *testing.T) {
 	job := u.submit("msnsweep plan s.toml --cpus 1")
 	cluster.Drain(t, job)
 	u.expect(1, "test -e own/mine/"+job+".out && msnsweep status out/s", "at: no-module load python", job+".err")
+	mended := u.status("out/s").Next
+	u.write("s.toml", cpuSweep)
+	u.expect(0, mended+" --wait && msnsweep status out/s")
 
 	u.expectRefusal("--partition nowhere", "Invalid partition name")
 	u.expectRefusal("--cpus 64", "Requested node configuration is not available", "64 CPUs")
+	u.expectRefusal("--extra='--tmp 9T'", "are --tmp=9T")
 	u.expectRefusal("--extra=--no-such-option", "unrecognized option")
 	u.expectRefusal("--setup 'if true'", "not valid bash")
 	u.expectRefusal("--extra=--output=s.toml/log", "the log's folder cannot be made")

@@ -19,10 +19,31 @@ func (s *SweepStatus) advise(sweep *sweepState, program string) {
 	tasks := sweep.busyTasks()
 	if t := sweep.lastStuckTask(); t != nil {
 		s.Advice, s.Next = adviseOnStuck(t, sweep.tasks, s.resume)
+	} else if s.Failed+s.Missing > 0 && slices.ContainsFunc(tasks, (*Task).failedInSetup) {
+		s.Advice, s.Next = sweep.adviseOnSetup(program, s.resume)
 	} else if s.Failed+s.Missing > 0 {
 		s.Advice = s.whyResume(tasks, sweep.noSlurm != nil)
 		s.Next = s.resume
 	}
+}
+
+func (t *Task) failedInSetup() bool {
+	return t.failedToStart && !strings.HasPrefix(t.Ending, slurm.CannotStart)
+}
+
+// adviseOnSetup gives a command that takes up a mended `setup`. resume keeps the folder's own sweep and flags.
+func (s *sweepState) adviseOnSetup(program, resume string) (advice, next string) {
+	const died, then = "A task died in its setup. Mend that line of `setup`", ". Then, to do what is left"
+	_, inFlags := s.SlurmFlags["setup"]
+	_, inSweep := s.Sweep.Cluster["setup"]
+	_, hasFile := s.sweepTextIn(s.Source.Dir)
+	switch {
+	case inFlags || inSweep && !hasFile:
+		return died + ", and give all its lines as --setup to", resume
+	case inSweep:
+		return died + " in " + s.origin() + then, s.commandFor(program, asArgument(s.origin()), s.Folder.Dir)
+	}
+	return died + " in site.toml" + then, resume
 }
 
 func (s *SweepStatus) whyResume(tasks []*Task, noSlurm bool) string {
@@ -50,11 +71,9 @@ func (s *SweepStatus) whyResume(tasks []*Task, noSlurm bool) string {
 	}
 }
 
-// mendStart says what to change, given the batch script's reason for a task that did not get to its runs.
+// mendStart says what to change, given the batch script's reason for a binary that did not start.
 func mendStart(reason string) string {
 	switch {
-	case !strings.HasPrefix(reason, slurm.CannotStart):
-		return "A task died in its setup. Mend that line of `setup`"
 	case strings.Contains(reason, "GLIBC"):
 		return "A node's C library is too old for the binary. Build it again with CGO_ENABLED=0"
 	case strings.Contains(reason, "Permission denied"):

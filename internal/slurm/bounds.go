@@ -113,7 +113,7 @@ func (r *JobRequest) asked() map[resource]int {
 }
 
 // nodesAsked is the least of a range.
-func (r *JobRequest) nodesAsked() int { return max(parseCount(r.value("nodes", "")), r.Nodes, 1) }
+func (r *JobRequest) nodesAsked() int { return max(r.count("nodes"), r.Nodes, 1) }
 
 // brokenLimit describes a limit that the job breaks in a partition. It is empty if there is none.
 func (r *JobRequest) brokenLimit(p Partition) string {

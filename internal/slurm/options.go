@@ -38,6 +38,15 @@ func quote(value string) string {
 // Options are in the order in which sbatch reads them.
 type Options []Option
 
+// String writes the options on one line.
+func (options Options) String() string {
+	words := make([]string, len(options))
+	for i, option := range options {
+		words[i] = option.String()
+	}
+	return strings.Join(words, " ")
+}
+
 // find returns the last of those options, which is the one that counts.
 func (options Options) find(names ...string) (Option, bool) {
 	for _, option := range slices.Backward(options) {

@@ -39,7 +39,7 @@ func TestEverySpellingOfAnOptionIsRead(t *testing.T) {
 		"[--plugin-size=3 --plugin-on --me]": {"--plugin-size 3 --plugin-on --me # ambiguous"},
 	} {
 		for _, line := range lines {
-			if got := fmt.Sprint(extra(t, line)); got != want {
+			if got := fmt.Sprintf("[%v]", extra(t, line)); got != want {
 				t.Errorf("%q is read as %s, want %s", line, got, want)
 			}
 		}
@@ -59,6 +59,9 @@ func TestTheScriptAddsOnlyWhatTheUserHasNotSaid(t *testing.T) {
 		{sweep: param.Values{"extra": "--ntasks-per-node=4"}, has: "--nodes=1", lacks: "--cpus-per-task"},
 		{sweep: param.Values{"extra": "-n 8 -N 2"}, has: "--nodes=", lacks: "--cpus-per-task"},
 		{sweep: param.Values{"extra": "--ntasks=1", "cpus": 3}, has: "--ntasks=1 --cpus-per-task=3"},
+		{sweep: param.Values{"extra": "--sockets-per-node=1 --cores-per-socket=4"}, lacks: "--cpus-per-task"},
+		{sweep: param.Values{"extra": "-B 2:*"}, lacks: "--cpus-per-task"},
+		{sweep: param.Values{"extra": "--threads-per-core=1 --ntasks-per-socket=2"}, has: "--cpus-per-task=4"},
 		{sweep: param.Values{"extra": "--mincpus 2"}, lacks: "--cpus-per-task"},
 		{sweep: param.Values{"extra": "--gpus-per-node=1 --cpus-per-gpu=2"}, lacks: "--cpus-per-task --gres"},
 		{sweep: param.Values{"extra": "--gpus-per-task=1"}, has: "--ntasks=1", lacks: "--gres"},
@@ -71,7 +74,7 @@ func TestTheScriptAddsOnlyWhatTheUserHasNotSaid(t *testing.T) {
 		{sweep: param.Values{"extra": "-J mine"}, has: "--job-name --comment=ours"},
 		{sweep: param.Values{"extra": "-J mine --comment=note"}, has: `--comment --comment="note ours"`},
 		{
-			sweep: param.Values{"mem": "none", "time": "none", "cpus": "none", "nodes": "none", "gres": "none"},
+			sweep: param.Values{"mem": "None", "time": "none", "cpus": "NONE", "nodes": "none", "gres": "none"},
 			lacks: "--mem --time --cpus --nodes --gres",
 		},
 		{site: param.Values{"mem": "4G"}, sweep: param.Values{"extra": "--mem-per-cpu=1G"}, lacks: "--mem="},

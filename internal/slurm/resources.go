@@ -13,11 +13,21 @@ import (
 
 // tasksPerNode is how many of Slurm's tasks the user has asked for on a node. One process uses the CPUs of them all.
 func (r *JobRequest) tasksPerNode() int {
-	count := func(name string) int { return parseCount(r.value(name, "")) }
 	nodeCount := r.nodesAsked()
-	return max(1, cmp.Or((count("ntasks")+nodeCount-1)/nodeCount, count("ntasks-per-node"),
-		count("ntasks-per-socket")*max(1, count("sockets-per-node"))))
+	if tasks := cmp.Or((r.count("ntasks")+nodeCount-1)/nodeCount, r.count("ntasks-per-node")); tasks > 0 {
+		return tasks
+	}
+	// Otherwise sbatch counts a task for each thread of each core of each socket that is asked for.
+	layout := append(strings.Split(r.value("extra-node-info", ""), ":"), "", "")
+	tasks := 1
+	for i, name := range []string{"sockets-per-node", "cores-per-socket", "threads-per-core"} {
+		tasks *= cmp.Or(r.count(name), parseCount(layout[i]), 1)
+	}
+	return tasks
 }
+
+// count is the number that the user has given for an option, or 0.
+func (r *JobRequest) count(name string) int { return parseCount(r.value(name, "")) }
 
 // perTask is the amount that --tres-per-task gives of a resource, of any type.
 func (r *JobRequest) perTask(of resource) int {
@@ -31,13 +41,16 @@ func (r *JobRequest) perTask(of resource) int {
 
 // cpusAsked is how many CPUs the job asks for on each node, or 0 if nothing says.
 func (r *JobRequest) cpusAsked() int {
-	count := func(name string) int { return parseCount(r.value(name, "")) }
-	tasks := max(r.tasksPerNode(), count("ntasks-per-gpu")*r.gpusAsked())
-	asked := cmp.Or(count("cpus-per-gpu")*r.gpusAsked(), cmp.Or(count("cpus-per-task"), r.perTask(cpus), r.CPUs)*tasks)
+	tasks := max(r.tasksPerNode(), r.count("ntasks-per-gpu")*r.gpusAsked())
+	if r.said("overcommit") {
+		tasks = 1 // they share their CPUs
+	}
+	perTask := cmp.Or(r.count("cpus-per-task"), r.perTask(cpus), r.CPUs)
+	asked := cmp.Or(r.count("cpus-per-gpu")*r.gpusAsked(), perTask*tasks)
 	if asked == 0 && tasks > 1 {
 		asked = tasks
 	}
-	return max(asked, count("mincpus"))
+	return max(asked, r.count("mincpus"))
 }
 
 // chooseCPUs follows the choice of GPUs, by which the user may have counted them.

@@ -19,11 +19,11 @@ var Keys = param.Specs{
 	textKey("partition", "partition to submit to (default: the only one with GPUs if they are needed, else Slurm's)"),
 	textKey("account", "account to charge"),
 	textKey("qos", "quality of service"),
-	textKey("time", "time limit of a task, as sbatch takes it (default: estimated)"),
+	orLeftOut(textKey("time", "time limit of a task, as sbatch takes it (default: estimated)")),
 	orLeftOut(countKeyUpTo(4096, "nodes", "nodes of a task, which share a slow program's evaluations (default: 1)")),
 	orLeftOut(countKey("cpus", "cores of a task on each node (default: 1; 4 with a GPU, a data set or a slow program)")),
-	textKey("mem", "memory of a task, as sbatch takes it (default: estimated)"),
-	textKey("gres", "generic resources of a task (default: the GPUs of one run, when a GPU is used)"),
+	orLeftOut(textKey("mem", "memory of a task, as sbatch takes it (default: estimated)")),
+	orLeftOut(textKey("gres", "generic resources of a task (default: the GPUs of one run, when a GPU is used)")),
 	GPUsPerRun,
 	countKey("tasks", "tasks in the array, if there are that many runs (default: estimated)"),
 	countKey("throttle", "most tasks running at once"),
@@ -41,8 +41,8 @@ const leftOut = "none"
 func orLeftOut(spec param.Spec) param.Spec {
 	parse := spec.Parse
 	spec.Parse = func(value any) (any, error) {
-		if value == leftOut {
-			return value, nil
+		if text, _ := value.(string); strings.EqualFold(strings.TrimSpace(text), leftOut) {
+			return leftOut, nil
 		}
 		return parse(value)
 	}

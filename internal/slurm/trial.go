@@ -98,12 +98,21 @@ func (r *JobRequest) Fit(ctx context.Context, work Workload) (*JobRequest, error
 		return nil, err
 	}
 	if best.refused {
-		return nil, fmt.Errorf("sbatch refuses this job: %s\nIt asks for %s", best.reason, best.describe())
+		return nil, best.refusal()
 	}
 	if best.unanswered {
 		best.note("Slurm could not try this script: %s", best.reason)
 	}
 	return best.JobRequest, nil
+}
+
+// refusal gives Slurm's reason, which seldom names the option at fault, beside all that the job asks for.
+func (v variant) refusal() error {
+	asked := v.describe()
+	if own := slices.Concat(v.Extra, v.environment); len(own) > 0 {
+		asked += "\nYour options for sbatch are " + own.String()
+	}
+	return fmt.Errorf("sbatch refuses this job: %s\nIt asks for %s", v.reason, asked)
 }
 
 // A negotiation looks for the fewest changes to a plan's own defaults with which Slurm takes the job.
@@ -184,8 +193,7 @@ func (r *JobRequest) ownDefaults(sized *JobRequest) (names []string) {
 		{"mem", r.Mem == "" && sized.Mem != ""},
 		{"cpus-per-task", r.CPUs == 0 && sized.CPUs > 0},
 		{"time", r.Time == "" && sized.Time != ""},
-		// Without it, Slurm would spread several tasks over nodes that no run uses.
-		{"nodes", r.Nodes == 0 && r.open("nodes") && r.tasksPerNode() == 1},
+		{"nodes", r.Nodes == 0 && r.open("nodes")},
 		{"comment", r.open("comment") && !r.said("job-name")},
 		{"requeue", r.open("requeue", "no-requeue")},
 		{"open-mode", r.open("open-mode")},
