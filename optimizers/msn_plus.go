@@ -72,14 +72,14 @@ type msnPlus struct {
 }
 
 func newMSNPlus(setup Setup) (Optimizer, error) {
-	space, first := setup.Space, setup.Params.Int("version") == 1
-	if space.Constraints > 0 || space.Variables.AnyDiscrete() || first && space.Guess != nil {
+	space := setup.Space
+	if space.Constraints > 0 || space.Guess != nil || space.Variables.AnyDiscrete() {
 		return newMSNPlusOnDesigns(setup), nil
 	}
 	m := &msnPlus{searcher: newSearcher(setup, "msn-plus")}
 	m.wide = newWideSearch(m.dim, m.rng)
 	n := roundSize(m.size, grainOf(m.dim))
-	if first {
+	if setup.Params.Int("version") == 1 {
 		n = roundSize(m.size, firstVersionRound)
 		m.planner = newFirstVersion(m.wide, n, setup.Params)
 	} else {
@@ -93,9 +93,6 @@ func (m *msnPlus) Ask(context.Context) (Batch, error) {
 	if len(m.values) == 0 {
 		m.planner.plan(m.round)
 	}
-	if m.guessing() {
-		m.beginAtGuess()
-	}
 	for i := range m.size {
 		point := m.row(m.points, i)
 		for j, u := range m.row(m.round, len(m.values)+i) {
@@ -103,21 +100,7 @@ func (m *msnPlus) Ask(context.Context) (Batch, error) {
 		}
 	}
 	m.space.Clip(m.points) // against rounding
-	m.lead(m.points)
 	return Batch{Points: m.points}, nil
-}
-
-// beginAtGuess moves the first round into the start box, and its first point onto the guess.
-func (m *msnPlus) beginAtGuess() {
-	start := m.space.Start
-	for i, u := range m.round {
-		j := i % m.dim
-		x := start.Lower[j] + u*(start.Upper[j]-start.Lower[j])
-		if i < m.dim {
-			x = m.space.Guess[j]
-		}
-		m.round[i] = finiteOrZero((x - m.space.Lower[j]) / m.width(j))
-	}
 }
 
 func (m *msnPlus) Tell(values []float64) error {

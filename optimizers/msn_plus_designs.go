@@ -15,7 +15,7 @@ const (
 	designSigma, designGeneration = 0.25, 40
 )
 
-// msnPlusOnDesigns is msn-plus for a space with constraints or discrete coordinates. Quadratics
+// msnPlusOnDesigns is msn-plus for a space with constraints, discrete coordinates or a guess. Quadratics
 // fit neither steps nor penalties, so the surrogate optimizer's trust region stands in for the anchors.
 // It and the wide search take whole steps in turn.
 type msnPlusOnDesigns struct {

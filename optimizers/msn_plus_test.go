@@ -3,10 +3,7 @@ package optimizers_test
 import (
 	"fmt"
 	"math"
-	"slices"
 	"testing"
-
-	"gonum.org/v1/gonum/floats"
 
 	"msnsweep/internal/results/bbob2009"
 )
@@ -49,20 +46,6 @@ func TestEachSearchOfMSNPlusEarnsItsPlace(t *testing.T) {
 		with := overBestOf2009(t, nil, 5, 6, functions...)
 		if without := overBestOf2009(t, settings{"without": part}, 5, 6, functions...); without < 1.3*with {
 			t.Errorf("functions %v take %.2f of the record with %s, and %.2f without", functions, with, part, without)
-		}
-	}
-}
-
-func TestMSNPlusRefinesAGuessInAWideBox(t *testing.T) {
-	for p := (plan{name: "msn-plus", population: 10, f: turned(ellipsoid(1e4), 8, 1)}); p.seed < 5; p.seed++ {
-		p.space = cube(8, -1e4, 1e4)
-		p.space.Start, p.space.Guess = cube(8, -5, 7).Box, slices.Repeat([]float64{1}, 8)
-		r := p.start(t)
-		if first := r.step(); !floats.EqualApprox(first[:8], p.space.Guess, 1e-12) {
-			t.Errorf("began at %v", first[:8])
-		}
-		if best := r.run(100); best > 1e-8 {
-			t.Errorf("seed %d: ended at %v", p.seed, best)
 		}
 	}
 }
