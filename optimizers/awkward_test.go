@@ -88,15 +88,10 @@ func (p plan) stepsTo(t testing.TB, target float64) int {
 	return 0
 }
 
-// notYet lists the optimizers that these tests pass over.
-var notYet = []string{
-	"cmaes", "de", "es", "fem", "ga", "lshade", "msn", "openes", "pgpe", "pso", "sa", "sep-cmaes", "snes", "surrogate",
-}
-
 // forDefaults runs a test on the default settings of every optimizer that learns.
 func forDefaults(t *testing.T, test func(*testing.T, plan)) {
 	forAll(t, func(t *testing.T, p plan) {
-		if p.given == nil && p.name != "random" && !slices.Contains(notYet, p.name) {
+		if p.given == nil && p.name != "random" {
 			test(t, p)
 		}
 	})
@@ -122,9 +117,6 @@ func TestAllSolveAwkwardObjectives(t *testing.T) {
 func TestAllIgnoreTheUnitOfTheValues(t *testing.T) {
 	holed := func(x []float64) float64 { return rastrigin(x) + 0*math.Sqrt(x[0]-1) } // NaN on 60% of the box
 	forAll(t, func(t *testing.T, p plan) {
-		if slices.Contains(notYet, p.name) {
-			return
-		}
 		for _, f := range []func([]float64) float64{rastrigin, holed} {
 			for _, factor := range []float64{0x1p-100, 0x1p100} {
 				p.f = f

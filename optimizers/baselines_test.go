@@ -68,7 +68,10 @@ func turned(f func([]float64) float64, dim int, seed uint64) func([]float64) flo
 func TestImpossibleRunsAreRefused(t *testing.T) {
 	for want, p := range map[string]plan{
 		"population is 3, want at least 4": {name: "de", population: 3},
-		"population is 1, want at least 2": {name: "pgpe", population: 1},
+		"population is 1, want at least 2": {name: "snes", population: 1},
+		"two ranks say nothing":            {name: "pgpe", population: 2},
+		"too little choice":                {name: "es", population: 1},
+		"leave growth out":                 {name: "cmaes", given: settings{"bipop": true, "growth": 2}},
 		"population is 5, want at least 8": {name: "sa", population: 5, given: settings{"chains": 8}},
 		"dim is 1001, want at most 1000":   {name: "cmaes", space: cube(1001, 0, 1)},
 		"cannot train a network":           {name: "fem", dataSet: true},
@@ -192,7 +195,8 @@ func TestDECrossovers(t *testing.T) {
 
 func TestDERepairs(t *testing.T) {
 	for _, repair := range []string{"clip", "midpoint", "redraw"} {
-		r := plan{name: "de", given: settings{"repair": repair, "f": 2, "cr": 1}, space: cube(5, 0, 1)}.start(t)
+		given := settings{"repair": repair, "f": 2, "cr": 1, "safeguards": false}
+		r := plan{name: "de", given: given, space: cube(5, 0, 1)}.start(t)
 		parents, onLimit, halfway := slices.Clone(r.step()), false, false
 		for i, x := range r.step() {
 			onLimit, halfway = onLimit || x == 1, halfway || x == parents[i]/2
@@ -251,7 +255,8 @@ func TestSAObeysMetropolis(t *testing.T) {
 
 func TestSAMovesTheCoordinatesThatItShould(t *testing.T) {
 	for rate, want := range map[float64]float64{0: 1, 0.1: 5, 1: 50} {
-		r := plan{name: "sa", given: settings{"rate": rate}, space: cube(50, -5, 5), f: flat, population: 1000}.start(t)
+		r := plan{name: "sa", given: settings{"rate": rate, "safeguards": false}, space: cube(50, -5, 5), f: flat,
+			population: 1000}.start(t)
 		r.step()
 		chain, moved := r.rows(), 0
 		for i := range chain[1:] {
@@ -281,7 +286,7 @@ func TestCMAESConvergesOntoALimit(t *testing.T) {
 
 func TestCMAESRestartsWithLargerGenerations(t *testing.T) {
 	// A flat function ends every start after two generations, so the steps of a start double.
-	r := plan{name: "cmaes", given: settings{"growth": 2, "sigma": 1e-9}, f: flat}.start(t)
+	r := plan{name: "cmaes", given: settings{"growth": 2, "sigma": 1e-9, "safeguards": false}, f: flat}.start(t)
 	var starts []int
 	previous := math.Inf(1)
 	for step := range 31 {
@@ -293,6 +298,20 @@ func TestCMAESRestartsWithLargerGenerations(t *testing.T) {
 	}
 	if want := []int{0, 2, 6, 14, 30}; !slices.Equal(starts, want) {
 		t.Errorf("starts in steps %v, want %v", starts, want)
+	}
+}
+
+// Rastrigin and Schaffer need large generations, and Gallagher's peaks many small ones.
+func TestBIPOPServesBothKindsOfRuggedness(t *testing.T) {
+	bipop := settings{"bipop": true}
+	for _, rival := range []struct {
+		given     settings
+		functions []int
+	}{{nil, []int{15, 18}}, {settings{"growth": 2}, []int{21, 22}}} {
+		ours := overBestOf2009(t, "cmaes", bipop, 5, 30, rival.functions...)
+		if theirs := overBestOf2009(t, "cmaes", rival.given, 5, 30, rival.functions...); ours > theirs/1.3 {
+			t.Errorf("functions %v take %.1f of the record, and %.1f with %v", rival.functions, ours, theirs, rival.given)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package optimizers
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(Definition{
+	registerBuiltIn(safeguarded(Definition{
 		Name: "cmaes", Help: "covariance matrix adaptation evolution strategy with restarts", Revision: 1,
 		Params: param.Specs{
 			param.Float("sigma", 0.25, 1e-9, maxUnitDeviation,
@@ -18,9 +19,11 @@ func init() {
 			param.Bool("active", true, "also shrink the covariance in the directions of bad points"),
 			param.Int("growth", 1, 1, 8,
 				"each restart multiplies a generation's size by this, up to 64 populations; 2 is IPOP"),
+			param.Bool("bipop", false, "restarts take turns between generations that double, up to 512 populations, "+
+				"and small ones with short steps").AsBefore(false),
 		},
 		Describe: describeCMAES, New: newCMAES,
-	})
+	}))
 }
 
 const (
@@ -37,6 +40,12 @@ func describeCMAES(shape Shape) (Traits, error) {
 	generation := shape.Population
 	if shape.Params.Int("growth") > 1 {
 		generation *= maxGenerationSteps
+	}
+	if shape.Params.Bool("bipop") {
+		if shape.Params.Int("growth") > 1 {
+			return Traits{}, errors.New("bipop doubles its large generations; leave growth out")
+		}
+		generation = maxBIPOPSteps * shape.Population
 	}
 	traits := strategyTraits(shape, generation)
 	if err := needCovariance(shape); err != nil {
@@ -55,22 +64,28 @@ func strategyTraits(shape Shape, generation int) Traits {
 
 // cmaes restarts a cma.Strategy from uniform points (Auger and Hansen, 2005). The strategy
 // lives in an unbounded space that is folded into the box, so its samples stay Gaussian.
-// A generation that has grown is handed out over several steps.
+// A generation that has grown is handed out over several steps, and a step that holds its end has several batches.
 type cmaes struct {
 	searcher
 	sigma  float64
 	growth int
+	bipop  *bipop // nil for plain restarts
 
 	strategy        *cma.Strategy
-	steps           int // in a generation
+	steps           int // in a generation, but for a small one of bipop
 	samples, values []float64
-	drawn           []float64 // the step's points before they were offered
+
+	batch, drawn []float64 // the points in hand, and the same before they were offered
+	spent        int       // evaluations of this step so far
 }
 
 func newCMAES(setup Setup) (Optimizer, error) {
 	p := setup.Params
 	c := newCMAESOf(newSearcher(setup, "cmaes"), p.Float("sigma"), !p.Bool("active"))
 	c.growth = p.Int("growth")
+	if p.Bool("bipop") {
+		c.bipop = &bipop{narrowing: 1}
+	}
 	return c, nil
 }
 
@@ -89,7 +104,18 @@ func (c *cmaes) start() {
 		}
 		sigma /= 2
 	}
+	if c.bipop != nil {
+		sigma *= c.bipop.narrowing
+	}
 	c.strategy.Reset(mean, sigma)
+}
+
+// generation is how many points the strategy learns from at a time.
+func (c *cmaes) generation() int {
+	if c.bipop != nil && c.bipop.small > 0 {
+		return c.bipop.small
+	}
+	return c.steps * c.size
 }
 
 func (c *cmaes) Ask(context.Context) (Batch, error) {
@@ -97,12 +123,14 @@ func (c *cmaes) Ask(context.Context) (Batch, error) {
 		c.start()
 	}
 	if len(c.values) == 0 {
-		n := c.steps * len(c.points)
+		n := c.generation() * c.dim
 		c.samples = slices.Grow(c.samples[:0], n)[:n]
 		c.strategy.Sample(c.rng, c.samples)
 	}
+	count := min(c.size-c.spent, c.generation()-len(c.values))
+	c.batch = c.points[:count*c.dim]
 	samples, lower, upper := c.samples[len(c.values)*c.dim:], c.space.Lower, c.space.Upper[:c.dim]
-	for points := c.points; len(points) > 0; points, samples = points[c.dim:], samples[c.dim:] {
+	for points := c.batch; len(points) > 0; points, samples = points[c.dim:], samples[c.dim:] {
 		for j, lo := range lower {
 			u := samples[j]
 			if !(u >= foldMargin && u <= 1-foldMargin) {
@@ -111,19 +139,18 @@ func (c *cmaes) Ask(context.Context) (Batch, error) {
 			points[j] = lo + u*(upper[j]-lo)
 		}
 	}
-	c.space.Clip(c.points) // against rounding
-	if c.lattice == nil && !c.guessing() {
-		return Batch{Points: c.points}, nil
+	c.space.Clip(c.batch) // against rounding
+	if c.lattice != nil || c.guessing() {
+		c.drawn = append(c.drawn[:0], c.batch...)
+		c.offer(c.batch)
+		c.adopt()
 	}
-	c.drawn = append(c.drawn[:0], c.points...)
-	batch := c.offer(c.points)
-	c.adopt()
-	return batch, nil
+	return Batch{Points: c.batch, Evaluations: c.size, Continues: c.spent+count < c.size}, nil
 }
 
 // adopt makes the strategy learn from the points that offer has changed, in the place of its own samples.
 func (c *cmaes) adopt() {
-	for i := range c.size {
+	for i := range len(c.batch) / c.dim {
 		point, drawn := c.row(c.points, i), c.row(c.drawn, i)
 		if slices.Equal(point, drawn) {
 			continue
@@ -171,23 +198,56 @@ func fold(u float64) float64 {
 
 func (c *cmaes) Tell(values []float64) error {
 	c.age++
-	c.values = append(c.values, values...)
-	if len(c.values) < c.steps*c.size {
+	c.spent = (c.spent + len(values)) % c.size
+	c.values = append(c.values, c.review(c.batch, values)...)
+	if c.watch != nil {
+		c.watch.locate(c.batch)
+	}
+	if len(c.values) < c.generation() {
 		return nil
 	}
 	c.strategy.Update(c.values)
 	c.keepSpread()
-	stalled := false
 	if c.stalls() {
 		c.observeGains(c.values)
-		stalled = c.onLevel/c.steps >= c.patience()
+	}
+	if c.bipop != nil {
+		c.bipop.spent += len(c.values)
 	}
 	c.values = c.values[:0]
-	if stalled || c.strategy.Stop() != cma.Running {
+	switch {
+	case c.blank():
 		c.restart()
-		c.steps = min(c.steps*c.growth, maxGenerationSteps)
+	case c.finished():
+		c.restart()
+		c.grow()
 	}
 	return nil
+}
+
+// finished says, after an update, that this search has nothing more to find.
+func (c *cmaes) finished() bool {
+	if c.stalls() && c.onLevel*c.size/c.generation() >= c.patience() {
+		return true
+	}
+	if c.bipop != nil && c.bipop.exhausted(c.dim, c.generation()) {
+		return true
+	}
+	stop := c.strategy.Stop()
+	if c.watch == nil || stop == cma.Degenerate || stop == cma.Stagnant {
+		return stop != cma.Running
+	}
+	// The other stops go by the size of the values or of the first steps, and so are only signs.
+	return c.collapsed(stop == cma.Flat || stop == cma.Settled, c.generation())
+}
+
+// grow sizes the generation of the next search.
+func (c *cmaes) grow() {
+	if c.bipop == nil {
+		c.steps = min(c.steps*c.growth, maxGenerationSteps)
+	} else if c.bipop.next(c.size, c.steps, c.rng) {
+		c.steps = min(2*c.steps, maxBIPOPSteps)
+	}
 }
 
 // keepSpread holds the deviations of discrete coordinates up, as a margin does (Hamano and others, 2022).
@@ -212,5 +272,9 @@ func (s *searcher) meanOf(strategy *cma.Strategy, point []float64) bool {
 }
 
 func (c *cmaes) State() []any {
-	return append(c.state(&c.steps, &c.samples, &c.values), c.strategy.State()...)
+	fields := append(c.state(&c.steps, &c.samples, &c.values), c.strategy.State()...)
+	if c.bipop != nil {
+		fields = append(fields, c.bipop.state()...)
+	}
+	return fields
 }

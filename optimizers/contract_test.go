@@ -18,7 +18,7 @@ import (
 
 // otherSettings reach the code that the defaults do not.
 var otherSettings = map[string][]settings{
-	"cmaes": {{"growth": 2, "active": false}},
+	"cmaes": {{"growth": 2, "active": false}, {"bipop": true}},
 	"de": {{"crossover": "exp", "repair": "redraw"}, {"strategy": "current-to-best", "repair": "midpoint"},
 		{"strategy": "best"}, {"strategy": "inspyred"}},
 	"es":        {{"selection": "plus", "recombination": "none"}, {"recombination": "intermediate"}},
@@ -249,7 +249,8 @@ func TestAllResumeAtAnyStep(t *testing.T) {
 
 func TestAllStepWithoutAllocating(t *testing.T) {
 	forAll(t, func(t *testing.T, p plan) {
-		if p.given["growth"] != nil || p.name == "msn-plus" && p.given["without"] != "wide" {
+		grows := p.given["growth"] != nil || p.given["bipop"] != nil
+		if grows || p.name == "msn-plus" && p.given["without"] != "wide" {
 			return // a larger generation needs larger arrays
 		}
 		p.f, p.steps = rastrigin, 500

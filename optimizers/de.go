@@ -21,10 +21,10 @@ var deParams = param.Specs{
 }
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "de", Help: "differential evolution", Revision: 1,
 		Params: deParams, Describe: describeDE, New: newDE,
-	}, recallAll))
+	}, recallAll)))
 }
 
 func describeDE(shape Shape) (Traits, error) {
@@ -88,7 +88,21 @@ func (d *differential) Ask(context.Context) (Batch, error) {
 			d.crossEach(d.row(d.points, i), &m)
 		}
 	}
+	if d.watch != nil && d.repair == "clip" {
+		for i := 0; i < d.size; i += insiders {
+			d.stayInside(d.row(d.points, i), d.row(d.members, i))
+		}
+	}
 	return d.offer(d.points), nil
+}
+
+// stayInside lets a trial go only halfway from its parent to a limit.
+func (d *differential) stayInside(trial, parent []float64) {
+	for j, x := range trial {
+		if x == d.space.Lower[j] || x == d.space.Upper[j] {
+			trial[j] = (x + parent[j]) / 2
+		}
+	}
 }
 
 // others draws three members that differ from each other and from member i.
@@ -109,8 +123,9 @@ func (d *differential) others(i int) (a, b, c int) {
 }
 
 func (d *differential) Tell(values []float64) error {
+	values = d.review(d.points, values)
 	d.keepBetter(d.members, d.values, values)
-	d.observe(values)
+	d.observe(d.points, values)
 	d.endStep()
 	return nil
 }

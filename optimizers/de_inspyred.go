@@ -55,6 +55,11 @@ func (s *steadyState) tournament() []float64 {
 }
 
 func (s *steadyState) Tell(values []float64) error {
+	points := s.children
+	if s.age == 0 {
+		points = s.points
+	}
+	values = s.review(points, values)
 	if s.age == 0 {
 		copy(s.values, values)
 	} else {
@@ -64,7 +69,7 @@ func (s *steadyState) Tell(values []float64) error {
 			copy(s.row(s.points, worst), s.row(s.children, i))
 		}
 	}
-	s.observe(values)
+	s.observe(points, values)
 	s.endStep()
 	return nil
 }

@@ -2,6 +2,7 @@ package optimizers
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -12,7 +13,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "es", Help: "evolution strategy with a self-adapted step size for each coordinate", Revision: 1,
 		Params: param.Specs{
 			param.Float("parents", 0.14, 0, 1, "parents as a share of the population, at least one"),
@@ -23,11 +24,24 @@ func init() {
 			param.Float("sigma", 0.1, 1e-12, 1e6, "first step size"),
 			scaledParam, restartsParam,
 		},
-		Describe: func(shape Shape) (Traits, error) {
-			return linearTraits(shape, 2*(shape.Population+parentCount(shape.Params, shape.Population))+3, 12), nil
-		},
-		New: newEvolution,
-	}, recalledParents))
+		Describe: describeES, New: newEvolution,
+	}, recalledParents)))
+}
+
+// leastChildren is the fewest whose best is good enough to replace their parent.
+const leastChildren = 4
+
+func describeES(shape Shape) (Traits, error) {
+	population, parents := shape.Population, parentCount(shape.Params, shape.Population)
+	vectors := 2*(population+parents) + 3
+	if hasSafeguards(shape.Params) {
+		if shape.Params.Text("selection") == "comma" && population < max(leastChildren, parents+1) {
+			return Traits{}, fmt.Errorf("population is %d, want at least %d and more than the parents, "+
+				`or selection = "plus": too little choice among children is a random walk`, population, leastChildren)
+		}
+		vectors += population
+	}
+	return linearTraits(shape, vectors, 12), nil
 }
 
 func parentCount(p param.Values, population int) int {
@@ -47,9 +61,9 @@ type evolution struct {
 	parents, parentSteps []float64
 	values               []float64 // the children's, then the parents'
 
-	steps, noise []float64
-	order        []int
-	survives     []bool
+	steps, noise, unclipped []float64
+	order                   []int
+	survives                []bool
 }
 
 func newEvolution(setup Setup) (Optimizer, error) {
@@ -80,8 +94,25 @@ func (e *evolution) Ask(context.Context) (Batch, error) {
 	for first := 0; first < e.size; first += together {
 		e.mutate(first, min(together, e.size-first))
 	}
+	if e.watch != nil {
+		for i := 0; i < e.size; i += insiders {
+			e.stepInside(i, e.rng.IntN(e.dim))
+		}
+		e.unclipped = append(e.unclipped[:0], e.points...)
+	}
 	e.space.Clip(e.points)
 	return e.offer(e.points), nil
+}
+
+// stepInside brings a coordinate of a child that has reached a limit back by a step of any size.
+func (e *evolution) stepInside(i, j int) {
+	const decades = 8
+	child, steps, lower, upper := e.row(e.points, i), e.row(e.steps, i), e.space.Lower[j], e.space.Upper[j]
+	if child[j] > lower && child[j] < upper || e.lattice.Stretch(j, child[j]) > 0 {
+		return
+	}
+	steps[j] = e.width(j) * math.Pow(10, -1-decades*e.rng.Float64())
+	child[j] = min(max(child[j], lower+steps[j]), upper-steps[j])
 }
 
 func (e *evolution) recombine(i int) {
@@ -132,16 +163,27 @@ func (e *evolution) mutate(first, count int) {
 		for j := range child {
 			steps[j] = min(steps[j]*factor[j], e.width(j))
 			if e.lattice != nil {
-				steps[j] = max(steps[j], e.lattice.LeastDeviation(j, child[j]))
+				steps[j] = e.discreteStep(j, child[j], steps[j])
 			}
 			child[j] += steps[j] * move[j]
 		}
 	}
 }
 
+// discreteStep keeps a step from settling on one value and, among few values, from changing too many at once.
+// While a coordinate hardly matters, its step drifts upwards.
+func (e *evolution) discreteStep(j int, x, step float64) float64 {
+	least := e.lattice.LeastDeviation(j, x)
+	if stretch := e.lattice.Stretch(j, x); e.watch != nil && stretch > 0 {
+		step = min(step, e.width(j)-2*stretch)
+	}
+	return max(step, least)
+}
+
 // Tell lets the children that are selected take the places of the parents that are not.
 func (e *evolution) Tell(values []float64) error {
 	// Children come first, so that they win ties and the search drifts across plateaus.
+	values = e.review(e.points, values)
 	copy(e.values, values)
 	rivals := e.size
 	if e.plus && e.age > 0 {
@@ -163,11 +205,27 @@ func (e *evolution) Tell(values []float64) error {
 		e.values[e.size+place] = values[i]
 		copy(e.row(e.parents, place), e.row(e.points, i))
 		copy(e.row(e.parentSteps, place), e.row(e.steps, i))
+		if e.watch != nil && e.age > 0 {
+			e.overshoot(e.row(e.parents, place), i)
+		}
 		place++
 	}
-	e.observe(e.values[e.size:])
+	e.observe(e.parents, e.values[e.size:])
 	e.endStep()
 	return nil
+}
+
+// overshoot puts a new parent back beyond the limits that clipped it, by up to a few steps. On a limit half its
+// children would fall short, which selects for small steps long before the other coordinates have arrived.
+func (e *evolution) overshoot(parent []float64, child int) {
+	const furthest = 1.5
+	steps := e.row(e.steps, child)
+	for j, x := range e.row(e.unclipped, child) {
+		outside := x < e.space.Lower[j] || x > e.space.Upper[j]
+		if outside && e.lattice.Stretch(j, parent[j]) == 0 {
+			parent[j] += min(max(x-parent[j], -furthest*steps[j]), furthest*steps[j])
+		}
+	}
 }
 
 func (e *evolution) Recommend(point []float64) bool { return e.centre(point, e.parents) }

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(Definition{
+	registerBuiltIn(safeguarded(Definition{
 		Name: "fem", Help: "fitness expectation maximization", Revision: 1,
 		Params: param.Specs{
 			param.Int("window", 50, 2, 100_000,
@@ -31,7 +31,7 @@ func init() {
 			return traits, needCovariance(shape)
 		},
 		New: newFEM,
-	})
+	}))
 }
 
 // fem is fitness expectation maximization (Wierstra, Schaul, Peters and Schmidhuber,
@@ -92,9 +92,28 @@ func (f *fem) Ask(context.Context) (Batch, error) {
 		for j := f.dim - 1; j >= 0; j-- {
 			point[j] = f.mean[j] + floats.Dot(f.row(f.factor, j)[:j+1], point[:j+1])
 		}
+		if f.watch != nil && (f.seen+i)%snapEvery == 0 {
+			f.snap(point)
+		}
 	}
 	f.space.Clip(f.points)
 	return f.offer(f.points), nil
+}
+
+// One point in snapEvery goes onto the limits that lie within snapReach deviations of the mean.
+const snapEvery, snapReach = 50, 3
+
+// snap tries a corner or an edge. The Gaussian shrinks faster than it moves, and would stop short of one.
+func (f *fem) snap(point []float64) {
+	for j, x := range f.mean {
+		limit := f.space.Lower[j]
+		if f.space.Upper[j]-x < x-limit {
+			limit = f.space.Upper[j]
+		}
+		if math.Abs(x-limit) < snapReach*math.Sqrt(f.covariance[j*f.dim+j]) {
+			point[j] = limit
+		}
+	}
 }
 
 // factorise finds the covariance's Cholesky factor. A direction that has lost all its variance is left out.
@@ -115,6 +134,7 @@ func (f *fem) factorise() {
 }
 
 func (f *fem) Tell(values []float64) error {
+	values = f.review(f.points, values)
 	for _, value := range values {
 		f.window[f.seen%len(f.window)] = value
 		f.seen++
@@ -128,7 +148,7 @@ func (f *fem) Tell(values []float64) error {
 			}
 		}
 	}
-	f.observe(values)
+	f.observe(f.points, values)
 	f.endStep()
 	return nil
 }

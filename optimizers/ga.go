@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "ga", Help: "genetic algorithm with truncation selection, Gaussian mutation and an elite", Revision: 1,
 		Params: param.Specs{
 			param.Float("parents", 0.1, 0, 1, "parents as a share of the population, at least one").ForWeights(0.05),
@@ -22,7 +22,7 @@ func init() {
 			annealParam, restartsParam.ForWeights(false),
 		},
 		Describe: describeGA, New: newGA,
-	}, nil))
+	}, nil)))
 }
 
 func describeGA(shape Shape) (Traits, error) {
@@ -44,6 +44,7 @@ type genetic struct {
 	sigma, annealing         float64
 	restarts, rescoresElites bool
 	rng                      *random.Source
+	ceiling                  *ceiling // nil without safeguards
 
 	// age counts the steps since the last start.
 	step, age int
@@ -74,7 +75,7 @@ func newGA(setup Setup) (Optimizer, error) {
 		annealing: annealingRate(p, math.Log(float64(n)), setup.Space.Dim()),
 		restarts:  p.Bool(restartsParam.Name), rescoresElites: setup.Space.Noisy || p.Int(batchParam.Name) > 0,
 		rng:   random.New(setup.Seed, "optimizer ga"),
-		order: make([]int, n), values: make([]float64, n),
+		order: make([]int, n), values: make([]float64, n), ceiling: newCeiling(p),
 	}, nil
 }
 
@@ -128,7 +129,7 @@ func (g *genetic) Tell(values []float64) error {
 		g.parents = append(g.parents, g.generation[i])
 	}
 	g.age++
-	if g.restarts && g.shrinkage() > annealedAfter {
+	if g.ceiling.onlyFailures(values, g.eliteValue) || g.restarts && g.shrinkage() > annealedAfter {
 		g.parents, g.age = g.parents[:0], 0
 	}
 	return nil
@@ -136,4 +137,6 @@ func (g *genetic) Tell(values []float64) error {
 
 func (g *genetic) Survivors() []int { return g.parents }
 
-func (g *genetic) State() []any { return []any{g.rng, &g.step, &g.age, &g.parents, &g.eliteValue} }
+func (g *genetic) State() []any {
+	return append([]any{g.rng, &g.step, &g.age, &g.parents, &g.eliteValue}, g.ceiling.state()...)
+}

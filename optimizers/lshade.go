@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "lshade", Help: "success-history adaptive differential evolution with a shrinking population",
 		Revision: 1,
 		Params: param.Specs{
@@ -25,7 +25,7 @@ func init() {
 			restartsParam,
 		},
 		Describe: describeLSHADE, New: newLSHADE,
-	}, recalledMembers))
+	}, recalledMembers)))
 }
 
 const (
@@ -159,6 +159,8 @@ func (l *lshade) Tell(values []float64) error {
 	if len(l.trialValues) < l.size {
 		return nil
 	}
+	trials := l.points[:l.size*l.dim]
+	copy(l.trialValues, l.review(trials, l.trialValues))
 	if l.age == 0 {
 		copy(l.members, l.points)
 		copy(l.values, l.trialValues)
@@ -167,7 +169,7 @@ func (l *lshade) Tell(values []float64) error {
 		l.selectSurvivors()
 		l.shrink()
 	}
-	l.observe(l.trialValues)
+	l.observe(trials, l.trialValues)
 	l.trialValues = l.trialValues[:0]
 	l.endStep()
 	return nil

@@ -26,6 +26,9 @@ type msn struct {
 	minDistance                   float64
 	blends, keepAnchors, restarts bool
 	rng                           *random.Source
+	ceiling                       *ceiling // nil without safeguards
+	// scatterRadius is the noise that spreads fresh networks' points over the box, or 0 without networks.
+	scatterRadius float64
 
 	step     int
 	schedule integritySchedule
@@ -36,6 +39,8 @@ type msn struct {
 	elite int
 	// idle counts the steps since best fell, where the search restarts.
 	idle int
+	// lost says that every sample of the last pool failed.
+	lost bool
 	// anchors are in order of merit. Blend i will mix slot donors[i] into the anchor in slot bases[i].
 	anchors, bases, donors []int
 
@@ -66,6 +71,10 @@ func newMSN(setup Setup) (Optimizer, error) {
 		schedule: newIntegritySchedule(p), values: make([]float64, n), best: math.Inf(1), elite: -1,
 		anchors: list(), bases: list(), donors: list(), members: make([]Member, n), fresh: list(),
 		ops: make([]search.Op, 0, n), slots: list(), readers: make([]int, n), distances: make([]float64, n),
+		ceiling: newCeiling(p),
+	}
+	if hidden := p.Int("hidden"); hidden > 0 {
+		m.scatterRadius = scatterRadius(setup.Space.Dim(), hidden)
 	}
 	if setup.Space.Noisy {
 		m.keepAnchors = false // a lucky value would hold its place for ever
@@ -94,6 +103,12 @@ func freshDeviation(start search.Box) float64 {
 	return math.Sqrt(variance / float64(start.Dim()))
 }
 
+// scatterRadius gives outputs a deviation of about 0.4 beyond that of fresh weights. Half the hidden units are
+// active, and the input has a variance of a third.
+func scatterRadius(dim, hidden int) float64 {
+	return math.Sqrt(0.4 / math.Sqrt(float64(hidden)/2*(float64(dim)/3+1)))
+}
+
 func (m *msn) Ask(context.Context) (Batch, error) {
 	m.step++
 	m.fresh, m.ops = m.fresh[:0], m.ops[:0]
@@ -102,6 +117,9 @@ func (m *msn) Ask(context.Context) (Batch, error) {
 	if len(m.anchors) == 0 {
 		fill = m.initialise
 	}
+	if m.lost && m.scatterRadius > 0 {
+		fill = m.scatter
+	}
 	err := fill()
 	return Batch{Slots: m.fresh, Evaluations: len(m.members)}, err
 }
@@ -109,6 +127,18 @@ func (m *msn) Ask(context.Context) (Batch, error) {
 func (m *msn) initialise() error {
 	for slot := range m.members {
 		m.write(roleProbe, search.Op{Kind: search.Initialise, Slot: slot})
+	}
+	return m.apply()
+}
+
+// scatter makes a pool of networks whose points cover the box. Those of fresh ones lie near its centre.
+func (m *msn) scatter() error {
+	m.write(roleProbe, search.Op{Kind: search.Initialise, Slot: 0})
+	if err := m.apply(); err != nil {
+		return err
+	}
+	for slot := 1; slot < len(m.members); slot++ {
+		m.write(roleProbe, search.Op{Kind: search.Perturb, Slot: slot, Source: 0, Fraction: 1, Radius: m.scatterRadius})
 	}
 	return m.apply()
 }
@@ -184,7 +214,8 @@ func (m *msn) Tell(values []float64) error {
 	before, now := m.best, m.values[leader]
 	m.best = min(before, now)
 
-	if m.stalled(before, now) {
+	m.lost = m.ceiling.onlyFailures(values, m.best)
+	if m.lost || m.stalled(before, now) {
 		m.restart()
 		return nil
 	}
@@ -214,7 +245,8 @@ func (m *msn) stalled(before, now float64) bool {
 		return false
 	}
 	m.idle++
-	if now < before && !indistinguishable(before, now) {
+	// A constant in the values can hide a gain, but then the radius has not yet shrunk.
+	if now < before && (!indistinguishable(before, now) || m.ceiling != nil && m.control.factor > coarseFactor) {
 		m.idle = 0
 	}
 	return m.idle*len(m.members) >= stallPatience(2*len(m.members), m.pool.Dim())
@@ -223,7 +255,10 @@ func (m *msn) stalled(before, now float64) bool {
 // restart makes the next step a pool of fresh vectors.
 func (m *msn) restart() {
 	m.anchors, m.bases, m.donors = m.anchors[:0], m.bases[:0], m.donors[:0]
-	m.best, m.elite, m.idle, m.control.factor = math.Inf(1), -1, 0, 1
+	m.best, m.elite, m.idle = math.Inf(1), -1, 0
+	if m.control != nil {
+		m.control.factor = 1
+	}
 }
 
 // lowest returns the position of the first of the best slots.
@@ -340,6 +375,9 @@ func (m *msn) State() []any {
 	}
 	if m.control != nil {
 		fields = append(fields, &m.control.factor, &m.idle)
+	}
+	if m.ceiling != nil {
+		fields = append(append(fields, &m.lost), m.ceiling.state()...)
 	}
 	return fields
 }

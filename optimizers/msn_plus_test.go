@@ -15,14 +15,14 @@ func TestMSNPlusIsQuickWhereverTheOptimumLies(t *testing.T) {
 	}
 }
 
-// overBestOf2009 is the geometric mean over some BBOB functions of msn-plus's ERT to 1e-3 over the record's.
-func overBestOf2009(t *testing.T, given settings, dim int, seeds uint64, functions ...int) float64 {
+// overBestOf2009 is the geometric mean over some BBOB functions of an ERT to 1e-3 over the record's.
+func overBestOf2009(t *testing.T, name string, given settings, dim int, seeds uint64, functions ...int) float64 {
 	const target = 1e-3
 	product := 1.0
 	for _, f := range functions {
-		name, run := fmt.Sprint("bbob-f", f), plan{name: "msn-plus", given: given, population: 10, steps: 2000 * dim}
-		steps, solved := run.cost(t, name, settings{"dim": dim}, seeds, target)
-		product *= 10 * steps / max(solved, 0.5) / bbob2009.ERT(name, int64(dim), target)
+		problem, run := fmt.Sprint("bbob-f", f), plan{name: name, given: given, population: 10, steps: 2000 * dim}
+		steps, solved := run.cost(t, problem, settings{"dim": dim}, seeds, target)
+		product *= 10 * steps / max(solved, 0.5) / bbob2009.ERT(problem, int64(dim), target)
 	}
 	return math.Pow(product, 1/float64(len(functions)))
 }
@@ -32,10 +32,10 @@ func TestMSNPlusIsLevelWithTheBestOf2009(t *testing.T) {
 	for f := range 24 {
 		all = append(all, f+1)
 	}
-	if ratio := overBestOf2009(t, nil, 5, 5, all...); ratio > 1.2 {
+	if ratio := overBestOf2009(t, "msn-plus", nil, 5, 5, all...); ratio > 1.2 {
 		t.Errorf("5-D: %.2f times the record's evaluations", ratio)
 	}
-	if ratio := overBestOf2009(t, nil, 20, 2, 1, 2, 3, 5, 6, 8, 10, 12, 14); ratio > 1.2 {
+	if ratio := overBestOf2009(t, "msn-plus", nil, 20, 2, 1, 2, 3, 5, 6, 8, 10, 12, 14); ratio > 1.2 {
 		t.Errorf("20-D: %.2f times the record's evaluations", ratio)
 	}
 }
@@ -43,8 +43,9 @@ func TestMSNPlusIsLevelWithTheBestOf2009(t *testing.T) {
 func TestEachSearchOfMSNPlusEarnsItsPlace(t *testing.T) {
 	served := map[string][]int{"anchors": {1, 10}, "lines": {3, 4}, "wide": {17}, "shifts": {8, 10}}
 	for part, functions := range served {
-		with := overBestOf2009(t, nil, 5, 6, functions...)
-		if without := overBestOf2009(t, settings{"without": part}, 5, 6, functions...); without < 1.3*with {
+		with := overBestOf2009(t, "msn-plus", nil, 5, 6, functions...)
+		without := overBestOf2009(t, "msn-plus", settings{"without": part}, 5, 6, functions...)
+		if without < 1.3*with {
 			t.Errorf("functions %v take %.2f of the record with %s, and %.2f without", functions, with, part, without)
 		}
 	}

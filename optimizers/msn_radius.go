@@ -16,6 +16,8 @@ const (
 	jumpChance = 0.15
 	// The common factor stays between these. Below the least, float32 would not change.
 	leastFactor, mostFactor = 1e-7, 8
+	// Gains of probes at a factor above coarseFactor are more than rounding.
+	coarseFactor = 1e-5
 )
 
 // A radiusControl adapts a factor on equation 1 by selection, as an evolution strategy does its step size.

@@ -9,10 +9,10 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "msn", Help: "Multiple Search Neuroevolution: evolves a network around several distant anchors",
 		Revision: 1, Params: msnParams, ForDesigns: msnForDesigns, Describe: describeMSN, New: newMSN,
-	}, nil))
+	}, nil)))
 }
 
 var msnParams = param.Specs{

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "openes", Help: "OpenAI's evolution strategy: Adam on a gradient from ranked, mirrored samples",
 		Revision: 1,
 		Params: strategyParams(
@@ -16,7 +16,7 @@ func init() {
 			decayParam.ForWeights(0.02), scheduleParam.ForWeights("linear"), annealParam, pooledParam,
 		),
 		Describe: describeGradientStrategy, New: newOpenES,
-	}, nil))
+	}, nil)))
 }
 
 // openES is the evolution strategy of Salimans and others (2017), arXiv 1703.03864: mirrored samples at a

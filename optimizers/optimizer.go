@@ -73,7 +73,7 @@ type Member struct {
 
 // A MemberLister shows its pool in pictures of a search, which otherwise show each batch's slots.
 type MemberLister interface {
-	// Members describes the whole pool after Ask, unchanged members included.
+	// Members describes the whole pool after Ask, unchanged members included. It may be nil.
 	Members() []Member
 }
 

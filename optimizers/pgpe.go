@@ -2,16 +2,18 @@ package optimizers
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 
 	"msnsweep/param"
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "pgpe", Help: "policy gradients with parameter-based exploration", Revision: 1,
 		Params: pgpeParams, Describe: describePGPE, New: newPGPE,
-	}, nil))
+	}, nil)))
 }
 
 var pgpeParams = strategyParams(
@@ -28,6 +30,10 @@ var pgpeParams = strategyParams(
 func describePGPE(shape Shape) (Traits, error) {
 	if !shape.Params.Bool("mirrored") && shape.Params.Text("shaping") != "rank" {
 		return Traits{}, errors.New(`shaping = "reward" compares the points of a pair, and so needs mirrored = true`)
+	}
+	if p := shape.Params; hasSafeguards(p) && p.Text("shaping") == "rank" && shape.Population < 3 {
+		return Traits{}, fmt.Errorf(`population is %d, want at least 3 or shaping = "reward": `+
+			"two ranks say nothing of the deviations", shape.Population)
 	}
 	return describeGradientStrategy(shape)
 }
@@ -61,7 +67,8 @@ func (g *pgpe) learn(values []float64) error {
 	if g.updates() == 1 {
 		g.best, g.baseline = math.Inf(1), math.Inf(1)
 	}
-	if g.ranked {
+	// A failed point has no reward.
+	if g.ranked || g.watch != nil && g.failed(slices.Max(values)) {
 		g.shapeByRank(values)
 	} else {
 		g.shapeByReward(values)

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "pso", Help: "particle swarm optimization", Revision: 1,
 		Params: param.Specs{
 			param.Choice("topology", []string{"global", "ring"},
@@ -26,11 +26,14 @@ func init() {
 			return linearTraits(shape, 3*shape.Population+2, 4), needPopulation(shape, 2)
 		},
 		New: newSwarm,
-	}, recallAll))
+	}, recallAll)))
 }
 
 // idleSteps, for each coordinate and once more, is how long a swarm may go without a better point.
 const idleSteps = 15
+
+// rebound is the share of its velocity with which one of the insiders turns at a wall.
+const rebound = 0.5
 
 // swarm is particle swarm optimization (Kennedy and Eberhart, 1995) with an inertia
 // weight (Shi and Eberhart, 1998). All particles move at once, and a wall stops them.
@@ -97,13 +100,17 @@ func (s *swarm) fly() {
 		if s.neighbours > 0 {
 			leader = s.bestNeighbour(i)
 		}
+		bounce := 0.0
+		if s.watch != nil && i%insiders == 0 {
+			bounce = rebound
+		}
 		for from := 0; from < s.dim; from += scratchLength {
 			n := 2 * min(s.dim-from, scratchLength)
 			if len(draws) < n {
 				draws = s.draws
 				s.rng.FillUniform(draws)
 			}
-			s.move(i*s.dim+from, leader*s.dim+from, from, draws[:n])
+			s.move(i*s.dim+from, leader*s.dim+from, from, draws[:n], bounce)
 			draws = draws[n:]
 		}
 	}
@@ -127,8 +134,8 @@ func (s *swarm) bestNeighbour(i int) int {
 }
 
 // move advances one coordinate for every two draws. The offsets are those of the
-// particle, of its leader and within the box.
-func (s *swarm) move(particle, leader, from int, draws []float64) {
+// particle, of its leader and within the box. bounce is the share of its velocity that a wall returns.
+func (s *swarm) move(particle, leader, from int, draws []float64, bounce float64) {
 	n := len(draws) / 2
 	r1, r2 := draws[:n], draws[n:][:n]
 	position, velocity := s.points[particle:][:n], s.velocities[particle:][:n]
@@ -142,18 +149,19 @@ func (s *swarm) move(particle, leader, from int, draws []float64) {
 		}
 		x += v
 		if x < lower[j] {
-			x, v = lower[j], 0
+			x, v = lower[j], 0-bounce*v
 		} else if x > upper[j] {
-			x, v = upper[j], 0
+			x, v = upper[j], 0-bounce*v
 		}
 		position[j], velocity[j] = x, v
 	}
 }
 
 func (s *swarm) Tell(values []float64) error {
+	values = s.review(s.points, values)
 	s.keepBetter(s.bests, s.bestValues, values)
-	s.observe(values)
-	if best := s.bestValues[lowest(s.bestValues)]; s.age == 0 || !indistinguishable(best, s.record) {
+	s.observe(s.points, values)
+	if best := s.bestValues[lowest(s.bestValues)]; s.age == 0 || s.gained(best, s.record, s.size) {
 		s.record, s.idle = best, 0
 	}
 	// Particles whose own best points lie in other basins never come to rest on one value.

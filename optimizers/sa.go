@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "sa", Help: "simulated annealing with adaptive step sizes", Revision: 1,
 		Params: param.Specs{
 			param.Int("chains", 1, 1, 1<<20,
@@ -42,7 +42,7 @@ func init() {
 			return traits, needPopulation(shape, chains)
 		},
 		New: newAnnealer,
-	}, recalledChains))
+	}, recalledChains)))
 }
 
 const (
@@ -51,6 +51,8 @@ const (
 	stepChange = 1.2
 	// frozen is the share of the first temperature that ends a schedule. A chain may creep along a valley for ever.
 	frozen = 1e-20
+	// overheated is how many times the changes of value a temperature may be.
+	overheated = 100
 )
 
 // annealer is simulated annealing (Kirkpatrick, Gelatt and Vecchi, 1983) in the form of
@@ -70,6 +72,9 @@ type annealer struct {
 	current, values, steps []float64
 	temperature, cooled    float64 // the first temperature, and the share of it that is left
 	coordinate             int
+	// swing is the largest change of value in an accepted move, among the last moves.
+	swing float64
+	moves int
 
 	spent   int // evaluations of this step so far
 	jumping bool
@@ -149,11 +154,13 @@ func (a *annealer) shake(trial, steps []float64, j int) {
 }
 
 func (a *annealer) Tell(values []float64) error {
+	count := len(values) * a.dim
+	a.review(a.points[:count], values) // a chain keeps its place among failed points, and needs no grades
 	if a.age == 0 {
 		a.start(values)
 	} else {
 		a.judge(values)
-		a.observe(a.values[:len(values)])
+		a.observe(a.current[:count], a.values[:len(values)])
 	}
 	a.spent += len(values)
 	if a.spent == a.size {
@@ -182,14 +189,23 @@ func (a *annealer) start(values []float64) {
 		return
 	}
 	order := a.order
-	if a.space.Constraints > 0 {
-		// Penalties are no measure of the values. Without two feasible points, judge finds the temperature.
-		order = slices.DeleteFunc(order, func(i int) bool { return values[i] >= search.Infeasible })
+	if a.skipsPenalties() {
+		// Without two other values, judge finds the temperature.
+		order = slices.DeleteFunc(order, func(i int) bool { return a.penalty(values[i]) })
 		if len(order) < 2 {
 			a.temperature = 0
 		}
 	}
 	a.temperature *= spread(values, order)
+}
+
+func (a *annealer) skipsPenalties() bool {
+	return a.space.Constraints > 0 || a.watch != nil && a.scaled
+}
+
+// penalty says that a value is no measure of the objective's.
+func (a *annealer) penalty(value float64) bool {
+	return a.space.Constraints > 0 && value >= search.Infeasible || a.failed(value)
 }
 
 // spread is how far the median of the finite values lies above the best of them, or 1 without two.
@@ -215,7 +231,7 @@ func (a *annealer) judge(values []float64) {
 		a.cooled *= a.cooling
 	}
 	for i, value := range values {
-		if a.temperature == 0 && a.space.Constraints > 0 && max(value, a.values[i]) < search.Infeasible {
+		if a.temperature == 0 && a.skipsPenalties() && !a.penalty(max(value, a.values[i])) {
 			a.temperature = a.heat * finiteOrZero(math.Abs(value-a.values[i]))
 		}
 		accepted := value <= a.values[i] || value-a.values[i] < temperature*a.rng.Exponential()
@@ -223,11 +239,37 @@ func (a *annealer) judge(values []float64) {
 			a.adaptSteps(i, accepted)
 		}
 		if accepted {
+			a.noteChange(math.Abs(value - a.values[i]))
 			a.values[i] = value
 			copy(a.row(a.current, i), a.row(a.points, i))
 		}
 	}
 	a.coordinate = (a.coordinate + 1) % a.dim
+	a.checkTemperature()
+}
+
+// noteChange takes that of an accepted move. While its value changes, a chain is not stagnant, but only warm.
+func (a *annealer) noteChange(change float64) {
+	if a.watch != nil && change > 0 {
+		a.swing = max(a.swing, change)
+		a.watch.idle = 0
+	}
+}
+
+// checkTemperature takes the temperature anew where it dwarfs all that the chains have crossed in a round
+// of cooling. It then came from values far from here, such as a penalty's, and would take the run to fall.
+func (a *annealer) checkTemperature() {
+	if a.watch == nil || !a.scaled || a.rising {
+		return
+	}
+	a.moves++
+	if a.moves < movesPerCooling*a.dim {
+		return
+	}
+	if a.swing > 0 && a.temperature*a.cooled > overheated*max(a.heat, 1)*a.swing {
+		a.temperature, a.cooled = a.heat*a.swing, 1
+	}
+	a.moves, a.swing = 0, 0
 }
 
 func (a *annealer) adaptSteps(chain int, accepted bool) {
@@ -255,5 +297,9 @@ func (a *annealer) recall() Batch { return a.kept(a.current) }
 func (a *annealer) revalue(values []float64) { copy(a.values, values) }
 
 func (a *annealer) State() []any {
-	return a.state(&a.current, &a.values, &a.steps, &a.temperature, &a.cooled, &a.coordinate)
+	fields := a.state(&a.current, &a.values, &a.steps, &a.temperature, &a.cooled, &a.coordinate)
+	if a.watch != nil {
+		fields = append(fields, &a.swing, &a.moves)
+	}
+	return fields
 }

@@ -2,7 +2,6 @@ package optimizers
 
 import (
 	"fmt"
-	"math"
 
 	"msnsweep/internal/random"
 	"msnsweep/optimizers/internal/mixed"
@@ -12,7 +11,7 @@ import (
 
 // Parameters that several optimizers share.
 var (
-	restartsParam = param.Bool("restarts", true, "start afresh once the search has collapsed onto one value")
+	restartsParam = param.Bool("restarts", true, "start afresh once the search has collapsed")
 	scaledParam   = param.Bool("scaled", true,
 		"step sizes are shares of the box's width; false takes the problem's own units")
 	startParam = param.Choice("start", []string{"best", "box", "origin"},
@@ -33,6 +32,7 @@ type searcher struct {
 	points    []float64      // size candidates
 	lattice   *mixed.Lattice // nil if no coordinate is discrete
 	guessed   bool           // the space's guess has been tried
+	watch     *watch         // nil without safeguards
 
 	age      int // steps since the last start; Ask starts afresh at 0
 	restarts bool
@@ -55,6 +55,7 @@ func newSearcherOf(points int, setup Setup, name string) searcher {
 		points:   make([]float64, points*dim),
 		restarts: setup.Params[restartsParam.Name] == true,
 		lattice:  mixed.New(setup.Space),
+		watch:    newWatch(setup),
 	}
 	s.restart()
 	return s
@@ -68,6 +69,9 @@ func (s *searcher) state(fields ...any) []any {
 	}
 	if s.lattice != nil {
 		own = append(own, s.lattice.State())
+	}
+	if s.watch != nil {
+		own = append(own, s.watch.state()...)
 	}
 	return append(own, fields...)
 }
@@ -122,57 +126,6 @@ func (s *searcher) units(scaled bool) []float64 {
 		}
 	}
 	return units
-}
-
-// observe counts the latest values that differ by little more than rounding.
-func (s *searcher) observe(values []float64) {
-	if s.stalls() {
-		s.observeGains(values)
-		return
-	}
-	last := values[len(values)-1]
-	if !indistinguishable(last, s.level) {
-		s.level, s.onLevel = last, 0
-	}
-	for i := len(values) - 1; i >= 0; i-- {
-		if !indistinguishable(values[i], s.level) {
-			s.onLevel = len(values) - 1 - i
-			return
-		}
-	}
-	s.onLevel += len(values)
-}
-
-func indistinguishable(a, b float64) bool {
-	return a == b || math.Abs(a-b) < 1e-12*math.Abs(b)
-}
-
-// giveUp makes endStep treat the search as collapsed.
-func (s *searcher) giveUp() { s.onLevel = math.MaxInt32 }
-
-// patience is the onLevel at which nothing is left to learn from: two populations in a
-// row, and at least 100 points, had the same value, or the search has stalled.
-func (s *searcher) patience() int {
-	if s.stalls() {
-		return stallPatience(s.size, s.dim)
-	}
-	return max(2*s.size, 100)
-}
-
-// restart makes the next step a fresh start.
-func (s *searcher) restart() {
-	s.age, s.onLevel = 0, 0
-	if s.stalls() {
-		s.level = math.Inf(1)
-	}
-}
-
-// endStep restarts a search that has collapsed, unless that is turned off.
-func (s *searcher) endStep() {
-	s.age++
-	if s.restarts && s.onLevel >= s.patience() {
-		s.restart()
-	}
 }
 
 // linearTraits describes an optimizer that ignores its budget, counts its population in a step,

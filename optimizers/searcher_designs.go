@@ -67,7 +67,7 @@ func (s *searcher) stalls() bool { return s.lattice != nil && !s.space.Noisy }
 // observeGains counts the values since the best of this start last fell.
 func (s *searcher) observeGains(values []float64) {
 	s.onLevel += len(values)
-	if best := values[lowest(values)]; best < s.level && !indistinguishable(s.level, best) {
+	if best := values[lowest(values)]; best < s.level && s.gained(s.level, best, len(values)) {
 		s.level, s.onLevel = best, 0
 	}
 }

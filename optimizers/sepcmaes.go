@@ -10,11 +10,11 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "sep-cmaes", Help: "CMA-ES with a diagonal covariance matrix, for many dimensions", Revision: 1,
 		Params:   strategyParams(sigmaParam(0.2, 0.05), pooledParam),
 		Describe: describeStrategy, New: newSepCMAES,
-	}, nil))
+	}, nil)))
 }
 
 // sepCMAES is Ros and Hansen (2008), "A simple modification in CMA-ES achieving linear time and space

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(onMiniBatches(Definition{
+	registerBuiltIn(safeguarded(onMiniBatches(Definition{
 		Name: "snes", Help: "separable natural evolution strategy", Revision: 1,
 		Params: strategyParams(
 			param.Float("rate", 1, 0, 100, "learning rate of the centre"),
@@ -21,7 +21,7 @@ func init() {
 			pooledParam,
 		),
 		Describe: describeStrategy, New: newSNES,
-	}, nil))
+	}, nil)))
 }
 
 // snes is the separable natural evolution strategy of Schaul, Glasmachers and Schmidhuber (2011),

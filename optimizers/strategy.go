@@ -96,11 +96,12 @@ func (s *strategy) Ask(context.Context) (Batch, error) {
 }
 
 func (s *strategy) Tell(values []float64) (err error) {
+	values = s.review(s.points, values)
 	if s.scouting(s.start) {
 		err = s.distribution.centreOn(lowest(values))
 	} else {
 		err = s.learn(values)
-		s.observe(values)
+		s.observe(s.points, values)
 	}
 	s.endStep()
 	return err

@@ -189,6 +189,7 @@ func TestStrategiesRestartFromAMinimumOnTheBoundary(t *testing.T) {
 func TestSchedulesFallToTheirLastShare(t *testing.T) {
 	for shape, shares := range map[string][]float64{"linear": {0.6, 0.4, 0.2}, "cosine": {0.6, 0.31716, 0.2}} {
 		given := settings{"lr": 0, "weight_decay": 0.5, "decay": 0.2, "schedule": shape, "anneal": 0, "start": "box"}
+		given["safeguards"] = false // whose vectors would come first in the state
 		r := plan{name: "openes", given: given, steps: 4}.start(t)
 		r.step()
 		for _, want := range shares {

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"msnsweep/optimizers/internal/surrogate"
 	"msnsweep/param"
 )
 
 func init() {
-	registerBuiltIn(Definition{
+	registerBuiltIn(safeguarded(Definition{
 		Name: "surrogate", Help: "models of the objective and each constraint in a trust region; for slow simulators",
 		Revision: 1,
 		Params: param.Specs{
@@ -18,7 +19,7 @@ func init() {
 				"points evaluated together before the models learn; 0 is a quarter of the population"),
 		},
 		Describe: describeSurrogate, New: newSurrogate,
-	})
+	}))
 }
 
 const (
@@ -53,6 +54,7 @@ type modelBased struct {
 
 	// asked is the batch in hand, and outputs what TellConstraints said of it.
 	asked, outputs []float64
+	values         []float64
 	spent          int // evaluations of this step so far
 }
 
@@ -67,6 +69,7 @@ func newModelBased(s searcher, batch int) *modelBased {
 		m.batch = (m.size + batchesPerStep - 1) / batchesPerStep
 	}
 	m.search = surrogate.New(m.space, m.lattice, m.rng)
+	m.search.Safeguards = m.watch != nil
 	return m
 }
 
@@ -90,9 +93,24 @@ func appendRows(values []float64, rows [][]float64) []float64 {
 }
 
 func (m *modelBased) Tell(values []float64) error {
-	m.search.Learn(m.asked, values, m.outputs)
+	m.search.Learn(m.asked, m.withoutPenalties(values), m.outputs)
 	m.spent = (m.spent + len(values)) % m.size
 	return nil
+}
+
+// withoutPenalties makes failures of the values that would only bend the models.
+func (m *modelBased) withoutPenalties(values []float64) []float64 {
+	if m.watch == nil {
+		return values
+	}
+	m.watch.raise(values)
+	m.values = append(m.values[:0], values...)
+	for i, value := range values {
+		if m.failed(value) {
+			m.values[i] = math.Inf(1)
+		}
+	}
+	return m.values
 }
 
 func (m *modelBased) Recommend(point []float64) bool { return m.search.Recommend(point) }

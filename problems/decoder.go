@@ -131,6 +131,8 @@ func (d *decoder) Point(slot int, point []float64) error {
 	return nil
 }
 
+func (d *decoder) Confine(window search.Box) { d.box = window }
+
 func (d *decoder) Waited() time.Duration {
 	if sharer, ok := d.Decoders.(compute.Sharer); ok {
 		return sharer.Waited()

@@ -96,6 +96,11 @@ func (p *pointPool) Point(slot int, point []float64) error {
 	return nil
 }
 
+func (p *pointPool) Confine(window search.Box) {
+	p.space.Box = window
+	p.guess = nil
+}
+
 // decode gives the guess's coordinates exactly, which float32 cannot hold.
 func (p *pointPool) decode(point []float64, slot int) {
 	for i, x := range p.Slot(slot) {

@@ -13,6 +13,15 @@ type Pool interface {
 	Distances(from int, to []int, distances []float64) error
 }
 
+// A PointPool is a Pool whose vectors stand for the points of a function.
+type PointPool interface {
+	Pool
+	// Point writes the point that a slot stood for when it was last scored.
+	Point(slot int, point []float64) error
+	// Confine has the vectors stand for points of that part of the box from now on.
+	Confine(window Box)
+}
+
 // OpKind names a way to fill a slot.
 type OpKind int
 

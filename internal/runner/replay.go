@@ -71,7 +71,7 @@ func (l *loop) frame(batch optimizers.Batch, scored int) (Frame, error) {
 		return frame, nil
 	}
 	slots := batch.Slots[:scored]
-	if lister, ok := l.optimizer.(optimizers.MemberLister); ok {
+	if lister, ok := l.optimizer.(optimizers.MemberLister); ok && lister.Members() != nil {
 		slots = nil
 		for _, member := range lister.Members() {
 			slots = append(slots, member.Slot)

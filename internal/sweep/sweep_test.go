@@ -48,7 +48,7 @@ func expand(source Source, gpu bool) (*Grid, error) {
 
 func grid(t *testing.T, text string, flags ...string) *Grid {
 	t.Helper()
-	source := Source{File: "tuning.toml", Text: text, Flags: map[string]string{}}
+	source := Source{File: "tuning.toml", Text: text, Flags: map[string]string{}, Edition: param.Edition}
 	for _, flag := range flags {
 		key, value, _ := strings.Cut(flag, "=")
 		source.Flags[key] = value

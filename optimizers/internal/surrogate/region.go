@@ -12,6 +12,8 @@ import (
 const (
 	// The radius is a share of the cube. A search may end below coarseRadius, and must at finestRadius.
 	maxRadius, firstRadius, coarseRadius, finestRadius = 0.8, 0.4, 3e-3, 1e-9
+	// fineRadius is about where the values around a smooth minimum agree to ten digits.
+	fineRadius = 1e-6
 	// maxShape is how many times longer or shorter than the radius a side of the region may be.
 	maxShape = 5
 	// A noisy search widens its region when more than this share of what its model sees is noise.
@@ -71,6 +73,9 @@ func (s *Search) finished() bool {
 	tolerance := 1e-5
 	if value+typical < s.rival {
 		tolerance = 1e-10
+		if s.Safeguards && s.radius > fineRadius {
+			tolerance = 0 // a constant in the values would pass for their last digits
+		}
 	}
 	converged := s.cube.reals == 0 || s.radius < finestRadius || typical <= tolerance*math.Abs(value)
 	return converged || value-typical > s.rival

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"msnsweep/internal/random"
 	"msnsweep/optimizers/internal/mixed"
 	"msnsweep/search"
@@ -21,6 +23,10 @@ const (
 
 // A Search proposes batches of points and learns from their outputs.
 type Search struct {
+	// Safeguards, set before the first batch, has it home in on the few points that
+	// did not fail, and polish a new best place whatever constant is in the values.
+	Safeguards bool
+
 	cube        *cube
 	rng         *random.Source
 	dim         int
@@ -106,30 +112,56 @@ func (s *Search) offer(point, place []float64) {
 }
 
 // ready says that there are points enough for a first model.
-func (s *Search) ready() bool {
-	scored := 0
+func (s *Search) ready() bool { return s.scored() >= min(2*s.dim+2, maxSurvey) }
+
+// scored counts the points that did not fail.
+func (s *Search) scored() (scored int) {
 	for _, value := range s.values {
 		if !math.IsInf(value, 1) {
 			scored++
 		}
 	}
-	return scored >= min(2*s.dim+2, maxSurvey)
+	return scored
 }
 
-// survey fills points with a Latin hypercube of the start box.
+// survey fills points with a Latin hypercube of the start box, or of the surroundings of a rare success.
 func (s *Search) survey(points []float64) {
-	n := len(points) / s.dim
+	n, reach := len(points)/s.dim, s.surveyReach()
 	for j := range s.dim {
+		lower, upper := s.start.Lower[j], s.start.Upper[j]
+		if reach < 1 && j != s.held {
+			u := s.place(s.centre)[j]
+			side := max(reach, s.cube.stretch(j, u))
+			lower, upper = max(u-side, 0), min(u+side, 1)
+		}
 		for i := range n {
 			other := s.rng.IntN(i + 1)
 			points[i*s.dim+j] = points[other*s.dim+j]
 			share := (float64(i) + s.rng.Float64()) / float64(n)
-			points[other*s.dim+j] = s.start.Lower[j] + share*(s.start.Upper[j]-s.start.Lower[j])
+			points[other*s.dim+j] = lower + share*(upper-lower)
 		}
 	}
 	for point := range slices.Chunk(points, s.dim) {
 		s.offer(point, point)
 	}
+}
+
+// surveyReach is how far from the centre a survey looks. Where most points
+// have failed, that is to the third nearest failure, and otherwise 1.
+func (s *Search) surveyReach() float64 {
+	const failures = 3
+	scored := s.scored()
+	if !s.Safeguards || scored == 0 || len(s.values)-scored < failures*scored {
+		return 1
+	}
+	s.column = s.column[:0]
+	for i, value := range s.values {
+		if math.IsInf(value, 1) {
+			s.column = append(s.column, floats.Distance(s.place(i), s.place(s.centre), math.Inf(1)))
+		}
+	}
+	slices.Sort(s.column)
+	return s.column[failures-1]
 }
 
 // Learn takes points and the values that rank them, whoever proposed them.

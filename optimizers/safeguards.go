@@ -1,0 +1,44 @@
+package optimizers
+
+import (
+	"errors"
+	"slices"
+
+	"msnsweep/param"
+)
+
+// Networks go without: their losses are tame, and their searches start at the right scale.
+var safeguardsParam = param.Bool("safeguards", true,
+	"cope with failed points, penalties, a constant in the values and far too wide bounds; false is the bare method",
+).ForWeights(false).AsBefore(false).Was(2, false)
+
+// One point in insiders keeps off the limits. Clipping puts a whole population on
+// a limit that is near the answer, and nothing would then be tried just inside it.
+const insiders = 10
+
+// safeguarded gives an optimizer that parameter. With it, a searcher has a watch, and a wide box a zoom.
+func safeguarded(def Definition) Definition {
+	def.Params = slices.Concat(def.Params, param.Specs{safeguardsParam})
+	describe, build := def.Describe, def.New
+	def.Describe = func(shape Shape) (Traits, error) {
+		traits, err := describe(shape)
+		if err != nil || !hasSafeguards(shape.Params) {
+			return traits, err
+		}
+		if shape.Weights {
+			return Traits{}, errors.New("safeguards needs a function's points to watch; leave it out on data sets")
+		}
+		const vectors = 8 // of the watch and the zoom
+		traits.Memory += 8 * vectors * int64(shape.Dim)
+		return traits, nil
+	}
+	def.New = func(setup Setup) (Optimizer, error) {
+		if hasSafeguards(setup.Params) {
+			return zoomed(setup, build)
+		}
+		return build(setup)
+	}
+	return def
+}
+
+func hasSafeguards(p param.Values) bool { return p[safeguardsParam.Name] == true }
