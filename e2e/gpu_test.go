@@ -177,25 +177,26 @@ func TestAPlanGivesARunSeveralGPUs(t *testing.T) {
 	u.expectSameRuns("out/net", "here")
 
 	// A task that was given too few still does its runs.
-	cluster.Drain(t, u.submit("export SBATCH_GRES=gpu:1; "+plan+" --out few"))
+	cluster.Drain(t, strings.TrimSpace(u.expect(0, plan+" --out few | sbatch --parsable --gres=gpu:1")))
 	u.expect(0, "cat few/logs/*.log", "each run gets one")
 	u.expectSameRuns("few", "here")
 }
 
-func TestABarePlanFindsTheGPUPartition(t *testing.T) {
+func TestAPlanFindsTheGPUPartition(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Slurm(t)
 	u := newGPUUser(t, cluster)
 	u.expect(0, "msnsweep run --out here"+littleSweep)
 
-	// A login node has no GPU; Slurm tells the task which is its own.
-	cluster.Drain(t, u.submit("unset CUDA_VISIBLE_DEVICES; LD_LIBRARY_PATH= msnsweep plan"+littleSweep,
+	// A login node has no GPU; Slurm tells the task which is its own. Runs this short get one only if asked.
+	const plan = "msnsweep plan --device cuda" + littleSweep
+	cluster.Drain(t, u.submit("unset CUDA_VISIBLE_DEVICES; LD_LIBRARY_PATH= "+plan,
 		"partition gpu is the only one with GPUs", "2 of 4 runs use the GPU"))
 	u.expect(0, "cat out/paper/logs/*.log", "1 GPU")
 	u.expectSameRuns("out/paper", "here")
 
 	// On a node with too old a driver, the GPU's runs stay missing.
-	cluster.Drain(t, u.submit("export STANDIN_DRIVER=11040; msnsweep plan --out old"+littleSweep))
+	cluster.Drain(t, u.submit("export STANDIN_DRIVER=11040; "+plan+" --out old"))
 	u.expect(1, "msnsweep status old", "2 of 4 runs done", "driver is too old")
 	u.expectDevices("old", "de fp64 cpu")
 }

@@ -59,11 +59,12 @@ func TestOneRunIsSpreadOverTheNodesOfAJob(t *testing.T) {
 	t.Parallel()
 	cluster := rig.OwnSlurm(t)
 	for _, c := range []struct{ program, submit string }{
-		{`command = ["python3", "model.py"]`, "msnsweep plan s.toml | NESTED=1 sbatch --wait"},
-		{`function = "model.py:cost"`, "sbatch --wait --nodes=2 --cpus-per-task=2 --wrap='msnsweep run s.toml'"},
+		{`command = ["python3", "model.py"]`, "msnsweep plan s.toml | NESTED=1 sbatch"},
+		{`function = "model.py:cost"`, "sbatch --nodes=2 --cpus-per-task=2 --wrap='msnsweep run s.toml'"},
 	} {
 		u := newSpreadStudy(t, cluster, c.program)
 		u.expect(0, c.submit)
+		cluster.Drain(t)
 		u.expectSameRuns("out/s", "reference")
 		if u.callsOn("n1") == 0 || u.callsOn("n2") == 0 {
 			t.Errorf("%s: %d evaluations on n1 and %d on n2", c.submit, u.callsOn("n1"), u.callsOn("n2"))

@@ -68,7 +68,8 @@ func TestLinesFromJobScriptsGiveWhatTheyAskFor(t *testing.T) {
 	u.expect(1, "test -e own/mine/"+job+".out && msnsweep status out/s", "at: no-module load python", job+".err")
 	mended := u.status("out/s").Next
 	u.write("s.toml", cpuSweep)
-	u.expect(0, mended+" --wait && msnsweep status out/s")
+	cluster.Drain(t, strings.TrimSpace(u.expect(0, mended+" --parsable")))
+	u.expect(0, "msnsweep status out/s")
 
 	u.expectRefusal("--partition nowhere", "Invalid partition name")
 	u.expectRefusal("--cpus 64", "Requested node configuration is not available", "64 CPUs")

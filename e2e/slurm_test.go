@@ -76,7 +76,7 @@ func TestStatusExplainsFailuresAndTheNextCommandMendsThem(t *testing.T) {
 		"log: "+u.path("out/s/logs/"+job+"_0.log"))
 
 	u.write("licence", "")
-	u.expect(0, u.status("out/s").Next+" --wait", "2 done, 2 to do")
+	cluster.Drain(t, strings.TrimSpace(u.expect(0, u.status("out/s").Next+" --parsable", "2 done, 2 to do")))
 	u.expect(0, "msnsweep status out/s", "4 of 4 runs done")
 
 	u.expect(0, "rm out/s/report.txt && echo 'cost = \"evaluations\"' | cat - s.toml > t.toml && "+
