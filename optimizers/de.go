@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"msnsweep/internal/random"
 	"msnsweep/param"
 )
 
@@ -69,7 +70,13 @@ func (d *differential) Ask(context.Context) (Batch, error) {
 		d.scatter(d.points)
 		return d.offer(d.points), nil
 	}
-	best := d.row(d.members, lowest(d.values))
+	var best []float64
+	if d.strategy != "rand" {
+		best = d.row(d.members, lowest(d.values))
+	}
+	if d.exponential {
+		copy(d.points, d.members)
+	}
 	m := mutation{f: d.f, cr: d.cr, repair: d.repair}
 	for i := range d.size {
 		a, b, c := d.others(i)
@@ -107,9 +114,10 @@ func (d *differential) stayInside(trial, parent []float64) {
 
 // others draws three members that differ from each other and from member i.
 func (d *differential) others(i int) (a, b, c int) {
-	var picks [3]int
-	d.rng.FillIndices(picks[:], d.size)
-	a, b, c = picks[0], picks[1], picks[2]
+	rng, size := d.rng, d.size
+	a = random.Below(rng.Uint64(), size)
+	b = random.Below(rng.Uint64(), size)
+	c = random.Below(rng.Uint64(), size)
 	for a == i {
 		a = d.rng.IntN(d.size)
 	}
@@ -146,21 +154,22 @@ type mutation struct {
 	repair                          string
 }
 
-func (m *mutation) coordinate(j int) float64 {
-	difference := m.plus[j] - m.minus[j]
+// mutant is its coordinate j, given those of base and of plus - minus.
+func (m *mutation) mutant(j int, base, difference float64) float64 {
 	if m.goal != nil {
-		difference += m.goal[j] - m.base[j]
+		difference += m.goal[j] - base
 	}
-	return m.base[j] + m.f*difference
+	return base + m.f*difference
 }
 
 // crossEach is binomial crossover: each coordinate is the mutant's with probability cr, and one always.
 func (s *searcher) crossEach(trial []float64, m *mutation) {
 	always, below := s.rng.IntN(s.dim), threshold(m.cr)
 	lower, upper := s.space.Lower[:len(trial)], s.space.Upper[:len(trial)]
+	parent, base, plus, minus := m.parent[:len(trial)], m.base[:len(trial)], m.plus[:len(trial)], m.minus[:len(trial)]
 	for j := range trial {
 		// Choosing between integers compiles without a branch, which would be mispredicted.
-		bits, mutant := math.Float64bits(m.parent[j]), math.Float64bits(m.coordinate(j))
+		bits, mutant := math.Float64bits(parent[j]), math.Float64bits(m.mutant(j, base[j], plus[j]-minus[j]))
 		if s.rng.Uint64()>>1 < below {
 			bits = mutant
 		}
@@ -176,25 +185,25 @@ func (s *searcher) crossEach(trial []float64, m *mutation) {
 }
 
 // crossRun is exponential crossover: from a random coordinate on, the mutant's are
-// taken for as long as draws stay below cr.
+// taken for as long as draws stay below cr. The trial begins as a copy of the parent.
 func (s *searcher) crossRun(trial []float64, m *mutation) {
-	copy(trial, m.parent)
-	j, below := s.rng.IntN(s.dim), threshold(m.cr)
-	lower, upper := s.space.Lower[:len(trial)], s.space.Upper[:len(trial)]
-	for left := len(trial); ; {
-		x := m.coordinate(j)
+	rng, dim, below := s.rng, len(trial), threshold(m.cr)
+	lower, upper := s.space.Lower[:dim], s.space.Upper[:dim]
+	base, plus, minus := m.base[:dim], m.plus[:dim], m.minus[:dim]
+	j := random.Below(rng.Uint64(), dim)
+	for left := dim; ; {
+		x := m.mutant(j, base[j], plus[j]-minus[j])
 		if x < lower[j] || x > upper[j] {
 			x = s.repaired(j, x, m)
 		}
 		trial[j] = x
 		left--
-		if left == 0 || s.rng.Uint64()>>1 >= below {
+		if left == 0 || rng.Uint64()>>1 >= below {
 			return
 		}
+		// Arithmetic wraps the index, as a branch would be mispredicted.
 		j++
-		if j == len(trial) {
-			j = 0
-		}
+		j &= (j - dim) >> 63
 	}
 }
 
@@ -203,11 +212,11 @@ func threshold(probability float64) uint64 { return uint64(probability * (1 << 6
 
 // repaired brings coordinate j back from x, which is outside the box.
 func (s *searcher) repaired(j int, x float64, m *mutation) float64 {
-	limit := min(max(x, s.space.Lower[j]), s.space.Upper[j])
-	switch m.repair {
-	case "clip":
-		return limit
-	case "midpoint":
+	if m.repair != "redraw" {
+		limit := min(max(x, s.space.Lower[j]), s.space.Upper[j])
+		if m.repair == "clip" {
+			return limit
+		}
 		return (limit + m.parent[j]) / 2
 	}
 	box := s.startBox()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"msnsweep/internal/vec"
 	"msnsweep/param"
 )
 
@@ -47,7 +48,8 @@ type swarm struct {
 	record                        float64
 	idle                          int // steps since the record fell
 
-	draws []float64
+	draws, ring []float64
+	leaders     []int
 }
 
 func newSwarm(setup Setup) (Optimizer, error) {
@@ -68,7 +70,8 @@ func newSwarm(setup Setup) (Optimizer, error) {
 		}
 	}
 	s.velocities, s.bests = make([]float64, len(s.points)), make([]float64, len(s.points))
-	s.bestValues = make([]float64, s.size)
+	s.bestValues, s.leaders = make([]float64, s.size), make([]int, s.size)
+	s.ring = make([]float64, s.size+2*s.neighbours)
 	s.draws = make([]float64, 2*min(len(s.points), scratchLength))
 	return s, nil
 }
@@ -94,12 +97,9 @@ func (s *swarm) start() {
 }
 
 func (s *swarm) fly() {
-	leader := lowest(s.bestValues)
+	s.chooseLeaders()
 	var draws []float64
-	for i := range s.size {
-		if s.neighbours > 0 {
-			leader = s.bestNeighbour(i)
-		}
+	for i, leader := range s.leaders {
 		bounce := 0.0
 		if s.watch != nil && i%insiders == 0 {
 			bounce = rebound
@@ -116,21 +116,41 @@ func (s *swarm) fly() {
 	}
 }
 
-func (s *swarm) bestNeighbour(i int) int {
-	best, k := i, i-s.neighbours
-	if k < 0 {
-		k += s.size
-	}
-	for range 2*s.neighbours + 1 {
-		if s.bestValues[k] < s.bestValues[best] {
-			best = k
+// chooseLeaders gives each particle the best of its neighbours: itself if it is level, or else the first.
+func (s *swarm) chooseLeaders() {
+	if s.neighbours == 0 {
+		best := lowest(s.bestValues)
+		for i := range s.leaders {
+			s.leaders[i] = best
 		}
-		k++
-		if k == s.size {
-			k = 0
-		}
+		return
 	}
-	return best
+	// The ring is unrolled, so that each neighbourhood is one stretch of it.
+	n := s.neighbours
+	s.ring = append(s.ring[:0], s.bestValues[s.size-n:]...)
+	s.ring = append(s.ring, s.bestValues...)
+	s.ring = append(s.ring, s.bestValues[:n]...)
+	for i, least := range s.bestValues {
+		best := n
+		for k, value := range s.ring[i : i+2*n+1] {
+			if value < least {
+				best = k
+			}
+			least = min(least, value)
+		}
+		s.leaders[i] = wrap(i+best-n, s.size)
+	}
+}
+
+// wrap brings an index that is less than one turn outside a ring back onto it.
+func wrap(i, size int) int {
+	if i < 0 {
+		i += size
+	}
+	if i >= size {
+		i -= size
+	}
+	return i
 }
 
 // move advances one coordinate for every two draws. The offsets are those of the
@@ -161,7 +181,7 @@ func (s *swarm) Tell(values []float64) error {
 	values = s.review(s.points, values)
 	s.keepBetter(s.bests, s.bestValues, values)
 	s.observe(s.points, values)
-	if best := s.bestValues[lowest(s.bestValues)]; s.age == 0 || s.gained(best, s.record, s.size) {
+	if best, _ := vec.Extremes(s.bestValues); s.age == 0 || s.gained(best, s.record, s.size) {
 		s.record, s.idle = best, 0
 	}
 	// Particles whose own best points lie in other basins never come to rest on one value.

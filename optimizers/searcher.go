@@ -2,6 +2,7 @@ package optimizers
 
 import (
 	"fmt"
+	"math/bits"
 
 	"msnsweep/internal/random"
 	"msnsweep/optimizers/internal/mixed"
@@ -174,10 +175,29 @@ func lowest(values []float64) int {
 // keepBetter replaces each kept point by the step's point in the same row, if that
 // is no worse or the search has just started.
 func (s *searcher) keepBetter(kept, keptValues, values []float64) {
-	for i, value := range values {
-		if value <= keptValues[i] || s.age == 0 {
-			keptValues[i] = value
+	if s.age == 0 {
+		copy(keptValues, values)
+		copy(kept, s.points[:len(values)*s.dim])
+		return
+	}
+	for first := 0; first < len(values); first += 64 {
+		for won := noWorse(values[first:min(first+64, len(values))], keptValues[first:]); won != 0; won &= won - 1 {
+			i := first + bits.TrailingZeros64(won)
+			keptValues[i] = values[i]
 			copy(s.row(kept, i), s.row(s.points, i))
 		}
 	}
+}
+
+// noWorse has a bit for each value that is at most its rival. That takes no branch, which would be mispredicted.
+func noWorse(values, rivals []float64) (won uint64) {
+	rivals = rivals[:len(values)]
+	for i := len(values) - 1; i >= 0; i-- {
+		var bit uint64
+		if values[i] <= rivals[i] {
+			bit = 1
+		}
+		won = 2*won + bit
+	}
+	return won
 }

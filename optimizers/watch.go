@@ -2,7 +2,9 @@ package optimizers
 
 import (
 	"math"
+	"slices"
 
+	"msnsweep/internal/vec"
 	"msnsweep/search"
 )
 
@@ -57,20 +59,13 @@ func (w *watch) state() []any {
 
 // note takes a batch, and says whether any of its points failed.
 func (w *watch) note(points, values []float64) (failures bool) {
-	best, low, high := 0, values[0], values[0]
-	for i, value := range values {
-		if value < low {
-			best, low = i, value
-		} else if value > high {
-			high = value
-		}
-	}
+	low, high := vec.Extremes(values)
 	if high >= w.highest {
 		w.raise(values)
 	}
 	w.idle += len(values)
 	if low < w.record {
-		point := points[best*len(w.best):][:len(w.best)]
+		point := points[slices.Index(values, low)*len(w.best):][:len(w.best)]
 		if w.isGain(point, low) {
 			w.idle, w.ties = 0, 0
 		}

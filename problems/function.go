@@ -20,6 +20,8 @@ type function struct {
 	lowerOutside bool
 	// formula writes a value for each point of x. It has 3 len(x) numbers of scratch.
 	formula func(values, x, scratch []float64)
+	// together, if not 0, is how many points the formula works on at once.
+	together int
 }
 
 // An axis is one coordinate's limits, and where the optimum lies between them.
@@ -36,7 +38,7 @@ func init() {
 		Register(Definition{
 			Name: f.name, Help: f.help, Revision: 1,
 			Params:   param.Specs{f.dimSpec(), param.Bool("shift", false, "move the optimum by the seed")},
-			Describe: describeFunction,
+			Describe: f.describe,
 			New:      func(setup Setup) (Problem, error) { return f.instantiate(setup), nil },
 		})
 	}
@@ -46,9 +48,10 @@ func (f *function) dimSpec() param.Spec {
 	return param.Int("dim", 2, f.minDim, f.maxDim, "number of coordinates")
 }
 
-func describeFunction(params param.Values) (Traits, error) {
+func (f *function) describe(params param.Values) (Traits, error) {
 	dim := params.Int("dim")
-	return Traits{Dim: dim, Seconds: 3e-9 * float64(dim+1), Memory: 80 * int64(max(dim, blockSize))}, nil
+	block := max(dim*max(f.together, 1), blockSize)
+	return Traits{Dim: dim, Seconds: 3e-9 * float64(dim+1), Memory: 80 * int64(block)}, nil
 }
 
 // A functionProblem is a function in one dimension and under one seed.
@@ -80,11 +83,11 @@ func (p *functionProblem) Optimum() (float64, bool) {
 }
 
 func (p *functionProblem) Evaluate(_ context.Context, points, values []float64) error {
-	dim := p.space.Dim()
+	dim, together := p.space.Dim(), max(p.together, 1)
 	for len(values) > 0 {
 		n := len(values)
 		if n*dim > blockSize {
-			n = max(1, blockSize/dim)
+			n = min(n, max(1, blockSize/(dim*together))*together)
 		}
 		x := points[:n*dim]
 		p.scratch = slices.Grow(p.scratch[:0], 4*len(x))[:4*len(x)]

@@ -28,7 +28,7 @@ var functions = []function{
 	{
 		name: "rosenbrock", help: "a curved, narrow valley",
 		minDim: 2, maxDim: MaxDim, axes: []axis{{-2, 2, 1}},
-		formula: rosenbrock,
+		formula: rosenbrock, together: vec.ValleyRows,
 	},
 	{
 		name: "schwefel", help: "deceptive: the second best minimum is far from the best",
@@ -87,19 +87,7 @@ func rastrigin(values, x, scratch []float64) {
 	}
 }
 
-func rosenbrock(values, x, _ []float64) {
-	dim := len(x) / len(values)
-	for i := range values {
-		point := x[i*dim:][:dim]
-		sum, previous := 0.0, point[0]
-		for _, next := range point[1:] {
-			wall, floor := next-previous*previous, 1-previous
-			sum += 100*wall*wall + floor*floor
-			previous = next
-		}
-		values[i] = sum
-	}
-}
+func rosenbrock(values, x, _ []float64) { vec.Valleys(values, x) }
 
 func schwefel(values, x, scratch []float64) {
 	height := schwefelHeight * float64(len(x)/len(values))

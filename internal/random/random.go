@@ -62,11 +62,12 @@ func (s *Source) refill() {
 func (s *Source) Float64() float64 { return unit(s.Uint64()) }
 
 // IntN returns a uniform whole number in [0, n). No value's probability is off by more than 2^-64.
-func (s *Source) IntN(n int) int { return below(s.Uint64(), n) }
+func (s *Source) IntN(n int) int { return Below(s.Uint64(), n) }
 
 func unit(word uint64) float64 { return float64(int64(word>>12)) * 0x1p-52 }
 
-func below(word uint64, n int) int {
+// Below is what IntN makes of a word. Unlike IntN it is inlined, which the tightest loops gain by.
+func Below(word uint64, n int) int {
 	high, _ := bits.Mul64(word, uint64(n))
 	return int(high)
 }
@@ -77,13 +78,6 @@ func (s *Source) FillUniform(dst []float64) {
 	s.lanes.uniform(dst[:whole])
 	for i := whole; i < len(dst); i++ {
 		dst[i] = s.Float64()
-	}
-}
-
-// FillIndices fills dst with uniform whole numbers in [0, n).
-func (s *Source) FillIndices(dst []int, n int) {
-	for i := range dst {
-		dst[i] = below(s.Uint64(), n)
 	}
 }
 

@@ -61,17 +61,12 @@ func draw(n int, next func() float64) []float64 {
 
 func TestUniformDraws(t *testing.T) {
 	const n = 200_003
-	s, filled, indices := New(2, "test"), make([]float64, n), make([]int, n)
+	s, filled := New(2, "test"), make([]float64, n)
 	s.FillUniform(filled)
 	checkUniform(t, "FillUniform", filled, 100)
 	checkUniform(t, "Float64", draw(n, s.Float64), 100)
 	checkUniform(t, "Exponential", draw(n, func() float64 { return 1 - math.Exp(-s.Exponential()) }), 100)
 	checkUniform(t, "IntN", draw(n, func() float64 { return (float64(s.IntN(7)) + 0.5) / 7 }), 7)
-	s.FillIndices(indices, 7)
-	for i, index := range indices {
-		filled[i] = (float64(index) + 0.5) / 7
-	}
-	checkUniform(t, "FillIndices", filled, 7)
 }
 
 func TestNormalDraws(t *testing.T) {

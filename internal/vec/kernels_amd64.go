@@ -31,3 +31,12 @@ func matrixKernel(dst []float64, src []float64, packed []float64, outputs int, i
 
 //go:noescape
 func clipKernel(rows []float64, lower []float64, upper []float64)
+
+//go:noescape
+func extremesKernel(values []float64) (low float64, high float64)
+
+//go:noescape
+func countLowerKernel(counts []int, values []float64)
+
+//go:noescape
+func valleysKernel(sums []float64, rows []float64, width int)

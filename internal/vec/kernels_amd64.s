@@ -507,7 +507,7 @@ total:
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X1, X2, X2
 	VUNPCKHPD    X2, X2, X1
-	VADDSD       X1, X2, X2
+	VADDPD       X1, X2, X2
 	VMOVSD       X2, (DX)(SI*8)
 	LEAQ         (AX)(CX*8), AX
 	INCQ         SI
@@ -571,7 +571,7 @@ total:
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X1, X2, X2
 	VUNPCKHPD    X2, X2, X1
-	VADDSD       X1, X2, X2
+	VADDPD       X1, X2, X2
 	VMOVSD       X2, (SI)(R8*8)
 	LEAQ         (AX)(DX*8), AX
 	LEAQ         (CX)(BX*8), CX
@@ -680,3 +680,142 @@ took1:
 	JG   row
 	VZEROUPPER
 	RET
+
+// func extremesKernel(values []float64) (low float64, high float64)
+// Requires: AVX, SSE2
+TEXT ·extremesKernel(SB), NOSPLIT, $0-40
+	MOVQ    values_base+0(FP), AX
+	MOVQ    values_len+8(FP), CX
+	XORQ    DX, DX
+	SUBQ    $0x04, CX
+	VMOVUPD (AX)(CX*8), Y0
+	VMOVUPD (AX)(CX*8), Y1
+	JMP     groupTest
+
+group:
+	VMINPD (AX)(DX*8), Y0, Y0
+	VMAXPD (AX)(DX*8), Y1, Y1
+	ADDQ   $0x04, DX
+
+groupTest:
+	CMPQ         DX, CX
+	JLT          group
+	VEXTRACTF128 $0x01, Y0, X2
+	VMINPD       X0, X2, X2
+	VUNPCKHPD    X2, X2, X0
+	VMINPD       X0, X2, X2
+	MOVSD        X2, low+24(FP)
+	VEXTRACTF128 $0x01, Y1, X0
+	VMAXPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VMAXPD       X1, X0, X0
+	MOVSD        X0, high+32(FP)
+	VZEROUPPER
+	RET
+
+// func countLowerKernel(counts []int, values []float64)
+// Requires: AVX, AVX2, CMOV
+TEXT ·countLowerKernel(SB), NOSPLIT, $0-48
+	MOVQ counts_base+0(FP), AX
+	MOVQ values_base+24(FP), CX
+	MOVQ values_len+32(FP), DX
+	MOVQ values_len+32(FP), BX
+	XORQ SI, SI
+	SUBQ $0x04, BX
+	JMP  groupTest
+
+group:
+	CMPQ    SI, BX
+	CMOVQGT BX, SI
+	VMOVUPD (CX)(SI*8), Y0
+	VXORPD  Y1, Y1, Y1
+	XORQ    DI, DI
+	JMP     otherTest
+
+other:
+	VBROADCASTSD (CX)(DI*8), Y2
+	VCMPPD       $0x11, Y0, Y2, Y2
+	VPSUBQ       Y2, Y1, Y1
+	INCQ         DI
+
+otherTest:
+	CMPQ    DI, DX
+	JLT     other
+	VMOVDQU Y1, (AX)(SI*8)
+	ADDQ    $0x04, SI
+
+groupTest:
+	CMPQ SI, DX
+	JLT  group
+	VZEROUPPER
+	RET
+
+// func valleysKernel(sums []float64, rows []float64, width int)
+// Requires: AVX
+TEXT ·valleysKernel(SB), NOSPLIT, $0-56
+	MOVQ    sums_base+0(FP), AX
+	MOVQ    sums_len+8(FP), CX
+	MOVQ    width+48(FP), DX
+	XORQ    BX, BX
+	MOVQ    rows_base+24(FP), SI
+	VMOVUPD x3ff0000000000000<>+0(SB), Y0
+	VMOVUPD x4059000000000000<>+0(SB), Y1
+	JMP     groupTest
+
+group:
+	MOVQ         SI, DI
+	LEAQ         (SI)(DX*8), SI
+	MOVQ         SI, R8
+	LEAQ         (SI)(DX*8), SI
+	MOVQ         SI, R9
+	LEAQ         (SI)(DX*8), SI
+	MOVQ         SI, R10
+	LEAQ         (SI)(DX*8), SI
+	VXORPD       Y2, Y2, Y2
+	XORQ         R11, R11
+	VBROADCASTSD (DI)(R11*8), Y3
+	VBROADCASTSD (R8)(R11*8), Y4
+	VBLENDPD     $0x02, Y4, Y3, Y3
+	VBROADCASTSD (R9)(R11*8), Y4
+	VBLENDPD     $0x04, Y4, Y3, Y3
+	VBROADCASTSD (R10)(R11*8), Y4
+	VBLENDPD     $0x08, Y4, Y3, Y3
+	INCQ         R11
+	JMP          columnTest
+
+column:
+	VBROADCASTSD (DI)(R11*8), Y4
+	VBROADCASTSD (R8)(R11*8), Y5
+	VBLENDPD     $0x02, Y5, Y4, Y4
+	VBROADCASTSD (R9)(R11*8), Y5
+	VBLENDPD     $0x04, Y5, Y4, Y4
+	VBROADCASTSD (R10)(R11*8), Y5
+	VBLENDPD     $0x08, Y5, Y4, Y4
+	VMULPD       Y3, Y3, Y5
+	VSUBPD       Y5, Y4, Y5
+	VSUBPD       Y3, Y0, Y3
+	VMULPD       Y1, Y5, Y6
+	VMULPD       Y5, Y6, Y5
+	VMULPD       Y3, Y3, Y3
+	VADDPD       Y3, Y5, Y3
+	VADDPD       Y3, Y2, Y2
+	VMOVAPD      Y4, Y3
+	INCQ         R11
+
+columnTest:
+	CMPQ    R11, DX
+	JLT     column
+	VMOVUPD Y2, (AX)(BX*8)
+	ADDQ    $0x04, BX
+
+groupTest:
+	CMPQ BX, CX
+	JLT  group
+	VZEROUPPER
+	RET
+
+DATA x4059000000000000<>+0(SB)/8, $0x4059000000000000
+DATA x4059000000000000<>+8(SB)/8, $0x4059000000000000
+DATA x4059000000000000<>+16(SB)/8, $0x4059000000000000
+DATA x4059000000000000<>+24(SB)/8, $0x4059000000000000
+GLOBL x4059000000000000<>(SB), RODATA|NOPTR, $32

@@ -176,3 +176,24 @@ func BenchmarkElementary(b *testing.B) {
 		})
 	}
 }
+
+func TestExtremesAndValleysMatchTheirTwins(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		count, width := 1+rng.IntN(11), 1+rng.IntN(9)
+		rows := make([]float64, count*width)
+		for i := range rows {
+			rows[i] = rng.NormFloat64()
+		}
+		got, want := make([]float64, count), make([]float64, count)
+		Valleys(got, rows)
+		withoutKernels(func() { Valleys(want, rows) })
+		if !slices.Equal(got, want) {
+			t.Fatalf("%d rows of %d: got %v, want %v", count, width, got, want)
+		}
+		rows[rng.IntN(len(rows))] = math.Inf(1 - 2*rng.IntN(2))
+		if low, high := Extremes(rows); low != slices.Min(rows) || high != slices.Max(rows) {
+			t.Fatalf("got %v and %v of %v", low, high, rows)
+		}
+	}
+}

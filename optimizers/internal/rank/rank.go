@@ -6,11 +6,16 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"msnsweep/internal/vec"
 )
 
 // Order fills order with the indices of values, lowest value first. Equal values
 // keep the order of their indices. No value may be NaN.
 func Order(order []int, values []float64) {
+	if len(order) <= mostCounted && orderByCounting(order, values[:len(order)]) {
+		return
+	}
 	for i := range order {
 		order[i] = i
 	}
@@ -23,6 +28,22 @@ func Order(order []int, values []float64) {
 		}
 		return a - b
 	})
+}
+
+// mostCounted is how many values are still ordered sooner by comparing all pairs, which mispredicts no branch.
+const mostCounted = 128
+
+func orderByCounting(order []int, values []float64) bool {
+	var lower [mostCounted]int
+	var ties [mostCounted]uint8
+	if !vec.CountLower(lower[:], values) {
+		return false
+	}
+	for i, place := range lower[:len(values)] {
+		order[place+int(ties[place])] = i
+		ties[place]++
+	}
+	return true
 }
 
 // Centred writes each value's rank on a scale from 1 for the lowest to -1 for the

@@ -26,6 +26,9 @@ func main() {
 	dots()
 	matrix()
 	clip()
+	extremes()
+	countLower()
+	valleys()
 	asm.Generate()
 }
 

@@ -62,12 +62,7 @@ func reduceRows(results string, width reg.Register, add func(partial vector, rea
 			return v
 		})
 		asm.Label("total")
-		pair, other := asm.XMM(), asm.XMM()
-		asm.VEXTRACTF128(operand.U8(1), partial, pair)
-		asm.VADDPD(partial.AsX(), pair, pair)
-		asm.VUNPCKHPD(pair, pair, other)
-		asm.VADDSD(other, pair, pair)
-		asm.VMOVSD(pair, element(out, row))
+		asm.VMOVSD(fold(asm.VADDPD, partial), element(out, row))
 		nextRow()
 		asm.INCQ(row)
 	})
