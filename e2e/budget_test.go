@@ -330,7 +330,8 @@ func TestALargerBudgetTakesUpTheReleasesWork(t *testing.T) {
 
 	// The unfinished runs go on from their checkpoints, but for lshade's.
 	u.markCheckpoints("functions")
-	u.expect(0, "msnsweep run functions.toml --device cpu --max-steps 650 --out long")
+	// The release's manifest keeps the reference to the release's optimizers.
+	u.expect(0, "mkdir long && cp functions/sweep.json long && msnsweep run long --max-steps 650", "0 done, 22 to do")
 	u.expect(0, "msnsweep run functions --max-steps 650", "10 runs will continue", "10 runs kept nothing",
 		"budget: lshade")
 	u.expectResumed("functions", 10)
