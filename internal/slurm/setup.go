@@ -15,7 +15,7 @@ var setupTraps string
 // setupEnd also finds a failure in a subshell, which could not end the script itself.
 const setupEnd = `trap - DEBUG ERR EXIT
 set +eETux +o pipefail
-[ ! -s "$failure" ] || setup_exited 1
+[ ! -s "$task_failure" ] || setup_exited 1
 exec {setup_log}>&-
 `
 
@@ -27,7 +27,7 @@ func parseSetup(setup string) (*syntax.File, error) {
 	return file, nil
 }
 
-// setupLines runs the user's lines so that a failure ends the script, with its reason in the file $failure.
+// setupLines runs the user's lines so that a failure ends the script, with its reason in the file $task_failure.
 func setupLines(setup string) string {
 	if strings.TrimSpace(setup) == "" {
 		return ""

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # the script has set $failure
+# shellcheck shell=bash disable=SC2154 # the script has set $task_failure
 # Stop at a failure in the setup lines. `set -e` misses one in an && chain, and stops at harmless ones in `module`.
 setup_is_test() {
 	case "$1 " in
@@ -71,8 +71,8 @@ setup_failed() {
 	setup_exited "$1"
 }
 setup_exited() {
-	[ -s "$failure" ] || echo "setup failed with status $1 at: ${setup_then[0]%%$'\n'*}" >"$failure"
-	((BASH_SUBSHELL)) || { trap - EXIT && cat "$failure" >&"$setup_log"; }
+	[ -s "$task_failure" ] || echo "setup failed with status $1 at: ${setup_then[0]%%$'\n'*}" >"$task_failure"
+	((BASH_SUBSHELL)) || { trap - EXIT && cat "$task_failure" >&"$setup_log"; }
 	exit 1
 }
 # Follows each && chain, so that its status counts, unless only a ! has made it a failure.

@@ -45,7 +45,7 @@ func runSetup(t *testing.T, setup string) (word, reason string) {
 		Settings: Settings{Setup: ". ./etc/profile.d/tools.sh\n" + setup},
 		PlanDir:  results.PlanDir(dir), Command: []string{filepath.Join(dir, "task")},
 	}
-	files := map[string]string{"script": array.Script(), "task": "#!/bin/sh\nprintf \"started $WORD\""}
+	files := map[string]string{"script": array.Script(), "task": "#!/bin/sh\nprintf \"started $WORD$dir$program\""}
 	for _, all := range []map[string]string{files, setupFiles} {
 		for name, text := range all {
 			path := filepath.Join(dir, name)
@@ -78,6 +78,7 @@ func TestASetupLineThatFailsAnywhereStopsTheTask(t *testing.T) {
 		"true &&\n  false &&\n  true # a comment":        "1 at: false",
 		"[ -d . ] && false && true":                      "1 at: false",
 		"false && cat <<END\ntext\nEND":                  "1 at: false",
+		"failure=mine; false":                            "1 at: false",
 		"false; true":                                    "1 at: false",
 		"false || cd nowhere":                            "1 at: cd nowhere",
 		"no-such-program | cat":                          "127 at: no-such-program | cat",
@@ -130,6 +131,7 @@ func TestOrdinarySetupLinesLetTheTaskStart(t *testing.T) {
 		"export WORD=$(no-such-program || echo other)":            "other",
 		"A=$(no-such-program) || export WORD=other":               "other",
 		"echo on $(no-such-program)\n[ -z \"$(which no)\" ]":      "",
+		"export dir=a program=b":                                  "ab",
 		"yes | head -1":                                           "",
 		"mkdir new && cd $_ && export WORD=${PWD##*/}":            "new",
 		"true && cat >a <<END\nhere\nEND\nexport WORD=$(cat a)":   "here",
