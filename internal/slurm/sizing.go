@@ -37,7 +37,13 @@ type Workload struct {
 	Runs sweep.Selection
 	// TaskMemory is the bytes that a task needs in all, if its runs in flight hold runBytes.
 	TaskMemory func(runBytes int64, gpu bool) int64
+
+	// shares, unless nil, keeps what each task of an array needs. Finding that takes a pass over all the runs.
+	shares map[shape][]demand
 }
+
+// A shape is the number of an array's tasks, and the nodes and CPUs of each.
+type shape struct{ tasks, nodes, cores int }
 
 // A demand is what some runs need, if each spends its whole budget.
 type demand struct {
@@ -145,13 +151,24 @@ func (w Workload) GPUHelps(onCPU Workload) bool {
 	return seconds(onCPU.demand(1, parallelCPUs)) > leastGPUGain*seconds(w.demand(1, parallelCPUs))
 }
 
+// split returns the demand of each task of an array.
+func (w Workload) split(array shape) []demand {
+	if tasks, known := w.shares[array]; known {
+		return tasks
+	}
+	tasks := make([]demand, array.tasks)
+	for n, task := range w.Grid.Split(w.Runs, array.tasks) {
+		tasks[task].add(w.Grid.Run(n).Cell, 1, array.nodes, array.cores)
+	}
+	if w.shares != nil {
+		w.shares[array] = tasks
+	}
+	return tasks
+}
+
 // largestTask returns the most time that any task takes, and the most that any task's runs hold.
 func (r *JobRequest) largestTask(work Workload) (seconds float64, runBytes int64) {
-	tasks := make([]demand, r.Tasks)
-	for n, task := range work.Grid.Split(work.Runs, r.Tasks) {
-		tasks[task].add(work.Grid.Run(n).Cell, 1, r.Nodes, r.cores)
-	}
-	for _, task := range tasks {
+	for _, task := range work.split(shape{r.Tasks, r.Nodes, r.cores}) {
 		seconds = max(seconds, task.seconds(r.cores))
 		runBytes = max(runBytes, task.memory(r.cores))
 	}

@@ -77,6 +77,7 @@ func (r *JobRequest) Fit(ctx context.Context, work Workload) (*JobRequest, error
 	if _, set := r.environment.find("array"); set {
 		return nil, errors.New("SBATCH_ARRAY_INX would replace the plan's array; unset it, and set tasks and throttle")
 	}
+	work.shares = map[shape][]demand{} // most variants differ in options alone
 	first, err := r.sized(work)
 	if err != nil {
 		return nil, err

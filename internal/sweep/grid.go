@@ -124,6 +124,19 @@ func (s Selection) Len() (count int) {
 	return count
 }
 
+// countBetween counts the selected runs from number first up to, and without, end.
+func (s Selection) countBetween(first, end int) int {
+	return s[first/8:end/8].Len() + s.countInByte(end) - s.countInByte(first)
+}
+
+// countInByte counts the selected runs that come before number n in its byte.
+func (s Selection) countInByte(n int) int {
+	if n%8 == 0 {
+		return 0
+	}
+	return bits.OnesCount8(s[n/8] & (1<<(n%8) - 1))
+}
+
 // Intersect returns the runs that are in both selections.
 func (s Selection) Intersect(other Selection) Selection {
 	both := slices.Clone(s)
@@ -151,12 +164,7 @@ func (g *Grid) Missing(done *results.RunSet) Selection {
 func (g *Grid) Counts(runs Selection) iter.Seq2[*Cell, int] {
 	return func(yield func(*Cell, int) bool) {
 		for c := range g.Cells {
-			count := 0
-			for n := c * len(g.Seeds); n < (c+1)*len(g.Seeds); n++ {
-				if runs.Has(n) {
-					count++
-				}
-			}
+			count := runs.countBetween(c*len(g.Seeds), (c+1)*len(g.Seeds))
 			if count > 0 && !yield(&g.Cells[c], count) {
 				return
 			}
