@@ -109,6 +109,17 @@ func TestAPlanWaitsOnlyForTheTasksThatWillEnd(t *testing.T) {
 	u.expect(0, "msnsweep status out/paper && scancel "+behind+" "+first, "5 of 5 runs done")
 }
 
+// Slurm ends such a job instead of leaving it pending.
+func TestStatusSaysWhatToChangeForAMissedDeadline(t *testing.T) {
+	t.Parallel()
+	cluster := rig.OwnSlurm(t)
+	u := newUser(t, cluster)
+	u.expect(0, "sbatch --partition=gpu --exclusive --wrap='sleep 600'")
+	rig.Await(t, "the other job", func() bool { return cluster.Ask(t, "squeue", "--noheader", "--states=R") != "" })
+	u.submit("msnsweep plan" + fiveRuns + "--partition gpu --time 1 --extra=--deadline=now+70")
+	u.awaitAdvice("out/paper", "a later --deadline")
+}
+
 func TestStatusNamesTheUsersOwnLog(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Slurm(t)

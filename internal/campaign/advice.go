@@ -58,6 +58,8 @@ func (s *SweepStatus) whyResume(tasks []*Task, noSlurm bool) string {
 		return "Slurm could not launch a task. Make its log's folder, or choose another log. Then, to do what is left"
 	case ended("OUT_OF_MEMORY"):
 		return "A task ran out of memory. Add a larger --mem to"
+	case ended("DEADLINE"):
+		return "A task could not end by its deadline. Add a shorter --time, or a later --deadline in --extra, to"
 	case s.Failed > 0:
 		return "Mend the cause of the failures. Then, to do what is left"
 	case slices.ContainsFunc(tasks, func(t *Task) bool { return t.State == "FAILED" && !t.began }):
