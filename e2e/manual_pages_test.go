@@ -87,6 +87,8 @@ func (p *page) readBlock(language string, lines []string, open int) int {
 	switch {
 	case language == "toml":
 		p.sweeps = append(p.sweeps, shownSweep{line: open + 1, toml: body})
+	case language == "sql":
+		p.commands = append(p.commands, shownCommand{line: open + 1, text: "duckdb <<'SQL'\n" + body + "SQL"})
 	case language == "python" && len(p.sweeps) > 0 && p.sweeps[len(p.sweeps)-1].python == "":
 		p.sweeps[len(p.sweeps)-1].python = body
 	}
@@ -138,12 +140,12 @@ func TestTheManualsCommandsAreFoundInEveryForm(t *testing.T) {
 		"    plants.csv: 480 examples\n" +
 		"~~~sh\n# a comment\nls # ~go on~\ncat <<'END'\n# kept\nEND\n~~~\n" +
 		"~~~\n$ wc -l\n3\n~~~\n" +
-		"~~~toml\nseeds = 1\n~~~\n~~~python\npass\n~~~\n~~~python\nother\n~~~\n"
+		"~~~toml\nseeds = 1\n~~~\n~~~python\npass\n~~~\n~~~python\nother\n~~~\n~~~sql\nfrom t;\n~~~\n"
 	want := page{"p",
 		[]shownCommand{
 			{1, "msnsweep best DIR", true}, {3, "X=1 msnsweep plan | sbatch", true},
 			{4, "msnsweep run --seeds 3", false}, {9, "ls", false}, {10, "cat <<'END'\n# kept\nEND", false},
-			{15, "wc -l", false},
+			{15, "wc -l", false}, {27, "duckdb <<'SQL'\nfrom t;\nSQL", false},
 		},
 		[]shownSweep{{18, "seeds = 1\n", "pass\n"}},
 	}

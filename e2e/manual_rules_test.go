@@ -28,12 +28,23 @@ var givens = map[string]string{
 	"iris.csv":   `python3 "$CHECKOUT"/examples/dataset/make_data.py && cp plants.csv iris.csv`,
 }
 
+// settingsFor returns the lines that a command takes the sweep of its folder to have had.
+func settingsFor(command string) string {
+	if strings.Contains(command, "/evaluations/") {
+		return "log_evaluations = true\n"
+	}
+	return ""
+}
+
+// plansAfresh finds the commands that show another way to submit a sweep, and take its runs to be still missing.
+var plansAfresh = regexp.MustCompile(`plan mine\.toml --(extra|mem|binary).*\| sbatch`)
+
 // usesMNIST finds the commands that take the reader to have fetched it.
 var usesMNIST = regexp.MustCompile(`(run|plan) (mnist|neuroevolution)|name = "mnist"`)
 
 // harmless are the programs that are run as a page shows them. Any other needs an exception.
 var harmless = regexp.MustCompile(`^(\w+=\S* )*(msnsweep|\./(msnsweep|mysweep)|sbatch|go (run|build|install|mod|doc)|` +
-	`cat|cd|cp|echo|export|mkdir|sed|source|python3 \S*examples/\S+)( |$)`)
+	`cat|cd|cp|duckdb|echo|export|mkdir|sed|source|python3 \S*examples/\S+)( |$)`)
 
 // An exception is for commands that cannot be run here as they are. What it matches is replaced, as by
 // Regexp.ReplaceAllString, with a check that can. The first that matches applies.

@@ -96,6 +96,9 @@ func (r *reader) provideFor(where, command string) {
 		r.hasMNIST = true
 		r.run(where, `msnsweep fetch mnist --mirror "$MNIST_MIRROR"`)
 	}
+	if plansAfresh.MatchString(command) {
+		r.run(where, "rm -rf out/paper")
+	}
 	for _, match := range namedFile.FindAllStringSubmatch(command, -1) {
 		name, isWritten := match[2], match[1] != ""
 		if isWritten || command == givens[name] {
@@ -107,7 +110,7 @@ func (r *reader) provideFor(where, command string) {
 		if sweep, isFolder := strings.CutPrefix(name, "out/"); givens[name] != "" {
 			r.run(where, givens[name])
 		} else if isFolder && !r.makesOwnFolders {
-			r.run(where, r.sweepNamed(sweep)+" --out "+name)
+			r.run(where, r.sweepNamed(sweep, settingsFor(command))+" --out "+name)
 		}
 	}
 }
@@ -120,6 +123,8 @@ func (r *reader) needTools(command string) {
 		if _, err := os.Stat(fashionFolder); err != nil {
 			need.Missing(r.T, "this test needs Debian's dataset-fashion-mnist: %v", err)
 		}
+	case strings.HasPrefix(command, "duckdb"):
+		need.Python(r.T, "duckdb")
 	case regexp.MustCompile(`examples/(cartpole|optimizers)|scipy|numpy`).MatchString(command):
 		need.Python(r.T, "numpy", "scipy", "cma", "gymnasium")
 	case regexp.MustCompile(`\.py\b|examples/(design|objective)`).MatchString(command):
@@ -127,11 +132,13 @@ func (r *reader) needTools(command string) {
 	}
 }
 
-// sweepNamed returns a command that runs the manual's TOML block with that name, or else the preset.
-func (r *reader) sweepNamed(name string) string {
+// sweepNamed returns a command that runs the manual's TOML block with that name under further settings, or else
+// the preset.
+func (r *reader) sweepNamed(name, settings string) string {
 	for _, p := range r.manual {
 		for _, sweep := range p.sweeps {
 			if strings.Contains(sweep.toml, `name = "`+name+`"`) {
+				sweep.toml = settings + sweep.toml
 				return sweep.command()
 			}
 		}
