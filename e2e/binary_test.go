@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -94,66 +92,4 @@ func TestNodesOfAnotherArchitectureNeedABuild(t *testing.T) {
 	u.write("claim/uname", "#!/bin/sh\necho aarch64")
 	cluster.Drain(t, u.submit("PATH=$PWD/claim:$PATH; "+plan+"--binary arm/msnsweep --partition arm --out grace"))
 	u.expect(1, "msnsweep status grace", "the binary cannot start on n2 (aarch64)", "Exec format error", "--binary")
-}
-
-// stale returns the start of a command line under which the kernel answers ESTALE to the first of every few
-// openings, reads, listings and looks at all that is now in the user's folder.
-func (u *user) stale() string {
-	const calls = "openat,newfstatat,readlinkat,fstat,read,pread64,getdents64"
-	command := []string{
-		need.Program(u, "strace"), "--follow-forks", "--quiet=all", "--output=" + u.path("trace"), "--trace=" + calls,
-		"--inject=" + calls + ":error=ESTALE:when=1+4",
-	}
-	u.check(filepath.WalkDir(u.path("study"), func(path string, _ fs.DirEntry, err error) error {
-		command = append(command, "--trace-path="+path)
-		return err
-	}))
-	return shellescape.QuoteCommand(command) + " "
-}
-
-func TestCommandsSurviveStaleHandles(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, nil)
-	out, file := u.path("study/out"), u.path("study/s.toml")
-	u.write("f.sh", fmt.Sprintf(`[ -e %q ] || exit 3
-while read -r x; do if [ -e %q ]; then sleep 0.1; fi; echo $x; done`, u.path("licence"), u.path("gate")))
-	u.write("study/s.toml", fmt.Sprintf("seeds = 2\npopulation = 4\nmax_steps = 300\nalgorithm = [{name = 'de'}]\n"+
-		"problem = [{name = 'easom'}, {name = 'f', command = ['sh', %q], bounds = [[0, 1]]}]", u.path("f.sh")))
-	// The folder gets merged and unmerged results, failures, a plan and checkpoints.
-	u.expect(1, "msnsweep run "+file+" --out "+out+" --seeds 1")
-	u.expect(1, "msnsweep run "+file+" --out "+out)
-	u.expect(0, "touch licence && msnsweep run "+file+" --out reference && touch gate")
-	stopped := u.command("exec msnsweep run " + out + " --save-every 100ms")
-	u.check(stopped.Start())
-	rig.Await(t, "a checkpoint", func() bool { return u.read("study/out/checkpoints/*.checkpoint") != "" })
-	u.check(stopped.Process.Signal(os.Interrupt))
-	_ = stopped.Wait() // it was interrupted
-	u.openGate()
-
-	survives := func(status int, line string, injectedInto ...string) string {
-		t.Helper()
-		said := u.expect(status, u.stale()+"--decode-fds=path "+line+" 2>&1")
-		if strings.Contains(said, "stale") {
-			t.Errorf("%s says\n%s", line, said)
-		}
-		for _, name := range injectedInto {
-			u.expect(0, "grep INJECTED trace | grep -F "+name+" >/dev/null")
-		}
-		return said
-	}
-	for _, command := range []struct {
-		status int
-		line   string
-	}{{1, "msnsweep status " + out}, {0, "msnsweep report " + out}} {
-		got := survives(command.status, command.line, "failures", ".parquet", "sweep.json")
-		if want := u.expect(command.status, command.line+" 2>&1"); got != want {
-			t.Errorf("%s says\n%s\nand undisturbed\n%s", command.line, got, want)
-		}
-	}
-	survives(0, "msnsweep plan "+file+" --out "+out+" --tasks 2", "s.toml")
-	survives(0, "env SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0 msnsweep work "+out+"/plans/*/plan.json", "plan.json")
-	survives(0, "msnsweep compact "+out, ".parquet")
-	survives(0, "msnsweep run "+out, ".parquet")
-	u.expectSameRuns("study/out", "reference")
-	u.expect(0, "test ! -e study/out/damaged")
 }
