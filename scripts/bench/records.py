@@ -34,7 +34,8 @@ def read_ratios(binary: Path, out: Path) -> Ratios:
     report = subprocess.check_output([str(binary), "report", str(out), "--targets", TARGETS, "--format", "json"])
     ratios: Ratios = defaultdict(lambda: defaultdict(list))
     for pair in json.loads(report)["targets"]:
-        function, dim = map(int, pair["problem_label"].removeprefix("bbob-f").split(" dim="))
+        number, _, size = pair["problem_label"].removeprefix("bbob-f").partition(" dim=")
+        function, dim = int(number), int(size or 2)
         if pair["best_2009"] is None or pair["best_2009"] > EVALUATIONS_PER_DIM * dim:
             continue
         ert = pair["ert"] if pair["reached"] else 2 * pair["ert_lower_bound"]
