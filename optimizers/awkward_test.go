@@ -72,6 +72,8 @@ var awkwardObjectives = []awkward{
 	within("bounds from 1e-3 to 1e9", cube(3, 1e-3, 1e9), 0.7),
 	within("bounds from -1e12 to 0", cube(3, -1e12, 0), -0.7),
 	within("unlike widths", search.NewSpace([]float64{0, -1e4, -1e10}, []float64{1, 1e5, 1e10}), 0.7),
+	{"a cone within bounds of 1e15", cube(3, -1e15, 1e15),
+		func(x []float64) float64 { return math.Sqrt(bowlAt(0.7)(x)) }, 1e-3},
 	{"a corner", cube(4, -5, 5), func(x []float64) float64 { return 20 + x[0] - x[1] + x[2] - x[3] }, awkwardTolerance},
 	{"a plateau around a bowl", cube(3, -5, 5), func(x []float64) float64 { return min(bowlAt(3)(x), 1) },
 		awkwardTolerance},
@@ -97,20 +99,66 @@ func forDefaults(t *testing.T, test func(*testing.T, plan)) {
 	})
 }
 
+func (p plan) solves(t *testing.T, objective awkward, seeds uint64) {
+	for p.seed = range seeds {
+		if p.stepsTo(t, objective.target) == 0 {
+			t.Errorf("%s: not solved by seed %d", objective.name, p.seed)
+		}
+	}
+}
+
 func TestAllSolveAwkwardObjectives(t *testing.T) {
 	forDefaults(t, func(t *testing.T, p plan) {
 		for _, objective := range awkwardObjectives {
 			p.space, p.f, p.steps = objective.space, objective.f, awkwardSteps
-			var steps []int
-			for p.seed = range awkwardSeeds {
-				steps = append(steps, p.stepsTo(t, objective.target))
-			}
-			t.Logf("%s: steps %v", objective.name, steps)
-			if slices.Contains(steps, 0) {
-				t.Errorf("%s: not solved by every seed", objective.name)
+			p.solves(t, objective, awkwardSeeds)
+		}
+	})
+}
+
+// designForms each add what takes some optimizers down another path.
+var designForms = map[string]func(p *plan){
+	"a poor guess": func(p *plan) {
+		box := p.space.Box
+		p.space.Start = search.Box{Lower: slices.Clone(box.Lower), Upper: slices.Clone(box.Upper)}
+		for j, lower := range box.Lower {
+			x, reach := min(max(-1, lower), box.Upper[j]), (box.Upper[j]-lower)/4
+			p.space.Guess = append(p.space.Guess, x)
+			p.space.Start.Lower[j], p.space.Start.Upper[j] = max(x-reach, lower), min(x+reach, box.Upper[j])
+		}
+	},
+	"an integer": func(p *plan) {
+		f, variables := p.f, search.Variables{integerIn(0, 3)}
+		for j, lower := range p.space.Lower {
+			variables = append(variables, realIn(lower, p.space.Upper[j]))
+		}
+		p.space, p.f = variables.Space(), func(x []float64) float64 { return f(x[1:]) }
+	},
+	"a constraint": func(p *plan) {
+		p.space.Constraints = 1
+		p.g = func(x []float64) []float64 { return []float64{x[0] - x[1] - 11} }
+	},
+}
+
+func TestAllSolveAwkwardDesigns(t *testing.T) {
+	forDefaults(t, func(t *testing.T, p plan) {
+		for form, change := range designForms {
+			for _, objective := range awkwardObjectives {
+				p := p
+				p.space, p.f, p.steps, p.design = objective.space, objective.f, awkwardSteps, true
+				change(&p)
+				objective.name += " with " + form
+				p.solves(t, objective, 1)
 			}
 		}
 	})
+}
+
+func TestDERestartsFromALimit(t *testing.T) {
+	p := plan{name: "de", given: settings{"strategy": "best"}, population: 50, steps: 5000}
+	if _, solved := p.cost(t, "eggholder", settings{}, 100, 0.06); solved < 100 {
+		t.Errorf("%v of 100 runs left Eggholder's local minima", solved)
+	}
 }
 
 // A power of two changes no digit of a value, so it must change no point.

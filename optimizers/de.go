@@ -96,7 +96,8 @@ func (d *differential) Ask(context.Context) (Batch, error) {
 		}
 	}
 	if d.watch != nil && d.repair == "clip" {
-		for i := 0; i < d.size; i += insiders {
+		// The members take turns, or one could be kept for ever from joining the others on a limit.
+		for i := d.age % insiders; i < d.size; i += insiders {
 			d.stayInside(d.row(d.points, i), d.row(d.members, i))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	registerBuiltIn(Definition{
+	registerBuiltIn(withSafeguardsParam(Definition{
 		Name: "msn-plus", Help: "anchors that descend by quadratic models, searches along coordinates, and CMA-ES",
 		Revision: 1,
 		Params: param.Specs{
@@ -26,7 +26,7 @@ func init() {
 				AsBefore(1).Was(2, 1),
 		},
 		Describe: describeMSNPlus, New: newMSNPlus,
-	})
+	}))
 }
 
 func describeMSNPlus(shape Shape) (Traits, error) {
@@ -71,11 +71,15 @@ type msnPlus struct {
 	round, values []float64
 }
 
+// newMSNPlus chooses the method before any zoom does its work, whose guess is not a user's.
 func newMSNPlus(setup Setup) (Optimizer, error) {
-	space := setup.Space
-	if space.Constraints > 0 || space.Guess != nil || space.Variables.AnyDiscrete() {
-		return newMSNPlusOnDesigns(setup), nil
+	if space := setup.Space; space.Constraints > 0 || space.Guess != nil || space.Variables.AnyDiscrete() {
+		return zoomed(setup, newMSNPlusOnDesigns)
 	}
+	return zoomed(setup, newMSNPlusOnReals)
+}
+
+func newMSNPlusOnReals(setup Setup) (Optimizer, error) {
 	m := &msnPlus{searcher: newSearcher(setup, "msn-plus")}
 	m.wide = newWideSearch(m.dim, m.rng)
 	n := roundSize(m.size, grainOf(m.dim))
@@ -92,6 +96,12 @@ func newMSNPlus(setup Setup) (Optimizer, error) {
 func (m *msnPlus) Ask(context.Context) (Batch, error) {
 	if len(m.values) == 0 {
 		m.planner.plan(m.round)
+	}
+	if m.guessing() {
+		for j, x := range m.space.Guess {
+			m.round[j] = finiteOrZero((x - m.space.Lower[j]) / m.width(j))
+		}
+		m.guessed = true
 	}
 	for i := range m.size {
 		point := m.row(m.points, i)

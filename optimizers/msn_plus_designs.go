@@ -32,7 +32,7 @@ type msnPlusOnDesigns struct {
 	continues bool
 }
 
-func newMSNPlusOnDesigns(setup Setup) *msnPlusOnDesigns {
+func newMSNPlusOnDesigns(setup Setup) (Optimizer, error) {
 	m := &msnPlusOnDesigns{
 		anchor:   newModelBased(newSearcher(setup, "msn-plus"), 0),
 		mostWide: setup.Params.Float("wide"), best: math.Inf(1),
@@ -41,7 +41,7 @@ func newMSNPlusOnDesigns(setup Setup) *msnPlusOnDesigns {
 	wide.lattice, wide.guessed = m.anchor.lattice, true
 	m.wide = newCMAESOf(wide, designSigma, false)
 	m.wide.steps = roundSize(setup.Population, designGeneration) / setup.Population
-	return m
+	return m, nil
 }
 
 func (m *msnPlusOnDesigns) inTurn() Optimizer {

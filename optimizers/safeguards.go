@@ -18,8 +18,15 @@ const insiders = 10
 
 // safeguarded gives an optimizer that parameter. With it, a searcher has a watch, and a wide box a zoom.
 func safeguarded(def Definition) Definition {
+	build := def.New
+	def.New = func(setup Setup) (Optimizer, error) { return zoomed(setup, build) }
+	return withSafeguardsParam(def)
+}
+
+// withSafeguardsParam is for an optimizer that calls zoomed itself.
+func withSafeguardsParam(def Definition) Definition {
 	def.Params = slices.Concat(def.Params, param.Specs{safeguardsParam})
-	describe, build := def.Describe, def.New
+	describe := def.Describe
 	def.Describe = func(shape Shape) (Traits, error) {
 		traits, err := describe(shape)
 		if err != nil || !hasSafeguards(shape.Params) {
@@ -31,12 +38,6 @@ func safeguarded(def Definition) Definition {
 		const vectors = 8 // of the watch and the zoom
 		traits.Memory += 8 * vectors * int64(shape.Dim)
 		return traits, nil
-	}
-	def.New = func(setup Setup) (Optimizer, error) {
-		if hasSafeguards(setup.Params) {
-			return zoomed(setup, build)
-		}
-		return build(setup)
 	}
 	return def
 }

@@ -56,8 +56,11 @@ type zoom struct {
 	survey []float64
 }
 
-// zoomed builds the optimizer, within a zoom if its box is wide.
+// zoomed builds the optimizer, within a zoom if it has safeguards and its box is wide.
 func zoomed(setup Setup, build func(Setup) (Optimizer, error)) (Optimizer, error) {
+	if !hasSafeguards(setup.Params) {
+		return build(setup)
+	}
 	space, dim := setup.Space, setup.Space.Dim()
 	z := &zoom{setup: setup, build: build, period: max(10, 50*dim/setup.Population), record: math.Inf(1)}
 	for j := range dim {

@@ -126,9 +126,12 @@ func (s *Search) scored() (scored int) {
 
 // survey fills points with a Latin hypercube of the start box, or of the surroundings of a rare success.
 func (s *Search) survey(points []float64) {
-	n, reach := len(points)/s.dim, s.surveyReach()
+	n, reach, margin := len(points)/s.dim, s.surveyReach(), s.surveyMargin()
 	for j := range s.dim {
 		lower, upper := s.start.Lower[j], s.start.Upper[j]
+		if margin > 0 && j != s.held {
+			lower, upper = max(lower-margin, 0), min(upper+margin, 1)
+		}
 		if reach < 1 && j != s.held {
 			u := s.place(s.centre)[j]
 			side := max(reach, s.cube.stretch(j, u))
@@ -144,6 +147,15 @@ func (s *Search) survey(points []float64) {
 	for point := range slices.Chunk(points, s.dim) {
 		s.offer(point, point)
 	}
+}
+
+// surveyMargin is how far beyond the start box a survey looks. It grows for as long as every point fails.
+func (s *Search) surveyMargin() float64 {
+	const pointsPerCoordinate = 20 // until it spans the cube
+	if !s.Safeguards || s.scored() > 0 {
+		return 0
+	}
+	return float64(len(s.values)) / float64(pointsPerCoordinate*s.dim)
 }
 
 // surveyReach is how far from the centre a survey looks. Where most points
