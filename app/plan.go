@@ -28,7 +28,8 @@ func planCommand() *cli.Command {
 	return &cli.Command{
 		Name: "plan", Usage: "print a Slurm script for what is missing", ArgsUsage: "[SWEEP]",
 		Description: examples(sweepArgument+"\nSlurm flags override the sweep's [slurm] table, "+
-			"which overrides that of\n~/.config/msnsweep/site.toml. The value none leaves a resource out of the script.",
+			"which overrides that of\n~/.config/msnsweep/site.toml. "+
+			"The value none leaves a resource out of the script.",
 			"msnsweep plan | sbatch", "the paper's study, networks on a GPU",
 			"msnsweep plan --device cpu | sbatch", "without a GPU",
 			"msnsweep plan out/paper | sbatch", "whatever is left of it"),

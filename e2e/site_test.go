@@ -84,7 +84,8 @@ func TestAPlanFitsTheSitesPartitions(t *testing.T) {
 	cluster := rig.SlurmAt(t, rig.Site{Conf: []string{
 		"NodeName=b1 CPUs=2 RealMemory=1", "PartitionName=bare Nodes=b1 DefMemPerNode=0",
 		"PartitionName=whole Nodes=n1,n2 OverSubscribe=EXCLUSIVE", "PartitionName=short Nodes=n1,n2 MaxTime=5",
-		"PartitionName=lean Nodes=n1,n2 MaxMemPerNode=600 MaxCPUsPerNode=2", "PartitionName=wide Nodes=n1,n2 MinNodes=2",
+		"PartitionName=lean Nodes=n1,n2 MaxMemPerNode=600 MaxCPUsPerNode=2",
+		"PartitionName=wide Nodes=n1,n2 MinNodes=2",
 		"PartitionName=gpu Nodes=g1 Hidden=YES State=DOWN", "SelectTypeParameters=CR_CPU", "DefMemPerCPU=0",
 	}})
 	u := newSiteUser(t, cluster)

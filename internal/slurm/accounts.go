@@ -69,7 +69,8 @@ func queryLimits(ctx context.Context, fields []string, columns []limitColumn, wh
 		fields = append(fields, column.name)
 	}
 	format := "format=" + strings.Join(fields, ",")
-	rows, _ := query(ctx, "sacctmgr", slices.Concat([]string{"--noheader", "--parsable2", "show"}, what, []string{format})...)
+	args := slices.Concat([]string{"--noheader", "--parsable2", "show"}, what, []string{format})
+	rows, _ := query(ctx, "sacctmgr", args...)
 	return slices.DeleteFunc(rows, func(row []string) bool { return len(row) != len(fields) })
 }
 
@@ -114,7 +115,8 @@ func (a accounts) addLimits(p *Partition, account, qosName string) {
 	}
 	// Of each limit, the first that is set counts.
 	for _, l := range slices.Concat(first.limits, second.limits, own.limits) {
-		if !slices.ContainsFunc(p.limits, func(set limit) bool { return set.name == l.name && set.resource == l.resource }) {
+		isSame := func(set limit) bool { return set.name == l.name && set.resource == l.resource }
+		if !slices.ContainsFunc(p.limits, isSame) {
 			p.limits = append(p.limits, l)
 		}
 	}

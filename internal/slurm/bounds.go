@@ -54,7 +54,7 @@ func (p *Partition) addLimit(l limit) {
 	}
 }
 
-// bounds returns the least and the most that a job with so many nodes may ask for on each. Either is 0 if there is none.
+// bounds returns the least and the most that a job with so many nodes may ask for on each. 0 stands for none.
 func (p Partition) bounds(of resource, nodeCount int) (least, most int) {
 	for _, l := range p.limits {
 		if l.resource != of {
@@ -126,8 +126,11 @@ func (r *JobRequest) brokenLimit(p Partition) string {
 		verb, broken := "allows", amount > l.amount
 		if l.least {
 			// Slurm may give more than was asked for: whole nodes, or the most of a range.
-			verb, broken = "demands", amount < l.amount && !(r.wholeNodes() && l.resource != nodes) &&
-				!(l.resource == nodes && strings.Contains(r.value("nodes", ""), "-"))
+			mayGetMore := r.wholeNodes()
+			if l.resource == nodes {
+				mayGetMore = strings.Contains(r.value("nodes", ""), "-")
+			}
+			verb, broken = "demands", amount < l.amount && !mayGetMore
 		}
 		if known && broken {
 			return fmt.Sprintf("it asks for %s, and %s %s %s (%s)",

@@ -153,7 +153,8 @@ func (p *Partition) describe(details, config map[string]string) {
 		perNode, p.memoryPerCPU = parseCount(config["MaxMemPerNode"]), parseCount(config["MaxMemPerCPU"])
 	}
 	p.addLimit(limit{resource: megabytes, perNode: true, amount: perNode, name: "MaxMemPerNode"})
-	p.addLimit(limit{resource: cpus, perNode: true, amount: parseCount(details["MaxCPUsPerNode"]), name: "MaxCPUsPerNode"})
+	cpusPerNode := parseCount(details["MaxCPUsPerNode"])
+	p.addLimit(limit{resource: cpus, perNode: true, amount: cpusPerNode, name: "MaxCPUsPerNode"})
 	p.addLimit(limit{resource: nodes, amount: parseCount(details["MaxNodes"]), name: "MaxNodes"})
 	p.addLimit(limit{resource: nodes, least: true, amount: parseCount(details["MinNodes"]), name: "MinNodes"})
 }

@@ -46,14 +46,16 @@ func (r *JobRequest) PlaceOnGPU(ctx context.Context, required bool) (placed bool
 		return false, fmt.Errorf("several partitions have GPUs: %s; choose one with --partition, or use --device cpu",
 			strings.Join(names, ", "))
 	case required:
-		return false, fmt.Errorf("these runs need a GPU, and %s; name one with --partition, or use --device cpu", obstacle)
+		return false, fmt.Errorf("these runs need a GPU, and %s; name one with --partition, or use --device cpu",
+			obstacle)
 	}
 	r.note("%s, so this plan is for the CPU", obstacle)
 	return false, nil
 }
 
 // noAccess matches Slurm's reasons for keeping a user out of a partition.
-var noAccess = regexp.MustCompile(`(?i)not permitted|permission denied|invalid account|invalid qos|requires a reservation`)
+var noAccess = regexp.MustCompile(
+	`(?i)not permitted|permission denied|invalid account|invalid qos|requires a reservation`)
 
 // gpuPartitions names the best partitions with GPUs that the user may submit to, or says why there is none.
 func (r *JobRequest) gpuPartitions(ctx context.Context) (names []string, obstacle string) {

@@ -139,7 +139,8 @@ func (r *JobRequest) chooseMemory(bytes int64) {
 		allowed = lowest(allowed, p.memoryPerCPU*p.largest(cpus))
 	}
 	if allowed < needed {
-		r.note("mem is lowered from %dM to %dM, the most that can be had; a task holds fewer runs at once", needed, allowed)
+		r.note("mem is lowered from %dM to %dM, the most that can be had; a task holds fewer runs at once",
+			needed, allowed)
 	}
 	r.Mem = strconv.Itoa(allowed) + "M"
 }

@@ -57,7 +57,8 @@ func (r *JobRequest) checkNodes(work Workload) error {
 			r.note("runs use the first of extra's %d nodes, and leave the others to your program; see `nodes`",
 				r.nodesAsked())
 		} else if !r.said("nodes") && !r.open("nodes") && r.count("ntasks") > 1 {
-			r.note("Slurm may spread --ntasks over several nodes; runs use the first, and leave the others to your program")
+			r.note("Slurm may spread --ntasks over several nodes; " +
+				"runs use the first, and leave the others to your program")
 		}
 		return nil
 	}

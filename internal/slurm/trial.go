@@ -53,7 +53,8 @@ func (r *JobRequest) try(ctx context.Context) verdict {
 	}
 	var lines []string
 	for line := range strings.Lines(string(output)) {
-		if line = messagePrefix.ReplaceAllString(strings.TrimSpace(line), ""); line != "" && !strings.HasPrefix(line, "Try ") {
+		line = messagePrefix.ReplaceAllString(strings.TrimSpace(line), "")
+		if line != "" && !strings.HasPrefix(line, "Try ") {
 			lines = append(lines, line)
 		}
 	}

@@ -240,7 +240,8 @@ func (p part) paths(folders ...string) []string {
 	for _, folder := range folders {
 		for _, name := range []string{p.name, dotted, p.name + ".gz", dotted + ".gz"} {
 			path := filepath.Join(folder, name)
-			if info, err := safefile.Stat(path); errors.Is(err, os.ErrPermission) || err == nil && info.Mode().IsRegular() {
+			info, err := safefile.Stat(path)
+			if errors.Is(err, os.ErrPermission) || err == nil && info.Mode().IsRegular() {
 				paths = append(paths, path)
 			}
 		}
