@@ -238,7 +238,7 @@ func TestAReportWaitsUntilAllSeedsAreExtended(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	const sweep = "msnsweep run --seeds 12 --algorithms de --problems rastrigin "
-	u.expect(0, sweep+"--max-steps 18 --out grown && "+sweep+"--max-steps 60 --out long")
+	u.expect(0, sweep+"--max-steps 44 --out grown && "+sweep+"--max-steps 60 --out long")
 	cells := func() string { return u.expect(0, "msnsweep report grown --format csv | cut -d, -f2,6,7 | tail -n +2") }
 	before := cells()
 	if strings.HasSuffix(before, ",0\n") || strings.HasSuffix(before, ",12\n") {
@@ -247,12 +247,12 @@ func TestAReportWaitsUntilAllSeedsAreExtended(t *testing.T) {
 
 	// A plan that is never submitted leaves only the solved runs under the new budget.
 	u.expect(0, "msnsweep plan grown --max-steps 60", "needed no more than this budget")
-	if got, want := cells(), strings.Replace(before, "de", "de max_steps=18", 1); got != want {
+	if got, want := cells(), strings.Replace(before, "de", "de max_steps=44", 1); got != want {
 		t.Errorf("the report has %q, want %q", got, want)
 	}
 	u.expect(0, "msnsweep report grown", "Shown at the earlier budget", "Missing: ")
 	u.expect(0, "msnsweep export grown --format ioh", "Shown at the earlier budget")
-	u.expect(0, "mkdir bare && cp -r grown/runs bare && msnsweep report bare", "de max_steps=18",
+	u.expect(0, "mkdir bare && cp -r grown/runs bare && msnsweep report bare", "de max_steps=44",
 		"Only some of the seeds")
 
 	u.expect(0, "msnsweep run grown")

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -81,6 +82,9 @@ func (u *user) digests(dir string) string {
 	return lines.String()
 }
 
+// safeguarded finds the presets' optimizers that have safeguards, which the release lacks.
+var safeguarded = regexp.MustCompile(`(?m)^name = "(cmaes|de|es|fem|lshade|msn|msn-plus|pgpe|pso|sa)"$`)
+
 func TestPresetsKeepTheReleasesRowsBitForBit(t *testing.T) {
 	needReleaseArithmetic(t)
 	program := "msnsweep"
@@ -97,6 +101,7 @@ func TestPresetsKeepTheReleasesRowsBitForBit(t *testing.T) {
 			u := newUser(t, nil)
 			text := u.expect(0, program+" init "+preset)
 			if *releaseBinary == "" {
+				text = safeguarded.ReplaceAllString(text, "$0\nsafeguards = false")
 				text = strings.Replace(text, `name = "msn-plus"`, "name = 'msn-plus'\nversion = 1", 1)
 			}
 			if preset == "mnist-small" {
