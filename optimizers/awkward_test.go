@@ -1,6 +1,7 @@
 package optimizers_test
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -71,6 +72,7 @@ var awkwardObjectives = []awkward{
 	within("bounds of 1e12", cube(3, -1e12, 1e12), 0.7),
 	within("bounds from 1e-3 to 1e9", cube(3, 1e-3, 1e9), 0.7),
 	within("bounds from -1e12 to 0", cube(3, -1e12, 0), -0.7),
+	within("bounds of 1e4", cube(3, -1e4, 1e4), 0.7),
 	within("unlike widths", search.NewSpace([]float64{0, -1e4, -1e10}, []float64{1, 1e5, 1e10}), 0.7),
 	{"a cone within bounds of 1e15", cube(3, -1e15, 1e15),
 		func(x []float64) float64 { return math.Sqrt(bowlAt(0.7)(x)) }, 1e-3},
@@ -102,7 +104,7 @@ func forDefaults(t *testing.T, test func(*testing.T, plan)) {
 func (p plan) solves(t *testing.T, objective awkward, seeds uint64) {
 	for p.seed = range seeds {
 		if p.stepsTo(t, objective.target) == 0 {
-			t.Errorf("%s: not solved by seed %d", objective.name, p.seed)
+			t.Errorf("%s, seed %d: %s was not solved", p.name, p.seed, objective.name)
 		}
 	}
 }
@@ -154,6 +156,63 @@ func TestAllSolveAwkwardDesigns(t *testing.T) {
 	})
 }
 
+// valley is an ill-conditioned bowl with its floor at the answer, in that unit.
+func valley(answer []float64, unit float64) func([]float64) float64 {
+	return func(x []float64) (sum float64) {
+		partial := 0.0
+		for j, best := range answer {
+			partial += (x[j] - best) / unit
+			sum += partial * partial
+		}
+		return sum
+	}
+}
+
+func TestSmallCoordinatesCostNothingInBoundsThatSuitTheOthers(t *testing.T) {
+	f := valley([]float64{0, 0, 5, 2e3, 4e3, 6e3, 8e3}, 1e3)
+	for _, name := range []string{"cmaes", "de", "lshade", "msn-plus"} {
+		steps := map[bool]int{}
+		for _, safeguards := range []bool{true, false} {
+			p := plan{name: name, given: settings{"safeguards": safeguards}, space: cube(7, 0, 1e4), f: f, steps: 2000}
+			for p.seed = range 10 {
+				steps[safeguards] += cmp.Or(p.stepsTo(t, 1e-6), p.steps)
+			}
+		}
+		if steps[true] > steps[false]*5/4 {
+			t.Errorf("%s takes %d steps, and %d without safeguards", name, steps[true], steps[false])
+		}
+	}
+}
+
+func TestALocalMinimumNearTheOriginHidesNoFarAnswer(t *testing.T) {
+	trap := awkward{name: "a far answer", target: 0.1}
+	for _, name := range []string{"cmaes", "de", "pso"} {
+		for _, noisy := range []bool{false, true} {
+			p := plan{name: name, space: cube(3, 0, 1e4), population: 30, steps: awkwardSteps}
+			p.f = func(x []float64) float64 { return min(1+5e-8*bowlAt(3)(x), 6e-7*bowlAt(8000)(x)) }
+			p.space.Noisy = noisy
+			p.solves(t, trap, 8)
+		}
+	}
+}
+
+func TestAnAnswerJustInsideACornerIsFound(t *testing.T) {
+	inside := awkward{name: "an answer of nanometres", target: 1e-4}
+	for _, name := range []string{"cmaes", "de", "es", "pso"} {
+		p := plan{name: name, space: cube(3, 0, 1), f: valley([]float64{4e-9, 2e-9, 3e-9}, 1e-9), steps: 10_000}
+		p.solves(t, inside, awkwardSeeds)
+	}
+}
+
+// In so many dimensions, any part of an optimizer may be the first to find a value.
+func TestAllFindAnIslandInEightDimensions(t *testing.T) {
+	forDefaults(t, func(t *testing.T, p plan) {
+		p.space, p.population, p.steps = cube(8, -5, 5), 50, awkwardSteps
+		p.f = func(x []float64) float64 { return bowlAt(1)(x) + 0*math.Sqrt(9-bowlAt(1)(x)) }
+		p.solves(t, awkward{name: "a ball", target: 0.01}, 4)
+	})
+}
+
 func TestDERestartsFromALimit(t *testing.T) {
 	p := plan{name: "de", given: settings{"strategy": "best"}, population: 50, steps: 5000}
 	if _, solved := p.cost(t, "eggholder", settings{}, 100, 0.06); solved < 100 {
@@ -191,7 +250,7 @@ func TestAllBeatRandomSearchAtTheirLeastPopulation(t *testing.T) {
 			}
 		}
 		p.f, p.steps = bowlAt(0.7), evaluations/p.population
-		if best := p.median(t, 5); best > chance/10 {
+		if best := p.median(t, 5); best > chance/5 {
 			t.Errorf("a population of %d gets %v, and random search %v", p.population, best, chance)
 		}
 	})

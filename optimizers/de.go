@@ -104,12 +104,26 @@ func (d *differential) Ask(context.Context) (Batch, error) {
 	return d.offer(d.points), nil
 }
 
-// stayInside lets a trial go only halfway from its parent to a limit.
+// stayInside lets a trial go only halfway from its parent to a limit. Of the coordinates where
+// the parent is there already, one steps back in by a distance of any size.
 func (d *differential) stayInside(trial, parent []float64) {
+	const decades = 12
+	chosen, onLimits := 0, 0
 	for j, x := range trial {
-		if x == d.space.Lower[j] || x == d.space.Upper[j] {
-			trial[j] = (x + parent[j]) / 2
+		if x != d.space.Lower[j] && x != d.space.Upper[j] {
+			continue
 		}
+		trial[j] = (x + parent[j]) / 2
+		if x == parent[j] && d.lattice.Stretch(j, x) == 0 {
+			onLimits++
+			if d.rng.IntN(onLimits) == 0 {
+				chosen = j
+			}
+		}
+	}
+	if onLimits > 0 {
+		step := d.width(chosen) * math.Pow(10, -1-decades*d.rng.Float64())
+		trial[chosen] = min(max(trial[chosen], d.space.Lower[chosen]+step), d.space.Upper[chosen]-step)
 	}
 }
 
@@ -134,7 +148,11 @@ func (d *differential) others(i int) (a, b, c int) {
 func (d *differential) Tell(values []float64) error {
 	values = d.review(d.points, values)
 	d.keepBetter(d.members, d.values, values)
-	d.observe(d.points, values)
+	if d.watch != nil {
+		d.observe(d.members, d.values) // the insiders among the trials never come to rest
+	} else {
+		d.observe(d.points, values)
+	}
 	d.endStep()
 	return nil
 }

@@ -18,6 +18,8 @@ const (
 	roomFactor = 8
 	// A window is narrowed once it is this many times too wide, while the best point moves and once that rests.
 	movingExcess, restingExcess = 100, 8
+	// Bounds that suit the problem are left alone, unless a coordinate's are this many times too wide.
+	hopelessExcess = 1e6
 	// leastIdleReviews without a gain may bring the whole box back.
 	leastIdleReviews = 20
 )
@@ -36,6 +38,8 @@ type zoom struct {
 	// wide lists the coordinates that may be narrowed. The window is reviewed once in period steps.
 	wide   []int
 	period int
+	// ordinary says that there are other real coordinates too.
+	ordinary bool
 
 	inner Optimizer
 	// reach is how far the window extends along each coordinate. guess is where this stage began, if anywhere.
@@ -47,9 +51,11 @@ type zoom struct {
 	best, reviewed []float64
 	record         float64
 	gained         int
+	// wholeUntil is the step up to which the whole box stays after a window has disappointed, and 0 before.
+	wholeUntil int
 	// surveying says that this step is a survey. There are none once a window has disappointed.
-	surveying, disappointed bool
-	rng                     *random.Source
+	surveying bool
+	rng       *random.Source
 
 	window search.Box
 	batch  Batch
@@ -64,8 +70,12 @@ func zoomed(setup Setup, build func(Setup) (Optimizer, error)) (Optimizer, error
 	space, dim := setup.Space, setup.Space.Dim()
 	z := &zoom{setup: setup, build: build, period: max(10, 50*dim/setup.Population), record: math.Inf(1)}
 	for j := range dim {
-		if z.fullReach(j) >= wideReach && (space.Variables == nil || !space.Variables[j].Discrete()) {
+		switch {
+		case space.Variables != nil && space.Variables[j].Discrete():
+		case z.fullReach(j) >= wideReach:
 			z.wide = append(z.wide, j)
+		default:
+			z.ordinary = true
 		}
 	}
 	if z.wide == nil {
@@ -154,7 +164,7 @@ func (z *zoom) Ask(ctx context.Context) (_ Batch, err error) {
 func (z *zoom) surveyIsDue() bool {
 	next := z.step + 1
 	due := next%(2*z.period) == 0 && bits.OnesCount(uint(next/z.period)) == 1
-	return due && !z.disappointed && slices.ContainsFunc(z.wide, z.stillWide)
+	return due && z.wholeUntil == 0 && slices.ContainsFunc(z.wide, z.stillWide)
 }
 
 // drawSurvey gives copies of the best point, each with its wide coordinates drawn at a smaller scale.
@@ -213,10 +223,10 @@ func (z *zoom) review() bool {
 	if z.exhausted() {
 		z.widenFully()
 		z.guess, z.record = z.guess[:0], math.Inf(1)
-		z.disappointed = true
+		z.wholeUntil = z.step + (z.step-z.gained)/2
 		return true
 	}
-	misfit := slices.ContainsFunc(z.wide, z.misfits)
+	misfit := slices.ContainsFunc(z.wide, z.cramped) || z.tooWide()
 	copy(z.reviewed, z.best)
 	if !misfit {
 		return false
@@ -229,6 +239,20 @@ func (z *zoom) review() bool {
 		z.reach[j] = min(wanted, z.fullReach(j))
 	}
 	z.guess = append(z.guess[:0], z.best...)
+	return true
+}
+
+// tooWide says that a narrower window is worth what a fresh start loses.
+func (z *zoom) tooWide() bool {
+	if z.step < z.wholeUntil || !slices.ContainsFunc(z.wide, z.loose) {
+		return false
+	}
+	// A small coordinate beside others that use their range is no sign of wrong bounds. Under
+	// noise nothing would show that a window has disappointed.
+	if z.ordinary || z.setup.Space.Noisy || slices.ContainsFunc(z.wide, z.usesItsRange) {
+		return slices.ContainsFunc(z.wide, func(j int) bool { return z.reach[j] > hopelessExcess*z.room(j) }) ||
+			slices.ContainsFunc(z.wide, z.narrowed)
+	}
 	return true
 }
 
@@ -250,12 +274,14 @@ func (z *zoom) cramped(j int) bool {
 	return z.narrowed(j) && math.Abs(z.best[j]-z.centre(j)) > z.reach[j]/2
 }
 
-func (z *zoom) misfits(j int) bool {
+func (z *zoom) usesItsRange(j int) bool { return z.fullReach(j) <= z.room(j) }
+
+func (z *zoom) loose(j int) bool {
 	excess := float64(movingExcess)
 	if math.Abs(z.best[j]-z.reviewed[j]) < z.room(j)/roomFactor {
 		excess = restingExcess
 	}
-	return z.cramped(j) || z.reach[j] > excess*z.room(j)
+	return z.reach[j] > excess*z.room(j)
 }
 
 func (z *zoom) TellConstraints(outputs [][]float64) {
@@ -290,7 +316,7 @@ func (z *zoom) State() []any { return []any{z} }
 func (z *zoom) ownState() []any {
 	return []any{
 		&z.reach, &z.guess, &z.stage, &z.began, &z.step, &z.best, &z.reviewed, &z.record, &z.gained,
-		&z.surveying, &z.disappointed, z.rng,
+		&z.surveying, &z.wholeUntil, z.rng,
 	}
 }
 

@@ -156,10 +156,10 @@ func (d *Descent) gather(a *Anchor, archive *Archive, k int) {
 	d.neighbours = near
 }
 
-// typicalDistance is that of the anchor's closer neighbours.
+// typicalDistance is that of the anchor's closer neighbours. It has none if only another search has found a value.
 func (d *Descent) typicalDistance() float64 {
-	if squared := d.neighbours[len(d.neighbours)/3].squared; squared > 0 {
-		return math.Sqrt(squared)
+	if n := len(d.neighbours); n > 0 && d.neighbours[n/3].squared > 0 {
+		return math.Sqrt(d.neighbours[n/3].squared)
 	}
 	return 0.1
 }
