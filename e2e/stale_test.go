@@ -14,13 +14,17 @@ import (
 	"msnsweep/internal/rig"
 )
 
-// stale returns the start of a command line under which the kernel answers ESTALE to the first of every few
-// openings, reads, listings and looks at all that is now in the user's folder.
-func (u *user) stale() string {
+// stalePeriod leaves room between two errors for all the calls that reading a small file takes.
+const stalePeriod = 7
+
+// stale returns the start of a command line under which the kernel answers ESTALE to the nth of every stalePeriod
+// openings, reads, listings and looks at all that is now in the user's folder. They are added to the file "trace".
+func (u *user) stale(nth int) string {
 	const calls = "openat,newfstatat,readlinkat,fstat,read,pread64,getdents64"
 	command := []string{
 		need.Program(u, "strace"), "--follow-forks", "--quiet=all", "--output=" + u.path("trace"), "--trace=" + calls,
-		"--inject=" + calls + ":error=ESTALE:when=1+4",
+		"--output-append-mode", "--decode-fds=path",
+		fmt.Sprintf("--inject=%s:error=ESTALE:when=%d+%d", calls, nth, stalePeriod),
 	}
 	u.check(filepath.WalkDir(u.path("study"), func(path string, _ fs.DirEntry, err error) error {
 		command = append(command, "--trace-path="+path)
@@ -48,30 +52,29 @@ while read -r x; do if [ -e %q ]; then sleep 0.1; fi; echo $x; done`, u.path("li
 	_ = stopped.Wait() // it was interrupted
 	u.openGate()
 
-	survives := func(status int, line string, injectedInto ...string) string {
+	survives := func(nth, status int, line string) string {
 		t.Helper()
-		said := u.expect(status, u.stale()+"--decode-fds=path "+line+" 2>&1")
+		said := u.expect(status, u.stale(nth)+line+" 2>&1")
 		if strings.Contains(said, "stale") {
 			t.Errorf("%s says\n%s", line, said)
 		}
-		for _, name := range injectedInto {
-			u.expect(0, "grep INJECTED trace | grep -F "+name+" >/dev/null")
-		}
 		return said
 	}
-	for _, command := range []struct {
-		status int
-		line   string
-	}{{1, "msnsweep status " + out}, {0, "msnsweep report " + out}} {
-		got := survives(command.status, command.line, "failures", ".parquet", "sweep.json")
-		if want := u.expect(command.status, command.line+" 2>&1"); got != want {
-			t.Errorf("%s says\n%s\nand undisturbed\n%s", command.line, got, want)
+	for line, status := range map[string]int{"msnsweep status " + out: 1, "msnsweep report " + out: 0} {
+		want := u.expect(status, line+" 2>&1")
+		for nth := 1; nth <= stalePeriod; nth++ {
+			if got := survives(nth, status, line); got != want {
+				t.Errorf("%s says\n%s\nand undisturbed\n%s", line, got, want)
+			}
 		}
 	}
-	survives(0, "msnsweep plan "+file+" --out "+out+" --tasks 2", "s.toml")
-	survives(0, "env SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0 msnsweep work "+out+"/plans/*/plan.json", "plan.json")
-	survives(0, "msnsweep compact "+out, ".parquet")
-	survives(0, "msnsweep run "+out, ".parquet")
+	survives(1, 0, "msnsweep plan "+file+" --out "+out+" --tasks 2")
+	survives(1, 0, "env SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0 msnsweep work "+out+"/plans/*/plan.json")
+	survives(1, 0, "msnsweep compact "+out)
+	survives(1, 0, "msnsweep run "+out)
+	for _, name := range []string{"failures", ".parquet", "sweep.json", "s.toml", "plan.json"} {
+		u.expect(0, "grep INJECTED trace | grep -F "+name+" >/dev/null")
+	}
 	u.expectSameRuns("study/out", "reference")
 	u.expect(0, "test ! -e study/out/damaged")
 }
