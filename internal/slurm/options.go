@@ -196,7 +196,8 @@ func readWord(word string) (options Options, err error) {
 func fullName(name string) string {
 	known := slices.Concat(valuedOptions, switchOptions)
 	if _, isAlias := optionAliases[name]; !isAlias && !slices.Contains(known, name) {
-		if fits := slices.DeleteFunc(known, func(k string) bool { return !strings.HasPrefix(k, name) }); len(fits) == 1 {
+		fits := slices.DeleteFunc(known, func(k string) bool { return !strings.HasPrefix(k, name) })
+		if len(fits) == 1 {
 			name = fits[0]
 		}
 	}

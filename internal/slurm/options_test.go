@@ -68,7 +68,10 @@ func TestTheScriptAddsOnlyWhatTheUserHasNotSaid(t *testing.T) {
 		{sweep: param.Values{"extra": "--tres-per-task=cpu=2,gres/gpu=1"}, lacks: "--gres --cpus-per-task"},
 		{sweep: param.Values{"extra": "--exclusive"}, has: "--mem=0", lacks: "--cpus-per-task"},
 		{sweep: param.Values{"extra": "--exclusive=user"}, has: "--cpus-per-task=4", lacks: "--mem=0"},
-		{sweep: param.Values{"extra": "--no-req --open=truncate -o x"}, has: "--open-mode --output", lacks: "--requeue"},
+		{
+			sweep: param.Values{"extra": "--no-req --open=truncate -o x"},
+			has:   "--open-mode --output", lacks: "--requeue",
+		},
 		{sweep: param.Values{"extra": "--signal=TERM@300"}, has: "--signal --signal=B:USR1@300"},
 		{sweep: param.Values{"extra": "--time-min=600"}, has: "--time=10:00:00"},
 		{sweep: param.Values{"extra": "-J mine"}, has: "--job-name --comment=ours"},

@@ -61,7 +61,8 @@ var noAccess = regexp.MustCompile(
 func (r *JobRequest) gpuPartitions(ctx context.Context) (names []string, obstacle string) {
 	// One that is down comes back. One that is hidden may be a group's own.
 	rank := func(p Partition) int {
-		return slices.Index([]string{"up false", "up true", "down false", "down true"}, fmt.Sprint(p.State, " ", p.Hidden))
+		bestFirst := []string{"up false", "up true", "down false", "down true"}
+		return slices.Index(bestFirst, fmt.Sprint(p.State, " ", p.Hidden))
 	}
 	candidates := slices.DeleteFunc(slices.Clone(r.Cluster.Partitions), func(p Partition) bool { return !p.hasGPUs() })
 	slices.SortStableFunc(candidates, func(a, b Partition) int { return cmp.Compare(rank(a), rank(b)) })
