@@ -44,7 +44,7 @@ var usesMNIST = regexp.MustCompile(`(run|plan) (mnist|neuroevolution)|name = "mn
 
 // harmless are the programs that are run as a page shows them. Any other needs an exception.
 var harmless = regexp.MustCompile(`^(\w+=\S* )*(msnsweep|\./(msnsweep|mysweep)|sbatch|go (run|build|install|mod|doc)|` +
-	`cat|cd|cp|duckdb|echo|export|mkdir|sed|source|python3 \S*examples/\S+)( |$)`)
+	`cat|cd|cp|duckdb|echo|export|mkdir|sed|source|python3 (\S*examples/\S+|make_data\.py))( |$)`)
 
 // An exception is for commands that cannot be run here as they are. What it matches is replaced, as by
 // Regexp.ReplaceAllString, with a check that can. The first that matches applies.

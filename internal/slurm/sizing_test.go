@@ -50,7 +50,8 @@ func TestTheGPUFindsItsPartition(t *testing.T) {
 		{[]Partition{main, hidden, a100}, Settings{}, false, "true|a100|"},
 		{[]Partition{main, drained}, Settings{}, false, "false||partition v100 has GPUs, but takes no jobs now"},
 		{[]Partition{main, a100}, Settings{Partition: "main,a100"}, false, "true|main,a100||<nil>"},
-		{[]Partition{main, a100}, Settings{Partition: "main"}, false, "false|main|sinfo shows no GPU in partition main"},
+		{[]Partition{main, a100}, Settings{Partition: "main"}, false,
+			"false|main|sinfo shows no GPU in partition main"},
 		{[]Partition{main, a100}, Settings{Partition: "main"}, true, "true|main||<nil>"},
 		{[]Partition{main}, Settings{}, false, "false||sinfo shows no partition with GPUs, so this plan is for"},
 		{[]Partition{main}, Settings{}, true, "false|||these runs need a GPU, and sinfo shows no partition"},
@@ -100,7 +101,8 @@ func TestDefaultsFitTheWorkAndTheCluster(t *testing.T) {
 			func(s Settings) bool { return s.Tasks == 11 }},
 		{"no GPU is held for nothing", "1", false, Settings{Gres: "gpu:a100:1,tmp:5G", siteGres: true}, Cluster{},
 			func(s Settings) bool { return s.Gres == "tmp:5G" }},
-		{"no default clashes with an extra", "1", true, Settings{Extra: extra(t, "--mem-per-cpu=1G -G1 -t5")}, Cluster{},
+		{"no default clashes with an extra", "1", true, Settings{Extra: extra(t, "--mem-per-cpu=1G -G1 -t5")},
+			Cluster{},
 			func(s Settings) bool { return s.Mem+s.Gres+s.Time == "" }},
 	} {
 		source, _ := sweep.Open("paper")
