@@ -310,7 +310,7 @@ func TestBIPOPServesBothKindsOfRuggedness(t *testing.T) {
 	}{{nil, []int{15, 18}}, {settings{"growth": 2}, []int{21, 22}}} {
 		ours := overBestOf2009(t, "cmaes", bipop, 5, 30, rival.functions...)
 		if theirs := overBestOf2009(t, "cmaes", rival.given, 5, 30, rival.functions...); ours > theirs/1.3 {
-			t.Errorf("functions %v take %.1f of the record, and %.1f with %v", rival.functions, ours, theirs, rival.given)
+			t.Errorf("%v take %.1f of the record, and %.1f with %v", rival.functions, ours, theirs, rival.given)
 		}
 	}
 }

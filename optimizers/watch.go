@@ -96,8 +96,9 @@ func (w *watch) isGain(point []float64, value float64) bool {
 // alike says that two points differ by no more than that share of the box, or than rounding at their place.
 func (w *watch) alike(a, b []float64, share float64) bool {
 	const rounding = 0x1p-50
+	b = b[:len(a)]
 	for j, x := range a {
-		if math.Abs(x-b[j]) > share*(w.box.Upper[j]-w.box.Lower[j])+rounding*math.Abs(x) {
+		if x != b[j] && math.Abs(x-b[j]) > share*(w.box.Upper[j]-w.box.Lower[j])+rounding*math.Abs(x) {
 			return false
 		}
 	}
@@ -137,7 +138,7 @@ func (w *watch) locate(points []float64) {
 		w.onSpot = 0
 	}
 	count := len(points) / dim
-	for i := count - 1; i >= 0; i-- {
+	for i := count - 2; i >= 0; i-- {
 		if !w.alike(points[i*dim:][:dim], w.spot, coarseShare) {
 			w.onSpot = count - 1 - i
 			return
