@@ -27,6 +27,16 @@ func parseSetup(setup string) (*syntax.File, error) {
 	return file, nil
 }
 
+// noteDirectivesInSetup warns of a job script that was pasted whole: sbatch stops reading at the first command.
+func (r *JobRequest) noteDirectivesInSetup() {
+	for line := range strings.Lines(r.Setup) {
+		if line = strings.TrimSpace(line); directivePrefix.MatchString(line) {
+			r.note("setup has %q, which is only a comment there; move such lines to extra", line)
+			return
+		}
+	}
+}
+
 // setupLines runs the user's lines so that a failure ends the script, with its reason in the file $task_failure.
 func setupLines(setup string) string {
 	if strings.TrimSpace(setup) == "" {

@@ -33,11 +33,26 @@ setup_find_owner() {
 # A sourced file has no setup_pass. There a chain has broken if nothing from it to line $1 takes up its failure.
 setup_broke_chain() {
 	[[ ${setup_now[3]} != "${BASH_SOURCE[0]}" && -f ${setup_now[3]} ]] && ! setup_is_test "${setup_now[0]}" || return 1
+	[[ ${setup_now[0]} != 'for '* && ${setup_now[0]} != 'case '* ]] || return 1 # these leave $? as it was
 	local lines handled='\|\||\$\?|(^|[;[:space:]])(else|elif|until)([[:space:]]|$)|(^|[;&]|then|do)[[:space:]]*! '
 	lines=$(sed -En "s/(^|\s)#.*//; ${setup_now[4]},$1p" "${setup_now[3]}")
 	[[ $lines == *'&&'* && ! $lines =~ $handled ]]
 }
-# setup_now holds the latest command, its depth of calls, the latest outside a subshell, and its file and line.
+# Follows the -e or +e in a `set` command.
+setup_follow_set() {
+	local word words
+	IFS=' ' read -ra words <<<"${1/ -o errexit/ -e}"
+	for word in "${words[@]}"; do
+		case $word in
+		--) break ;;
+		-*e*) setup_strict=1 ;;
+		+*e*) setup_strict= ;;
+		esac
+	done
+}
+setup_catch_errors() { trap 'setup_failed $? ${#PIPESTATUS[@]} "$_"' ERR; }
+# setup_now holds the latest command, its depth of calls, the latest outside a subshell, its file and line,
+# and the status before it.
 # Bash calls this for a trap's own command too, so the traps go by setup_then.
 setup_record() {
 	local setup_owner
@@ -45,16 +60,20 @@ setup_record() {
 	setup_find_owner
 	[[ $setup_owner == handler ]] && return 0
 	setup_then=("${setup_now[@]}")
+	[[ ${setup_now[0]} == 'trap '* ]] && setup_catch_errors # a trap of the user's would let failures pass
 	case $setup_owner:$1 in
 	tool:* | *:return) return 0 ;;
 	user:setup_pass) setup_now[1]=999 && return 0 ;;
-	'user:set +e'*) setup_strict= ;;
-	'user:set -e'*) setup_strict=1 ;;
+	'user:set '*) setup_follow_set "$1" ;;
 	esac
+	# On entering a function, a pipe's next part or a $(...), the status is still that of an earlier command.
+	[[ $1 == "${setup_now[0]}" ]] && ((${#FUNCNAME[@]} > setup_now[1])) && return 0
 	if [[ $setup_strict && $setup_owner == user ]] && (($2 && $2 != 141 && setup_now[1] == ${#FUNCNAME[@]})); then
-		setup_broke_chain "${BASH_LINENO[0]}" && setup_exited "$2"
+		(($2 != setup_now[5] || BASH_LINENO[0] != setup_now[4])) && setup_broke_chain "${BASH_LINENO[0]}" &&
+			setup_exited "$2"
 	fi
 	setup_now[0]=$1 setup_now[1]=${#FUNCNAME[@]} setup_now[3]=${BASH_SOURCE[1]-} setup_now[4]=${BASH_LINENO[0]}
+	setup_now[5]=$2
 	((BASH_SUBSHELL)) || setup_now[2]=$1
 }
 setup_failed() {
@@ -80,9 +99,9 @@ setup_pass() {
 	set -- $? "${PIPESTATUS[*]}"
 	[[ $2 != *[1-9]* ]] || return "$1"
 }
-setup_strict=1 setup_now=('' 0 '' '' 0)
+setup_strict=1 setup_now=('' 0 '' '' 0 0)
 exec {setup_log}>&2
 set -ET -o pipefail
 trap 'setup_exited $?' EXIT
-trap 'setup_failed $? ${#PIPESTATUS[@]} "$_"' ERR
+setup_catch_errors
 trap '{ setup_record "$BASH_COMMAND" $? "$_"; } 2>/dev/null' DEBUG

@@ -25,6 +25,24 @@ __conda_activate() { false; [ "$2" != missing ] || return 1; export WORD=$2; }
 	"chain.sh":     "no-such-program && export WORD=bad\ntrue",
 	"continued.sh": "module load missing && \\\n  conda activate work\n# or else\nexport WORD=bad",
 	"nested.sh":    "if [ ! -d no ]; then cd nowhere && true; fi\nexport WORD=bad",
+	"guarded.sh":   "[ -f no ] && . ./no\nmodule load missing && true\nexport WORD=bad",
+	// Each guard leaves its status in $? while the next statement begins.
+	"guards.sh": `add() {
+  [ -d "$1" ] && PATH=$1:$PATH
+  true
+}
+for d in no none; do
+  [ -d $d ] && PATH=$d:$PATH
+done
+add no
+[ -f no ] && . ./no
+cd "$(dirname ./x)" && true
+[ -f no ] && . ./no
+echo a | cat && true
+[ -f no ] && . ./no
+case a in
+a) true && export WORD=guards ;;
+esac`,
 	"handled.sh": `false && true ||
   true
 if false && true; then :; fi
@@ -101,6 +119,10 @@ func TestASetupLineThatFailsAnywhereStopsTheTask(t *testing.T) {
 		"[ -d nowhere ] || exit 3":                       "3 at: exit 3",
 		"set -u\necho $NOTHING":                          "at: echo $NOTHING",
 		"set +e\nfalse\nset -e\ncd nowhere":              "1 at: cd nowhere",
+		"set +eu\nfalse\nset -ue\ncd nowhere":            "1 at: cd nowhere",
+		"set +e\nset -o errexit\ncd nowhere":             "1 at: cd nowhere",
+		"set -e\ntrap 'echo oh' ERR\ncd nowhere":         "1 at: cd nowhere",
+		"source guarded.sh":                              "1 at: module load missing",
 		"set -euo pipefail\nmodule load missing && true": "1 at: module load missing",
 	} {
 		if _, reason := runSetup(t, setup); !strings.HasSuffix(reason, want) {
@@ -135,11 +157,25 @@ func TestOrdinarySetupLinesLetTheTaskStart(t *testing.T) {
 		"yes | head -1":                                           "",
 		"mkdir new && cd $_ && export WORD=${PWD##*/}":            "new",
 		"true && cat >a <<END\nhere\nEND\nexport WORD=$(cat a)":   "here",
+		"source guards.sh":                                        "guards",
+		"set +xe\nset -o pipefail -- -e\nfalse":                   "",
 		"set +e\nfalse":                                           "",
 		"set -eux\n[ -f no ] && . ./no\nmodule load x":            "",
 	} {
 		if word, reason := runSetup(t, setup); word != want || reason != "" {
 			t.Errorf("%s\ngives %q and the reason %q, want %q", setup, word, reason, want)
+		}
+	}
+}
+
+func TestAPlanWarnsOfDirectivesInSetup(t *testing.T) {
+	for setup, want := range map[string]int{
+		"#!/bin/bash\n#SBATCH -A lab\n#SBATCH -t 5\nmodule load x": 1,
+		"##SBATCH -A lab\necho '#SBATCH'":                          0,
+	} {
+		r := JobRequest{Settings: Settings{Setup: setup}}
+		if r.noteDirectivesInSetup(); len(r.Notes) != want {
+			t.Errorf("%s\ngives the notes %q", setup, r.Notes)
 		}
 	}
 }

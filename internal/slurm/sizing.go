@@ -131,6 +131,7 @@ func (r JobRequest) sized(work Workload) (*JobRequest, error) {
 		return nil, err
 	}
 	r.adoptSignal()
+	r.noteDirectivesInSetup()
 	r.noteSize(total, seconds, memory)
 	r.noteHostBound(work)
 	r.noteDownPartitions()
