@@ -28,6 +28,7 @@ func TestStatusSaysWhatToChangeForAJobThatWillNeverStart(t *testing.T) {
 		{"wall", "MaxWall=1", "--qos=wall", "QOSMaxWallDurationPerJobLimit", "a shorter --time"},
 		{"user", "MaxTRESPerUser=cpu=1", "--qos=user", "QOSMaxCpuPerUserLimit", "MaxTRESPU of cpu=1"},
 		{"group", "GrpTRES=mem=10", "--qos=group", "QOSGrpMemLimit", "GrpTRES of mem=10M"},
+		{"whole", "MaxTRESPerUser=cpu=3", "--qos=whole --exclusive", "QOSMaxCpuPerUserLimit", "whole nodes exceed"},
 		{"spent", "GrpTRESMins=cpu=0", "--qos=spent", "QOSGrpCPUMinutesLimit", "too little of its allowance"},
 		{"parent", "", "--account=student", "AssocGrpCpuLimit", "account's GrpTRES of cpu=1"},
 		{"short", "", "--partition=short", "PartitionTimeLimit", "a shorter --time or another --partition"},
@@ -61,6 +62,7 @@ func TestStatusSaysWhatToChangeForAJobThatWillNeverStart(t *testing.T) {
 			"scancel "+jobs[c.name]+"\n")
 	}
 
+	u.expect(2, "msnsweep plan whole --qos whole --extra=--exclusive", "whole nodes with 4 CPUs", "allows 3 CPUs")
 	corrected := u.submit("msnsweep plan least --qos least --cpus 3", "job "+jobs["least"]+" is stuck")
 	cluster.Drain(t, corrected)
 	u.expect(0, "msnsweep status least", "5 of 5 runs done", "no longer needed; to remove it: scancel "+jobs["least"])

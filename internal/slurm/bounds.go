@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -140,12 +141,42 @@ func (r *JobRequest) brokenLimit(p Partition) string {
 	return ""
 }
 
+// brokenByWholeNodes is brokenLimit for the CPUs of whole nodes, which an account or a QOS counts in full.
+func (r *JobRequest) brokenByWholeNodes(ctx context.Context, p Partition) string {
+	p.limits = slices.DeleteFunc(slices.Clone(p.limits), func(l limit) bool {
+		return l.resource != cpus || l.least || l.owner == ""
+	})
+	if len(p.limits) == 0 || !p.WholeNodes && !r.wholeNodes() {
+		return ""
+	}
+	perNode := fewestCPUs(r.eligibleNodes(ctx, p.Cluster, []string{p.Name}))
+	for _, l := range p.limits {
+		given := perNode
+		if !l.perNode {
+			given *= r.nodesAsked()
+		}
+		if given > l.amount {
+			return fmt.Sprintf("it gets whole nodes with %s, and %s allows %s (%s)",
+				cpus.format(given), l.owner, cpus.format(l.amount), l.name)
+		}
+	}
+	return ""
+}
+
+// fewestCPUs is what the smallest of scontrol's nodes gives to jobs, or 0 if that is not known.
+func fewestCPUs(nodes []map[string]string) (fewest int) {
+	for _, node := range nodes {
+		fewest = lowest(fewest, parseCount(node["CPUEfctv"]))
+	}
+	return fewest
+}
+
 // checkLimits refuses a job that breaks a limit in each of its partitions.
-func (r *JobRequest) checkLimits() error {
+func (r *JobRequest) checkLimits(ctx context.Context) error {
 	partitions := r.Partitions()
 	var broken []string
 	for _, p := range partitions {
-		broken = append(broken, r.brokenLimit(p))
+		broken = append(broken, cmp.Or(r.brokenLimit(p), r.brokenByWholeNodes(ctx, p)))
 	}
 	if len(broken) == 0 || slices.Contains(broken, "") {
 		return nil

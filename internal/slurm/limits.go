@@ -66,8 +66,28 @@ func remedyForLimit(ctx context.Context, task TaskState) string {
 			return limit.remedy(resource, most[resource])
 		}
 	}
+	if mostCPUs, set := most["cpu"]; set && scale*asked["node"]*wholeNodeCPUs(ctx, task.Cluster, job) > mostCPUs {
+		return fmt.Sprintf("one task's whole nodes exceed its %s's %s of cpu=%.0f. Plan again with another --%s, "+
+			"or on shared nodes: with another --partition or no --exclusive",
+			limit.ownerName(), limit.field, mostCPUs, limit.owner)
+	}
 	return ""
 }
+
+// wholeNodeCPUs is the least that a job is charged for each node if it gets them whole, and otherwise 0.
+// Its ReqTRES has only the CPUs that it names.
+func wholeNodeCPUs(ctx context.Context, cluster string, job map[string]string) float64 {
+	// Releases without the key Exclusive say the same by OverSubscribe=NO.
+	mode := job["Exclusive"]
+	if mode != "NODE" && mode != "TOPO" && (mode != "" || job["OverSubscribe"] != "NO") {
+		return 0
+	}
+	return float64(fewestCPUs(slices.DeleteFunc(showAll(ctx, cluster, "nodes"), func(node map[string]string) bool {
+		return !slices.Contains(splitList(node["Partitions"]), job["Partition"])
+	})))
+}
+
+func (l sharedLimit) ownerName() string { return strings.Replace(l.owner, "qos", "QOS", 1) }
 
 func (l sharedLimit) remedy(resource string, most float64) string {
 	change := "less " + flagFor(resource) + " or another --" + l.owner
@@ -82,7 +102,7 @@ func (l sharedLimit) remedy(resource string, most float64) string {
 		unit = "M"
 	}
 	return fmt.Sprintf("one task alone exceeds its %s's %s of %s=%.0f%s. Plan again with %s",
-		strings.Replace(l.owner, "qos", "QOS", 1), l.field, resource, most, unit, change)
+		l.ownerName(), l.field, resource, most, unit, change)
 }
 
 // ofQOS reads the limit from the job's QOS and its partition's, which overrides that.

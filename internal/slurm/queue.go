@@ -160,11 +160,26 @@ func markBlocked(tasks []TaskState) {
 func (t *TaskState) findBlocker(stuck map[[2]string]TaskState) {
 	for _, awaited := range awaitedJob.FindAllStringSubmatch(t.Dependency, -1) {
 		if other, found := stuck[[2]string{t.Cluster, awaited[1]}]; found {
-			t.Blocker = other.Job
-			t.Remedy = fmt.Sprintf("it waits for job %s, which is stuck (%s). Mend or cancel that job, or plan again",
-				other.Job, other.Reason)
+			t.blockBy(other)
 		}
 	}
+	if !strings.Contains(t.Dependency, "singleton(unfulfilled)") {
+		return
+	}
+	// A singleton waits for the user's earlier jobs of its name.
+	earliest := parseCount(t.Job)
+	for _, other := range stuck {
+		if id := parseCount(other.Job); id < earliest && other.Cluster == t.Cluster && other.Names[0] == t.Names[0] {
+			earliest = id
+			t.blockBy(other)
+		}
+	}
+}
+
+func (t *TaskState) blockBy(other TaskState) {
+	t.Blocker = other.Job
+	t.Remedy = fmt.Sprintf("it waits for job %s, which is stuck (%s). Mend or cancel that job, or plan again",
+		other.Job, other.Reason)
 }
 
 // History says how the tasks of an array have ended, and is empty without accounting.

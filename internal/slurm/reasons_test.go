@@ -88,6 +88,18 @@ func TestAJobBehindAStuckOneIsStuck(t *testing.T) {
 	}
 }
 
+func TestASingletonWaitsForAnEarlierStuckJobOfItsName(t *testing.T) {
+	singleton := func(job, name string) TaskState {
+		return parseQueueRow("", []string{job, "0", "PENDING", "Dependency", name, "", "singleton(unfulfilled)"})
+	}
+	tasks := []TaskState{singleton("9", "a"), singleton("10", "a"), singleton("8", "a"), singleton("11", "b")}
+	tasks[0].Remedy = "it is held"
+	markBlocked(tasks)
+	if tasks[1].Blocker != "9" || tasks[2].Stuck() || tasks[3].Stuck() {
+		t.Errorf("got %+v", tasks)
+	}
+}
+
 func TestAmountsOfResources(t *testing.T) {
 	got := parseAmounts("cpu=2,mem=1.50G,gres/gpu:a100=0,billing=2K,3")
 	want := map[string]float64{"cpu": 2, "mem": 1536, "gres/gpu:a100": 0, "billing": 2048, "jobs": 3}

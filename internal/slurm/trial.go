@@ -86,7 +86,7 @@ func (r *JobRequest) Fit(ctx context.Context, work Workload) (*JobRequest, error
 	best := variant{first, first.try(ctx)}
 	if nodesBusy.MatchString(best.reason) || noSuchNodes.MatchString(best.reason) && first.waitsForRepair() {
 		first.note("the nodes that could take this job are out of service or reserved, so it will wait for them")
-		return first, first.checkLimits()
+		return first, first.checkLimits(ctx)
 	}
 	n := negotiation{open: *r, work: work, best: best}
 	if best.refused && !best.tooManyJobs() {
@@ -96,7 +96,7 @@ func (r *JobRequest) Fit(ctx context.Context, work Workload) (*JobRequest, error
 		n.packTasks(ctx)
 	}
 	best = n.best
-	if err := best.checkLimits(); err != nil {
+	if err := best.checkLimits(ctx); err != nil {
 		return nil, err
 	}
 	if best.refused {
