@@ -73,6 +73,7 @@ var awkwardObjectives = []awkward{
 	within("bounds from 1e-3 to 1e9", cube(3, 1e-3, 1e9), 0.7),
 	within("bounds from -1e12 to 0", cube(3, -1e12, 0), -0.7),
 	within("bounds of 1e4", cube(3, -1e4, 1e4), 0.7),
+	within("one wide side", search.NewSpace([]float64{0, -1e6}, []float64{1, 1e6}), 0.7),
 	within("unlike widths", search.NewSpace([]float64{0, -1e4, -1e10}, []float64{1, 1e5, 1e10}), 0.7),
 	{"a cone within bounds of 1e15", cube(3, -1e15, 1e15),
 		func(x []float64) float64 { return math.Sqrt(bowlAt(0.7)(x)) }, 1e-3},

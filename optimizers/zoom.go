@@ -19,7 +19,7 @@ const (
 	// A window is narrowed once it is this many times too wide, while the best point moves and once that rests.
 	movingExcess, restingExcess = 100, 8
 	// Bounds that suit the problem are left alone, unless a coordinate's are this many times too wide.
-	hopelessExcess = 1e6
+	hopelessExcess = 1e4
 	// leastIdleReviews without a gain may bring the whole box back.
 	leastIdleReviews = 20
 )
@@ -249,12 +249,16 @@ func (z *zoom) tooWide() bool {
 	}
 	// A small coordinate beside others that use their range is no sign of wrong bounds. Under
 	// noise nothing would show that a window has disappointed.
-	if z.ordinary || z.setup.Space.Noisy || slices.ContainsFunc(z.wide, z.usesItsRange) {
+	suited := z.ordinary || slices.ContainsFunc(z.wide, z.usesItsRange)
+	if suited && !z.coarse() || z.setup.Space.Noisy {
 		return slices.ContainsFunc(z.wide, func(j int) bool { return z.reach[j] > hopelessExcess*z.room(j) }) ||
 			slices.ContainsFunc(z.wide, z.narrowed)
 	}
 	return true
 }
+
+// coarse says that the optimizer resolves only some seven digits of its window: it works in float32, or anneals.
+func (z *zoom) coarse() bool { return z.pool != nil || z.setup.Params[annealParam.Name] != nil }
 
 // exhausted says that a narrowed window has given nothing for two thirds of the run. The answer may lie outside.
 func (z *zoom) exhausted() bool {
