@@ -20,6 +20,8 @@ type Settings struct {
 	Extra, environment Options
 	// omitted names the options for which the script states no default.
 	omitted []string
+	// replaced names the options that an earlier place's `extra` had, and the one that counts has not.
+	replaced []string
 	// siteGres says that Gres, if set, is only the site's default.
 	siteGres bool
 }
@@ -42,7 +44,8 @@ var keyOptions = map[string][]string{
 func Merge(site param.Values, layers ...param.Values) (Settings, error) {
 	given := param.Values{}
 	layerOf := map[string]int{}
-	for i, layer := range append([]param.Values{site}, layers...) {
+	layers = append([]param.Values{site}, layers...)
+	for i, layer := range layers {
 		maps.Copy(given, layer)
 		for key := range layer {
 			layerOf[key] = i
@@ -63,6 +66,7 @@ func Merge(site param.Values, layers ...param.Values) (Settings, error) {
 		return Settings{}, err
 	}
 	s := Settings{Extra: extra, environment: environmentOptions(), siteGres: layerOf["gres"] == 0}
+	s.replaced = replacedOptions(layers[:layerOf["extra"]], extra)
 	if _, inExtra := extra.find("nodes"); inExtra && layerOf["nodes"] == layerOf["extra"] {
 		if nodes, _ := v["nodes"].(int); nodes > 1 {
 			return Settings{}, errors.New("nodes and extra both give the number of nodes; keep one")
@@ -93,6 +97,21 @@ func Merge(site param.Values, layers ...param.Values) (Settings, error) {
 	s.Tasks, s.Throttle = v.Int("tasks"), v.Int("throttle")
 	s.Binary, s.Setup = v.Text("binary"), v.Text("setup")
 	return s, nil
+}
+
+func replacedOptions(earlier []param.Values, extra Options) (names []string) {
+	for _, layer := range earlier {
+		// A place that does not count may hold a mistake.
+		v, _ := Keys.Resolve(param.Values{"extra": layer["extra"]}, false)
+		text, _ := v["extra"].(string)
+		options, _ := parseOptions(text)
+		for _, option := range options {
+			if _, kept := extra.find(option.Name); !kept && !slices.Contains(names, "--"+option.Name) {
+				names = append(names, "--"+option.Name)
+			}
+		}
+	}
+	return names
 }
 
 // displaced are those of a key's options that give way to its value, or to a variable.

@@ -112,3 +112,13 @@ func TestTheScriptAddsOnlyWhatTheUserHasNotSaid(t *testing.T) {
 		})
 	}
 }
+
+func TestAPlanNamesWhatALaterExtraDrops(t *testing.T) {
+	site := param.Values{"extra": []any{"#SBATCH -A lab", "--qos=long"}}
+	settings, err := Merge(site, param.Values{}, param.Values{"extra": "--exclude=n2 -q short"})
+	r := JobRequest{Settings: settings}
+	r.noteReplacedExtra()
+	if err != nil || len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "without --account;") {
+		t.Errorf("got the notes %q, and %v", r.Notes, err)
+	}
+}

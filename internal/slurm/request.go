@@ -67,6 +67,13 @@ func (r *JobRequest) noteDownPartitions() {
 	}
 }
 
+func (r *JobRequest) noteReplacedExtra() {
+	if len(r.replaced) > 0 {
+		r.note("extra replaces that of the site or the sweep whole, so the job goes without %s; repeat what it needs",
+			strings.Join(r.replaced, ", "))
+	}
+}
+
 var signalForm = regexp.MustCompile(`(?i)^(?:([BR]+):)?(\w+)(@\d+)?$`)
 
 // adoptSignal keeps the lead time of the user's --signal. A job has only one, and a task needs it to be its own.

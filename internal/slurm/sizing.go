@@ -132,6 +132,7 @@ func (r JobRequest) sized(work Workload) (*JobRequest, error) {
 	}
 	r.adoptSignal()
 	r.noteDirectivesInSetup()
+	r.noteReplacedExtra()
 	r.noteSize(total, seconds, memory)
 	r.noteHostBound(work)
 	r.noteDownPartitions()
