@@ -122,8 +122,7 @@ func (d *differential) stayInside(trial, parent []float64) {
 		}
 	}
 	if onLimits > 0 {
-		step := d.width(chosen) * math.Pow(10, -1-decades*d.rng.Float64())
-		trial[chosen] = min(max(trial[chosen], d.space.Lower[chosen]+step), d.space.Upper[chosen]-step)
+		trial[chosen], _ = d.stepInside(chosen, trial[chosen], decades)
 	}
 }
 

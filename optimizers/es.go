@@ -96,7 +96,7 @@ func (e *evolution) Ask(context.Context) (Batch, error) {
 	}
 	if e.watch != nil {
 		for i := 0; i < e.size; i += insiders {
-			e.stepInside(i, e.rng.IntN(e.dim))
+			e.keepOffLimit(i, e.rng.IntN(e.dim))
 		}
 		e.unclipped = append(e.unclipped[:0], e.points...)
 	}
@@ -104,15 +104,14 @@ func (e *evolution) Ask(context.Context) (Batch, error) {
 	return e.offer(e.points), nil
 }
 
-// stepInside brings a coordinate of a child that has reached a limit back by a step of any size.
-func (e *evolution) stepInside(i, j int) {
+// keepOffLimit brings a real coordinate of child i back if it has reached a limit. The child inherits that step.
+func (e *evolution) keepOffLimit(i, j int) {
 	const decades = 8
-	child, steps, lower, upper := e.row(e.points, i), e.row(e.steps, i), e.space.Lower[j], e.space.Upper[j]
-	if child[j] > lower && child[j] < upper || e.lattice.Stretch(j, child[j]) > 0 {
+	child, steps := e.row(e.points, i), e.row(e.steps, i)
+	if child[j] > e.space.Lower[j] && child[j] < e.space.Upper[j] || e.lattice.Stretch(j, child[j]) > 0 {
 		return
 	}
-	steps[j] = e.width(j) * math.Pow(10, -1-decades*e.rng.Float64())
-	child[j] = min(max(child[j], lower+steps[j]), upper-steps[j])
+	child[j], steps[j] = e.stepInside(j, child[j], decades)
 }
 
 func (e *evolution) recombine(i int) {
@@ -182,8 +181,8 @@ func (e *evolution) discreteStep(j int, x, step float64) float64 {
 
 // Tell lets the children that are selected take the places of the parents that are not.
 func (e *evolution) Tell(values []float64) error {
-	// Children come first, so that they win ties and the search drifts across plateaus.
 	values = e.review(e.points, values)
+	// Children come first, so that they win ties and the search drifts across plateaus.
 	copy(e.values, values)
 	rivals := e.size
 	if e.plus && e.age > 0 {

@@ -2,6 +2,7 @@ package optimizers
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"msnsweep/param"
@@ -15,6 +16,13 @@ var safeguardsParam = param.Bool("safeguards", true,
 // One point in insiders keeps off the limits. Clipping puts a whole population on
 // a limit that is near the answer, and nothing would then be tried just inside it.
 const insiders = 10
+
+// stepInside brings coordinate j back from a limit that x has reached, by a step
+// of any size from a tenth of its width down through so many decades.
+func (s *searcher) stepInside(j int, x, decades float64) (inside, step float64) {
+	step = s.width(j) * math.Pow(10, -1-decades*s.rng.Float64())
+	return min(max(x, s.space.Lower[j]+step), s.space.Upper[j]-step), step
+}
 
 // safeguarded gives an optimizer that parameter. With it, a searcher has a watch, and a wide box a zoom.
 func safeguarded(def Definition) Definition {
