@@ -251,7 +251,11 @@ func TestAllBeatRandomSearchAtTheirLeastPopulation(t *testing.T) {
 			}
 		}
 		p.f, p.steps = bowlAt(0.7), evaluations/p.population
-		if best := p.median(t, 5); best > chance/5 {
+		lead := 10.0
+		if p.name == "de" {
+			lead = 5 // its four members collapse early, again and again
+		}
+		if best := p.median(t, 5); best > chance/lead {
 			t.Errorf("a population of %d gets %v, and random search %v", p.population, best, chance)
 		}
 	})
